@@ -22,16 +22,23 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
 WERROR ?=
 PKG_CONFIG ?= pkg-config
-PACKAGE_CFLAGS := $(shell $(PKG_CONFIG) --cflags hwloc jansson 2>/dev/null)
+PACKAGE_CFLAGS := $(shell $(PKG_CONFIG) --cflags hwloc jansson libdw 2>/dev/null)
 HWLOC_LIBS := $(shell $(PKG_CONFIG) --libs hwloc 2>/dev/null)
 JANSSON_LIBS := $(shell $(PKG_CONFIG) --libs jansson 2>/dev/null)
+LIBDW_LIBS := $(shell $(PKG_CONFIG) --libs libdw 2>/dev/null)
+
+# With the toolkit, the probe also gives CUDA's own view. The runtime is linked in, so nodes need
+# only the driver. CUDA_HOME= builds without it.
+CUDA_HOME ?= /usr/local/cuda
+CUDA_RUNTIME := $(if $(CUDA_HOME),$(firstword $(wildcard $(CUDA_HOME)/lib*/libcudart_static.a)))
+CUDA_CFLAGS := $(if $(CUDA_RUNTIME),-DCRYO_HAS_CUDA -isystem $(CUDA_HOME)/include)
 
 # The SPANK plugin finds its helpers from its own place, so PREFIX is not compiled in.
 LIBEXEC_FROM_PLUGIN := $(shell realpath -ms --relative-to='$(LIBDIR)/slurm-cryo' '$(LIBEXECDIR)/slurm-cryo')
 DEFINES := -D_GNU_SOURCE -DCRYO_VERSION='"$(VERSION)"' \
 	-DCRYO_LIBEXEC_FROM_PLUGIN='"$(LIBEXEC_FROM_PLUGIN)"' -DCRYO_SLURM_BINDIR='"$(SLURM_PREFIX)/bin"'
 INCLUDES := -Ilib $(PACKAGE_CFLAGS) $(addprefix -isystem ,$(filter-out /usr/include,$(SLURM_PREFIX)/include))
-LANGUAGE := -std=gnu11 $(DEFINES) $(INCLUDES) $(CPPFLAGS)
+LANGUAGE := -std=gnu11 $(DEFINES) $(INCLUDES) $(CUDA_CFLAGS) $(CPPFLAGS)
 
 # Slurm's daemons export names such as `error`, which would capture any of ours that were visible.
 COMPILE := $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) -fPIC -fvisibility=hidden -fstack-protector-strong \
@@ -43,16 +50,17 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(filter $(1)/%,$(SOURCES)))
 
 LIBRARY := $(BUILD)/libcryo.a
 PLUGINS := $(BUILD)/job_submit_cryo.so $(BUILD)/spank_cryo.so
+HELPERS := $(addprefix $(BUILD)/,cryo-watchdog cryo-stacks cryo-gpu-probe)
 
 .PHONY: all install clean FORCE
 .DELETE_ON_ERROR:
 
-all: $(PLUGINS) $(BUILD)/cryoctl $(BUILD)/cryo-watchdog
+all: $(PLUGINS) $(BUILD)/cryoctl $(HELPERS)
 
 # Changes when the flags or the installed Slurm do, because a stale plugin would stop slurmctld.
 $(BUILD)/configuration: FORCE
-	@$(PKG_CONFIG) --exists 'hwloc >= 2.1' 'jansson >= 2.11' || { \
-		echo 'hwloc 2.1+ and Jansson 2.11+ are needed (Debian: pkg-config libhwloc-dev libjansson-dev)'; false; } >&2
+	@$(PKG_CONFIG) --exists 'hwloc >= 2.1' 'jansson >= 2.11' libdw || { \
+		echo 'hwloc 2.1+, Jansson 2.11+ and libdw are needed (Debian: pkg-config libhwloc-dev libjansson-dev libdw-dev)'; false; } >&2
 	@test -f '$(SLURM_PREFIX)/include/slurm/slurm.h' || { \
 		echo 'no slurm.h under $(SLURM_PREFIX): install libslurm-dev, or set SLURM_PREFIX'; false; } >&2
 	@mkdir -p $(@D)
@@ -82,11 +90,17 @@ $(BUILD)/cryoctl: $(call objects,cmd/cryoctl) $(LIBRARY)
 $(BUILD)/cryo-watchdog: $(call objects,cmd/cryo-watchdog) $(LIBRARY)
 	$(LINK) $^ $(JANSSON_LIBS) -o $@
 
+$(BUILD)/cryo-stacks: $(call objects,cmd/cryo-stacks) $(LIBRARY)
+	$(LINK) $^ $(LIBDW_LIBS) $(JANSSON_LIBS) -ldl -o $@
+
+$(BUILD)/cryo-gpu-probe: $(call objects,cmd/cryo-gpu-probe) $(LIBRARY)
+	$(LINK) $^ $(CUDA_RUNTIME) $(JANSSON_LIBS) -ldl -lrt -o $@
+
 # install(1) unlinks first, so a running daemon keeps the copy that it has mapped.
 install: all
 	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)/slurm-cryo' $(PLUGINS)
 	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(BUILD)/cryoctl
-	install -D -m 755 -t '$(DESTDIR)$(LIBEXECDIR)/slurm-cryo' $(BUILD)/cryo-watchdog
+	install -D -m 755 -t '$(DESTDIR)$(LIBEXECDIR)/slurm-cryo' $(HELPERS)
 	@echo 'Installed for the Slurm in $(SLURM_PREFIX). Install again whenever that is upgraded.'
 
 clean:

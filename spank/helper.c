@@ -1,5 +1,6 @@
 #include "helper.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -7,12 +8,31 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "step.h"
 #include "util/file.h"
 
 enum {
     FIRST_KEPT = 3,
     FIRST_UNUSED = 5,
 };
+
+struct user {
+    uid_t uid;
+    gid_t gid;
+    gid_t *groups;
+    int group_count;
+};
+
+void cryo_helper_path(const char *name, char path[PATH_MAX])
+{
+    static const char anchor = 0;
+    Dl_info info;
+
+    if (!dladdr(&anchor, &info) || !realpath(info.dli_fname, path))
+        path[0] = '\0';
+    path[cryo_basename(path) - path] = '\0';
+    cryo_join(path, PATH_MAX, CRYO_LIBEXEC_FROM_PLUGIN "/", name);
+}
 
 /* slurmstepd has threads, so everything between fork and exec must be async-signal-safe. */
 
@@ -54,18 +74,19 @@ static void drop_oom_shield(void)
     }
 }
 
-static bool become_user(const struct cryo_spawn *request)
+static bool become(const struct user *user)
 {
     if (geteuid() != 0) /* a slurmd that is not root runs only its own user's jobs */
-        return getuid() == request->uid;
-    return setgroups(request->group_count, request->groups) == 0 &&
-           setresgid(request->gid, request->gid, request->gid) == 0 &&
-           setresuid(request->uid, request->uid, request->uid) == 0;
+        return getuid() == user->uid;
+    return setgroups((size_t)user->group_count, user->groups) == 0 &&
+           setresgid(user->gid, user->gid, user->gid) == 0 &&
+           setresuid(user->uid, user->uid, user->uid) == 0;
 }
 
-int cryo_spawn_as_user(const struct cryo_spawn *request)
+static pid_t spawn(const struct cryo_spawn *request, const struct user *user,
+                   const char *const *env)
 {
-    static const char failed[] = "cryo: this job is not watched: the watchdog could not be run\n";
+    const char *const argv[] = {cryo_basename(request->program), NULL};
     const int limit = (int)CRYO_MIN(sysconf(_SC_OPEN_MAX), 1 << 20);
     sigset_t all;
     sigset_t before;
@@ -75,14 +96,39 @@ int cryo_spawn_as_user(const struct cryo_spawn *request)
     const pid_t pid = fork();
     if (pid == 0) {
         drop_oom_shield();
-        if (arrange_descriptors(request, limit) && become_user(request) && chdir("/") == 0)
-            execve(request->program, request->argv, request->env);
-        (void)cryo_write_all(STDERR_FILENO, failed, sizeof failed - 1);
+        if (arrange_descriptors(request, limit) && become(user) && chdir("/") == 0)
+            execve(request->program, (char *const *)argv, (char *const *)env);
+        (void)cryo_write_all(STDERR_FILENO, request->failure, strlen(request->failure));
         _exit(127);
     }
 
     const int failure = errno;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = failure;
-    return pid < 0 ? -1 : 0;
+    return pid;
+}
+
+pid_t cryo_helper_spawn(spank_t spank, const struct cryo_spawn *request)
+{
+    const char *slurm_conf = cryo_step_slurm_conf();
+    const char *libraries = getenv("LD_LIBRARY_PATH"); /* slurmd's own, which may lead to NVML */
+    char conf[PATH_MAX] = "SLURM_CONF=";
+    char search[PATH_MAX] = "LD_LIBRARY_PATH=";
+    const char *env[5] = {request->variable,
+                          "PATH=" CRYO_SLURM_BINDIR ":/usr/local/bin:/usr/bin:/bin"};
+    size_t count = 2;
+    struct user user = {0};
+
+    cryo_join(conf, sizeof conf, slurm_conf);
+    cryo_join(search, sizeof search, libraries);
+    if (slurm_conf)
+        env[count++] = conf;
+    if (libraries)
+        env[count] = search;
+    if (spank_get_item(spank, S_JOB_UID, &user.uid) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_GID, &user.gid) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &user.groups, &user.group_count) !=
+            ESPANK_SUCCESS)
+        return -1;
+    return spawn(request, &user, env);
 }

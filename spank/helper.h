@@ -2,23 +2,25 @@
 #ifndef CRYO_SPANK_HELPER_H
 #define CRYO_SPANK_HELPER_H
 
+#include <limits.h>
+#include <slurm/spank.h>
 #include <sys/types.h>
 
 struct cryo_spawn {
     const char *program;
-    char *const *argv;
-    char *const *env;
-    uid_t uid;
-    gid_t gid;
-    gid_t *groups;
-    size_t group_count;
-    int kept[2]; /* become descriptors 3 and 4; -1 leaves one closed */
+    const char *variable; /* "NAME=value", its one input */
+    int kept[2];          /* become descriptors 3 and 4; -1 leaves one closed */
+    const char *failure;  /* goes to stderr if it cannot be run */
 };
 
+/* Found from the plugin's own place, so that an installed tree can be moved. */
+void cryo_helper_path(const char *name, char path[PATH_MAX]);
+
 /*
- * The helper has slurmstepd's stderr, the kept descriptors and no others. It starts with every
- * signal blocked, because it gets those that are meant for the step. Returns -1 if fork fails.
+ * The helper has slurmstepd's stderr, the kept descriptors and no others, and none of the user's
+ * variables. It starts with every signal blocked, because it gets those that are meant for the
+ * step. Returns its pid, or -1.
  */
-int cryo_spawn_as_user(const struct cryo_spawn *request);
+pid_t cryo_helper_spawn(spank_t spank, const struct cryo_spawn *request);
 
 #endif

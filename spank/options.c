@@ -39,7 +39,7 @@ bool cryo_spank_options_collect(spank_t spank, struct cryo_options *options)
 {
     for (int i = 0; cryo_option_table[i].name; i++) {
         char name[128];
-        char value[256];
+        char value[CRYO_LONGEST_VALUE];
 
         snprintf(name, sizeof name, CRYO_INHERITED_OPTION_PREFIX "%s",
                  cryo_option_table[i].variable);

@@ -58,10 +58,9 @@ int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 
 int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
 {
-    (void)spank;
     (void)argc;
     (void)argv;
-    cryo_stepd_task_ended();
+    cryo_stepd_task_ended(spank);
     return 0;
 }
 

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <slurm/slurm.h>
 #include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "config/source.h"
 #include "options.h"
@@ -30,6 +32,36 @@ struct cryo_step_variable cryo_step_getenv(spank_t spank, const char *name)
     if (spank_getenv(spank, name, value.text, sizeof value.text) != ESPANK_SUCCESS)
         value.text[0] = '\0';
     return value;
+}
+
+uint32_t cryo_step_item(spank_t spank, spank_item_t which, uint32_t otherwise)
+{
+    uint32_t value = 0;
+
+    return spank_get_item(spank, which, &value) == ESPANK_SUCCESS ? value : otherwise;
+}
+
+const char *cryo_step_node(void)
+{
+    static char host[CRYO_NAME_SIZE];
+    const char *name = getenv("SLURMD_NODENAME");
+
+    if (!name && gethostname(host, sizeof host - 1) == 0)
+        host[strcspn(host, ".")] = '\0';
+    return name ? name : host;
+}
+
+bool cryo_step_has_state_dir(const struct cryo_step *step)
+{
+    const char *directory = step->settings->state_dir;
+    struct stat status;
+
+    (void)mkdir(directory, 0755);
+    if (lstat(directory, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+        !(status.st_mode & (S_IWGRP | S_IWOTH)))
+        return true;
+    slurm_info("cryo: state_dir %s is not a directory that only slurmd can write", directory);
+    return false;
 }
 
 void cryo_step_tell(struct cryo_step *step, const char *format, ...)

@@ -12,6 +12,7 @@ struct cryo_step {
     uint32_t task_count; /* on this node */
     uid_t uid;
     bool is_batch;
+    bool is_on_other_node;    /* than the one whose watchdog writes the job's report */
     char directory[PATH_MAX]; /* the working directory, from user_init on */
 
     struct cryo_settings *settings;
@@ -37,6 +38,15 @@ struct cryo_step_variable {
     char text[256];
 };
 struct cryo_step_variable cryo_step_getenv(spank_t spank, const char *name);
+
+/* One of the items that are a uint32_t. */
+uint32_t cryo_step_item(spank_t spank, spank_item_t which, uint32_t otherwise);
+
+/* This node's name in slurm.conf, from slurmd and not from the job. */
+const char *cryo_step_node(void);
+
+/* Creates state_dir if need be, and checks that only slurmd can write there. */
+bool cryo_step_has_state_dir(const struct cryo_step *step);
 
 /* The slurm.conf that this slurmstepd runs with, or NULL. */
 const char *cryo_step_slurm_conf(void);

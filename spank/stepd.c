@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "bind.h"
+#include "brief.h"
 #include "util/file.h"
 #include "watchdog.h"
 
@@ -19,8 +20,8 @@ void cryo_stepd_prepare(spank_t spank, int argc, char **argv)
     if (step.profile) {
         cryo_bind_prepare(spank, &step, &binding);
         cryo_watchdog_prepare(spank, &step, &watchdog);
-    } else if (step.options.on_stall == CRYO_ACTION_CANCEL) {
-        cryo_watchdog_leave_to_steps(spank, &step);
+    } else {
+        cryo_brief_leave_to_steps(spank, &step);
     }
 }
 
@@ -50,15 +51,16 @@ void cryo_stepd_in_task(spank_t spank)
 
 /* Slurm kills what is left after the last task, and under cgroups waits a second if it finds any.
  */
-void cryo_stepd_task_ended(void)
+void cryo_stepd_task_ended(spank_t spank)
 {
+    cryo_watchdog_report_task(spank, &step);
     if (++tasks_ended >= step.task_count)
-        cryo_watchdog_stop(&watchdog);
+        cryo_watchdog_stop(&step, &watchdog);
 }
 
 void cryo_stepd_finish(void)
 {
-    cryo_watchdog_stop(&watchdog);
+    cryo_watchdog_stop(&step, &watchdog);
     cryo_bind_free(&binding);
     cryo_step_free(&step);
 }

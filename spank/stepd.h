@@ -8,7 +8,7 @@ void cryo_stepd_prepare(spank_t spank, int argc, char **argv);
 void cryo_stepd_in_directory(void);
 void cryo_stepd_task_forked(spank_t spank);
 void cryo_stepd_in_task(spank_t spank);
-void cryo_stepd_task_ended(void);
+void cryo_stepd_task_ended(spank_t spank);
 void cryo_stepd_finish(void);
 
 #endif

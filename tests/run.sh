@@ -7,7 +7,9 @@ results=$(mktemp)
 trap 'rm -f "$results"' EXIT
 
 run_one() {
-    if [[ $1 == *.bats ]]; then
+    if [[ $1 == */guest/*.bats ]]; then
+        "$(dirname "$0")/rig/guest.sh" "$stage" bats --tap --print-output-on-failure "$1"
+    elif [[ $1 == *.bats ]]; then
         "$(dirname "$0")/rig/run.sh" "$stage" bats --tap --print-output-on-failure "$1"
     else
         CMOCKA_MESSAGE_OUTPUT=TAP "$1"

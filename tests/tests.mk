@@ -4,7 +4,7 @@ PACKAGES := tests/rig/packages.sh
 SUBMAKE := $(MAKE) --no-print-directory -s -j$(shell nproc)
 STAGE := $(BUILD)/stage
 
-.PHONY: demo test test-unit test-cluster lint bench stage unit-programs bench-programs
+.PHONY: demo test test-unit test-cluster test-guest test-gpu lint bench stage unit-programs bench-programs
 
 # Each installs its packages before a second make looks for them.
 demo:
@@ -14,6 +14,7 @@ demo:
 
 test:
 	@$(PACKAGES) build cluster relion test
+	@tests/rig/nvml-header.sh $(BUILD)/nvml
 	@$(SUBMAKE) stage unit-programs
 	@tests/run.sh $(STAGE) $(UNIT_PROGRAMS) $(wildcard tests/cluster/*.bats)
 
@@ -28,17 +29,34 @@ test-cluster:
 	@$(SUBMAKE) stage
 	@tests/run.sh $(STAGE) $(foreach name,$(ONLY),tests/cluster/$(name).bats)
 
+test-guest:
+	@$(PACKAGES) build cluster test guest
+	@$(SUBMAKE) stage $(STAGE)/fakes/deadfs
+	@tests/run.sh $(STAGE) $(foreach name,$(ONLY),tests/guest/$(name).bats)
+
+# On a machine with an NVIDIA GPU. The kernel needs nvcc, or to have been built elsewhere.
+test-gpu:
+	@$(SUBMAKE) $(BUILD)/cryo-gpu-probe $(BUILD)/cryo-stacks $(if $(wildcard $(CUDA_HOME)/bin/nvcc),$(BUILD)/gpu-burn)
+	@tests/gpu/run.sh $(BUILD)
+
+$(BUILD)/gpu-burn: tests/gpu/burn.cu
+	$(CUDA_HOME)/bin/nvcc -L$(dir $(CUDA_RUNTIME)) $< -o $@
+
+# make bench PARTS='steps watchdog' runs those parts.
 bench:
-	@$(PACKAGES) build cluster
+	@$(PACKAGES) build cluster relion test
 	@$(SUBMAKE) stage bench-programs
-	@tests/rig/run.sh $(STAGE) tests/bench/run.sh
+	@tests/rig/run.sh $(STAGE) tests/bench/run.sh $(PARTS)
 
 # An installed slurm-cryo, with the rig's programs and the fakes beside it.
 FAKE_NAMES := cryosparcw cryosparcm cryodrgn topaz AreTomo_1.2.5_Cuda102 MotionCor2_1.6.4_Cuda118 \
 	relion_refine relion_refine_mpi mpirun simulate module my_picker
 TEST_COMPILE := $(CC) -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra $(WERROR) -pthread
 
-stage: all $(STAGE)/fakes/workload $(STAGE)/fakes/no_shapes.so $(STAGE)/rig/phantom $(STAGE)/rig/loopback.so
+NVML_HEADER := $(firstword $(wildcard $(BUILD)/nvml/targets/*/include/nvml.h $(CUDA_HOME)/include/nvml.h))
+FAKES := workload no_shapes.so nvml.so $(if $(NVML_HEADER),nvml-real.so)
+
+stage: all $(addprefix $(STAGE)/fakes/,$(FAKES)) $(STAGE)/rig/phantom $(STAGE)/rig/loopback.so
 	$(MAKE) install DESTDIR='$(STAGE)' PREFIX= BINDIR=/bin LIBDIR=/lib LIBEXECDIR=/libexec >/dev/null
 	install -m 755 tests/fakes/program $(STAGE)/fakes
 	for name in $(FAKE_NAMES); do ln -sf program $(STAGE)/fakes/$$name; done
@@ -46,6 +64,14 @@ stage: all $(STAGE)/fakes/workload $(STAGE)/fakes/no_shapes.so $(STAGE)/rig/phan
 $(STAGE)/%.so: tests/%.c
 	@mkdir -p $(@D)
 	$(TEST_COMPILE) -shared -fPIC $< -o $@
+
+$(STAGE)/fakes/nvml-real.so: tests/fakes/nvml.c $(NVML_HEADER)
+	@mkdir -p $(@D)
+	$(TEST_COMPILE) -DREAL_HEADER -isystem $(dir $(NVML_HEADER)) -shared -fPIC $< -o $@
+
+$(STAGE)/fakes/deadfs: tests/fakes/deadfs.c
+	@mkdir -p $(@D)
+	$(TEST_COMPILE) $< -lfuse3 -o $@
 
 $(STAGE)/%: tests/%.c
 	@mkdir -p $(@D)
@@ -68,7 +94,7 @@ $(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/unit/tests/unit/%.o $(UNIT_SHARED)
 
 -include $(wildcard $(BUILD)/unit/*/*/*.d)
 
-bench-programs: $(addprefix $(STAGE)/bench/,scan burst job_submit_start.so job_submit_stop.so)
+bench-programs: $(addprefix $(STAGE)/bench/,scan burst cputime job_submit_start.so job_submit_stop.so)
 
 $(STAGE)/bench/burst: tests/bench/burst.c $(BUILD)/configuration
 	@mkdir -p $(@D)
@@ -84,10 +110,10 @@ $(STAGE)/bench/job_submit_%.so: tests/bench/stopwatch.c $(BUILD)/configuration
 
 TEST_SOURCES := $(wildcard tests/*/*.c)
 C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard */*.h */*/*.h)
-SHELL_FILES := .ci/run tests/fakes/program $(wildcard tests/*.sh tests/*/*.sh tests/*/*.bash tests/*/*.bats)
+SHELL_FILES := .ci/run tests/fakes/program $(wildcard tests/*.sh tests/*/*.sh tests/*/*/*.sh tests/*/*.bash tests/*/*.bats)
 
 lint:
-	@$(PACKAGES) build test lint
+	@$(PACKAGES) build test guest lint
 	clang-format --dry-run --Werror $(filter-out $(BUILD)/%,$(C_FILES))
 	shellcheck --external-sources $(SHELL_FILES)
 	@$(SUBMAKE) BUILD=$(BUILD)/strict WERROR=-Werror all

@@ -1,5 +1,4 @@
-/* cryo-watchdog: started by slurmstepd as the job's user, it samples the job until its step ends.
- */
+/* cryo-watchdog: slurmstepd starts it as the job's user, and it samples until the step ends. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -8,18 +7,14 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "episode.h"
-#include "watch/sampler.h"
+#include "util/await.h"
+#include "watch.h"
 
 static const double LOCK_RETRY_S = 1;
 
-/* Waits for up to `seconds`, or for ever if that is negative. */
 static bool step_ends_within(double seconds)
 {
-    struct pollfd channel = {.fd = CRYO_CHANNEL_FD, .events = POLLIN};
-    const double milliseconds = CRYO_MIN(seconds * 1000, INT32_MAX);
-
-    return poll(&channel, 1, seconds < 0 ? -1 : (int)milliseconds) > 0;
+    return cryo_await(CRYO_CHANNEL_FD, seconds);
 }
 
 /* Returns false if the step ends while another step's watchdog has the job. */
@@ -33,51 +28,58 @@ static bool take_turn(void)
     return true;
 }
 
-static void watch(const struct cryo_brief *brief, struct cryo_voice *voice)
+/*
+ * Helpers must not keep a step's pipe open. They do keep a file open, since closing one on a dead
+ * mount would hang them before they had started.
+ */
+static bool set_stderr_aside(void)
 {
-    static struct cryo_sampler sampler;
-    static struct cryo_judge judge;
-    struct cryo_episode episode = {.brief = brief, .voice = voice};
-    const double interval_s = cryo_judge_interval_s(brief->window_s);
+    const bool is_file = lseek(STDERR_FILENO, 0, SEEK_CUR) >= 0;
 
-    if (cryo_sampler_open(&sampler, brief->job_id, brief->task_pid, STDERR_FILENO) != 0) {
-        cryo_voice_say(voice, "this job is not watched: /proc: %s", strerror(errno));
+    return dup3(STDERR_FILENO, CRYO_STDERR_FD, is_file ? 0 : O_CLOEXEC) >= 0 &&
+           dup2(STDOUT_FILENO, STDERR_FILENO) >= 0;
+}
+
+static void watch_step(const struct cryo_brief *brief)
+{
+    static struct cryo_watch watch;
+    const double interval_s = brief->terms.interval_s;
+    double next_s = cryo_now_s() + interval_s;
+
+    cryo_await_until_readable(CRYO_CHANNEL_FD);
+    cryo_watch_open(&watch, brief);
+    while (!step_ends_within(next_s - cryo_now_s())) {
+        cryo_watch_round(&watch);
+        next_s = CRYO_MAX(next_s + interval_s, cryo_now_s() + interval_s / 2);
+    }
+    cryo_await_until_readable(-1);
+
+    const unsigned helpers = cryo_watch_close(&watch);
+    for (int i = 0; i < 20 && cryo_errands_running() > 0; i++)
+        usleep(100);
+    if (helpers == 0 && cryo_errands_running() == 0)
         return;
-    }
-    judge.brief = brief;
-    while (!step_ends_within(interval_s)) {
-        struct cryo_sample sample;
-
-        cryo_sampler_take(&sampler, &sample);
-        /* Our own lines must not pass for an explanation of what the job wrote. */
-        sample.followed_bytes -= CRYO_MIN(sample.followed_bytes, voice->said_bytes);
-        voice->said_bytes = 0;
-        cryo_episode_update(&episode, cryo_judge_add(&judge, &sample), &sampler.files);
-    }
-    cryo_cancel_abandon(&episode.cancel);
-    cryo_sampler_close(&sampler);
+    /* slurmstepd can move this process out of the step only while its first thread lives. */
+    dprintf(CRYO_CHANNEL_FD, "%u hung helper%s and %u hung call%s", helpers, cryo_plural(helpers),
+            cryo_errands_running(), cryo_plural(cryo_errands_running()));
+    (void)poll(&(struct pollfd){.fd = CRYO_CHANNEL_FD}, 1, 1000);
 }
 
 int main(void)
 {
     static struct cryo_brief brief;
-    static struct cryo_voice voice;
     const char *text = getenv(CRYO_BRIEF_VARIABLE);
-    json_t *owner = text ? cryo_brief_read(text, &brief) : NULL;
 
-    if (!owner || fcntl(CRYO_CHANNEL_FD, F_SETFD, FD_CLOEXEC) != 0) {
+    if (!text || !cryo_brief_read(text, &brief) ||
+        fcntl(CRYO_CHANNEL_FD, F_SETFD, FD_CLOEXEC) != 0) {
         fputs("cryo: cryo-watchdog " CRYO_VERSION " is started by spank_cryo.so of the same "
               "version, not by hand\n",
               stderr);
         return 2;
     }
-    if (take_turn()) {
-        cryo_voice_open(&voice, &brief);
-        if (brief.window_s > 0)
-            watch(&brief, &voice);
-        (void)step_ends_within(-1); /* every signal is blocked, so nothing else ends the wait */
-        cryo_voice_close(&voice);
-    }
-    json_decref(owner);
-    return 0;
+    unsetenv(CRYO_BRIEF_VARIABLE);
+    (void)setsid(); /* the session tells our helpers from the job's processes */
+    if (take_turn() && set_stderr_aside())
+        watch_step(&brief);
+    _exit(0); /* a thread may be stuck */
 }

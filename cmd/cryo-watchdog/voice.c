@@ -1,117 +1,154 @@
 #include "voice.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <stdlib.h>
 
-#include "util/file.h"
+#include "watch/wording.h"
 
-double cryo_voice_elapsed_s(const struct cryo_voice *voice)
+/* slurmstepd waits a quarter of a second for the watchdog. */
+static const double LAST_DEADLINE_S = 0.2;
+
+enum {
+    LARGEST_TRACE = 64 << 20
+};
+
+static double elapsed_s(const struct cryo_voice *voice)
 {
     return cryo_now_s() - voice->started_s;
 }
 
-static void save(struct cryo_voice *voice, bool ended)
+static void add_line(struct cryo_voice *voice, char *line, size_t size)
 {
-    struct cryo_error problem;
-
-    if (cryo_report_save(&voice->report, cryo_voice_elapsed_s(voice), ended) == 0 ||
-        voice->has_complained)
-        return;
-    voice->has_complained = true;
-    cryo_fail(&problem, "cannot write %s: %s", voice->report.path, strerror(errno));
-    dprintf(STDERR_FILENO, "cryo: %s\n", problem.text);
+    cryo_make_printable(line);
+    cryo_report_add_message(voice->report, elapsed_s(voice), line, strlen(line));
+    voice->is_unsaved = true;
+    cryo_join(line, size, "\n");
+    cryo_outlet_add(&voice->outlet, CRYO_TAIL_STDERR, line);
+    if (voice->has_own_log)
+        cryo_outlet_add(&voice->outlet, CRYO_TAIL_LOG, line);
 }
 
-/* The report is for those who may read the log, since it quotes from it. */
-static bool find_stderr_directory(char directory[PATH_MAX], mode_t *mode)
+/* A requeue empties the job's log, and the reason with it. */
+static void recall_requeue(struct cryo_voice *voice)
 {
-    const ssize_t length = readlink("/proc/self/fd/2", directory, PATH_MAX - 1);
-    struct stat status;
+    const struct cryo_brief *brief = voice->outlet.brief;
+    const json_t *verdicts = json_object_get(voice->report, "verdicts");
+    const json_t *last = json_array_get(verdicts, json_array_size(verdicts) - 1);
+    const char *verdict = json_string_value(json_object_get(last, "verdict"));
+    char line[256] = "";
 
-    if (length <= 0 || fstat(STDERR_FILENO, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    *mode = status.st_mode & 0666;
-    directory[length] = '\0';
-    directory[CRYO_MAX(cryo_basename(directory) - directory - 1, 0)] = '\0';
-    return access(directory, W_OK) == 0;
+    if (!brief->is_batch || !verdict ||
+        !cryo_equal(json_string_value(json_object_get(last, "action")), "requeue"))
+        return;
+    cryo_append(
+        line, sizeof line,
+        "cryo: this is run %u of the job, which was requeued as %.32s; its report has the evidence",
+        brief->terms.restarts + 1, verdict);
+    add_line(voice, line, sizeof line);
+}
+
+static void place(struct cryo_voice *voice)
+{
+    char *earlier = NULL;
+
+    if (!cryo_outlet_place(&voice->outlet, &earlier))
+        return;
+    if (earlier && cryo_report_continue(voice->report, earlier))
+        recall_requeue(voice);
+    free(earlier);
+}
+
+static void flush(struct cryo_voice *voice, bool ended)
+{
+    struct cryo_outlet *outlet = &voice->outlet;
+    /* A job on fifty nodes should not leave fifty reports that say nothing. */
+    const bool is_wanted = !outlet->brief->other_node[0] ||
+                           json_array_size(json_object_get(voice->report, "verdicts")) > 0;
+
+    if (!outlet->is_placed)
+        place(voice);
+
+    char *text = voice->is_unsaved && is_wanted
+                     ? cryo_report_text(voice->report, elapsed_s(voice), ended)
+                     : NULL;
+    if (text && cryo_outlet_save_report(outlet, text))
+        voice->is_unsaved = false;
+    free(text);
+    if (outlet->failure && !voice->has_complained) {
+        char line[PATH_MAX] = "";
+
+        voice->has_complained = true;
+        cryo_append(line, sizeof line - 1, "cryo: cannot write %s.json: %s", outlet->stem,
+                    strerror(outlet->failure));
+        add_line(voice, line, sizeof line);
+    }
+    cryo_outlet_flush(outlet);
+}
+
+void cryo_voice_flush(struct cryo_voice *voice)
+{
+    flush(voice, false);
 }
 
 void cryo_voice_open(struct cryo_voice *voice, const struct cryo_brief *brief)
 {
-    const mode_t mask = umask(0);
-    mode_t mode = 0666 & ~mask;
-    char directory[PATH_MAX];
-
-    umask(mask);
-    *voice = (struct cryo_voice){.started_s = cryo_now_s()};
-    if (!find_stderr_directory(directory, &mode))
-        cryo_copy(directory, sizeof directory, brief->directory);
-    cryo_report_open(&voice->report, brief, directory, mode);
+    *voice = (struct cryo_voice){
+        .outlet = {.brief = brief,
+                   .deadline_s = CRYO_MAX(CRYO_MIN(brief->terms.interval_s, 5), 0.5)},
+        .report = cryo_report_create(&brief->terms, brief->type),
+        .is_unsaved = true,
+        .started_s = cryo_now_s()};
     for (const char *line = brief->messages; *line; line += strspn(line, "\n")) {
         const size_t length = strcspn(line, "\n");
 
-        cryo_report_add_message(&voice->report, 0, line, length);
+        cryo_report_add_message(voice->report, 0, line, length);
         line += length;
     }
-    save(voice, false);
+    flush(voice, false);
 }
 
 void cryo_voice_close(struct cryo_voice *voice)
 {
-    save(voice, true);
-    cryo_report_close(&voice->report);
-}
-
-static void add_to_own_log(const struct cryo_voice *voice, const char *line)
-{
-    const char *report = voice->report.path;
-    char path[PATH_MAX];
-
-    snprintf(path, sizeof path, "%.*s.log", (int)(strlen(report) - strlen(".json")), report);
-    const int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW,
-                        voice->report.mode);
-    if (fd >= 0) {
-        (void)cryo_write_all(fd, line, strlen(line));
-        close(fd);
-    }
-}
-
-/* A progress bar may have left the log in the middle of a line. */
-static bool stderr_is_mid_line(void)
-{
-    struct stat status;
-    char last = '\n';
-
-    if (fstat(STDERR_FILENO, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-        return false;
-    const int fd = open("/proc/self/fd/2", O_RDONLY | O_CLOEXEC);
-    const bool has_byte = fd >= 0 && pread(fd, &last, 1, status.st_size - 1) == 1;
-    if (fd >= 0)
-        close(fd);
-    return has_byte && last != '\n';
+    voice->outlet.deadline_s = LAST_DEADLINE_S;
+    cryo_errand_finish(&voice->outlet.for_files, LAST_DEADLINE_S / 4);
+    voice->is_unsaved = true;
+    flush(voice, true);
 }
 
 void cryo_voice_say(struct cryo_voice *voice, const char *format, ...)
 {
-    char text[1024] = "\ncryo: ";
-    char *line = text + 1;
-    const size_t used = strlen(text);
+    char line[sizeof(struct cryo_line) + 128] = "cryo: ";
+    const size_t used = strlen(line);
     va_list args;
 
     va_start(args, format);
-    vsnprintf(text + used, sizeof text - used - 1, format, args);
+    vsnprintf(line + used, sizeof line - used - 1, format, args);
     va_end(args);
-    cryo_make_printable(line);
-    cryo_report_add_message(&voice->report, cryo_voice_elapsed_s(voice), line, strlen(line));
-    save(voice, false);
+    add_line(voice, line, sizeof line);
+    flush(voice, false);
+}
 
-    cryo_join(text, sizeof text, "\n");
-    const char *shown = stderr_is_mid_line() ? text : line;
-    (void)cryo_write_all(STDERR_FILENO, shown, strlen(shown));
-    voice->said_bytes += strlen(shown);
-    if (voice->stderr_is_overwritten && !voice->report.was_removed)
-        add_to_own_log(voice, line);
+void cryo_voice_keep_own_log(struct cryo_voice *voice)
+{
+    const json_t *messages = json_object_get(voice->report, "messages");
+
+    for (size_t i = 0; !voice->has_own_log && i < json_array_size(messages); i++) {
+        const char *text = json_string_value(json_object_get(json_array_get(messages, i), "text"));
+
+        cryo_outlet_add(&voice->outlet, CRYO_TAIL_LOG, text ? text : "");
+        cryo_outlet_add(&voice->outlet, CRYO_TAIL_LOG, "\n");
+    }
+    voice->has_own_log = true;
+}
+
+void cryo_voice_trace(struct cryo_voice *voice, char *line)
+{
+    if (line && voice->traced_bytes < LARGEST_TRACE) {
+        cryo_outlet_add(&voice->outlet, CRYO_TAIL_TRACE, line);
+        voice->traced_bytes += strlen(line);
+        if (voice->traced_bytes >= LARGEST_TRACE)
+            cryo_voice_say(voice, "the trace has reached %d MB, and ends here",
+                           LARGEST_TRACE >> 20);
+    }
+    free(line);
 }

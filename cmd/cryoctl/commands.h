@@ -2,18 +2,28 @@
 #ifndef CRYOCTL_COMMANDS_H
 #define CRYOCTL_COMMANDS_H
 
+#include <getopt.h>
+#include <jansson.h>
+
 #include "util/text.h"
 
 enum cryo_exit {
     CRYO_EXIT_OK,
-    CRYO_EXIT_FINDING, /* the job would be refused, or the settings have a fault */
+    CRYO_EXIT_FINDING, /* a refusal, a verdict or a fault */
     CRYO_EXIT_ERROR,
 };
 
 enum cryo_exit cryo_explain_command(int argc, char **argv);
+enum cryo_exit cryo_replay_command(int argc, char **argv);
 enum cryo_exit cryo_settings_command(int argc, char **argv);
 
 /* One printable line on stderr. */
 void cryo_complain(const char *format, ...) CRYO_PRINTF(1, 2);
+
+/* getopt_long, with -h as the one short option. A wrong one gives '?' and an error. */
+int cryo_next_option(int argc, char **argv, const struct option *options, struct cryo_error *error);
+
+/* Drops the reference. */
+void cryo_print_json(json_t *value);
 
 #endif

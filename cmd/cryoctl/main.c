@@ -9,20 +9,9 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"explain", cryo_explain_command, "show what a job would be given and why, without submitting"},
+    {"replay", cryo_replay_command, "judge a recorded job again, with other settings"},
     {"settings", cryo_settings_command, "check cryo.json and show the settings that it gives"},
 };
-
-void cryo_complain(const char *format, ...)
-{
-    char line[1024];
-    va_list args;
-
-    va_start(args, format);
-    vsnprintf(line, sizeof line, format, args);
-    va_end(args);
-    cryo_make_printable(line);
-    fprintf(stderr, "cryoctl: %s\n", line);
-}
 
 static void print_help(FILE *out)
 {

@@ -11,6 +11,7 @@ const struct cryo_profile cryo_builtin_profiles[] = {
         .idle_types = LIST("rtp_worker", "class_2D_streaming", "homo_refine_streaming"),
         .gpu_setting = "Number of GPUs",
         .job_file = "job.json",
+        .restarts_from = "CryoSPARC",
         .always_threaded = true,
         .may_wait = true,
     },
@@ -24,6 +25,9 @@ const struct cryo_profile cryo_builtin_profiles[] = {
                         "relion_python_dynamight explore-latent-space"),
         .ignored = LIST("relion_display", "relion_pipeliner", "relion_python_fetch_weights"),
         .thread_flags = LIST("--j", "--n-threads", "--topaz_workers"),
+        .control_flag = "--pipeline_control",
+        .failure_marker = "RELION_JOB_EXIT_FAILURE",
+        .success_marker = "RELION_JOB_EXIT_SUCCESS",
     },
     {
         .name = "scipion",

@@ -16,10 +16,15 @@ struct cryo_profile {
     const char *const *ignored;         /* match a pattern above, but say nothing about the job */
     const char *const *thread_flags;
     const char *const *idle_types; /* job types that wait for data, and so never stall */
+    const char *const *heartbeats; /* besides "heartbeat": texts whose lines are not progress */
     const char *gpu_setting;       /* where a user sets the GPU count, if not in sbatch */
     const char *job_file;          /* JSON beside the log that gives the job type */
+    const char *restarts_from;     /* where a job must be restarted, if a requeue would break it */
+    const char *control_flag;      /* its value is the directory in which a GUI looks for... */
+    const char *failure_marker;    /* ...this file, to learn that the job has ended... */
+    const char *success_marker;    /* ...unless this one is there */
     bool always_threaded;          /* several tasks under srun are a mistake, not a task farm */
-    bool may_wait;                 /* a healthy job can look stalled, so no default action */
+    bool may_wait; /* a healthy job can look stalled, so no default action for that */
 };
 
 /* Ends with an entry whose name is NULL. */

@@ -26,23 +26,6 @@ bool cryo_parse_stall(const char *text, double *seconds)
     return true;
 }
 
-const char *cryo_action_name(enum cryo_action action)
-{
-    return action == CRYO_ACTION_CANCEL ? "cancel" : "warn";
-}
-
-bool cryo_parse_action(const char *text, enum cryo_action *action)
-{
-    static const enum cryo_action actions[] = {CRYO_ACTION_WARN, CRYO_ACTION_CANCEL};
-
-    for (size_t i = 0; i < CRYO_COUNT(actions); i++)
-        if (strcasecmp(text, cryo_action_name(actions[i])) == 0) {
-            *action = actions[i];
-            return true;
-        }
-    return false;
-}
-
 static bool parse_app(const char *value, struct cryo_options *options)
 {
     if (!cryo_is_name(value))
@@ -109,6 +92,19 @@ static bool parse_on_stall(const char *value, struct cryo_options *options)
     return cryo_parse_action(value, &options->on_stall);
 }
 
+static bool parse_log(const char *value, struct cryo_options *options)
+{
+    cryo_copy(options->log, sizeof options->log, value);
+    return *value && strlen(value) < sizeof options->log;
+}
+
+static bool parse_trace(const char *value, struct cryo_options *options)
+{
+    (void)value;
+    options->trace = true;
+    return true;
+}
+
 #define NAME_FORMS "a name of up to 63 letters, digits and _.+-"
 
 const struct cryo_option cryo_option_table[] = {
@@ -128,9 +124,14 @@ const struct cryo_option cryo_option_table[] = {
      "bind the job to its allocated cores (default: auto)",
      "auto or off, with or without \",verbose\"", parse_bind},
     {"cryo-stall", "cryo_stall", "DURATION|off",
-     "how long without progress makes a job stalled (default: 15m)", CRYO_STALL_FORMS, parse_stall},
-    {"cryo-on-stall", "cryo_on_stall", "warn|cancel",
-     "what to do with a stalled job (default: warn)", CRYO_ACTION_FORMS, parse_on_stall},
+     "how long the evidence for a verdict must hold (default: 15m)", CRYO_STALL_FORMS, parse_stall},
+    {"cryo-on-stall", "cryo_on_stall", "warn|cancel|requeue|signal:NAME",
+     "what to do with a job that is certainly stuck (default: warn)", CRYO_ACTION_FORMS,
+     parse_on_stall},
+    {"cryo-log", "cryo_log", "PATH", "another file that shows progress; %j is the job's id",
+     "a path of up to 1023 bytes", parse_log},
+    {"cryo-trace", "cryo_trace", NULL, "record the watchdog's samples, for cryoctl replay",
+     "no value", parse_trace},
     {NULL, NULL, NULL, NULL, NULL, NULL},
 };
 

@@ -2,6 +2,7 @@
 #ifndef CRYO_CONFIG_OPTIONS_H
 #define CRYO_CONFIG_OPTIONS_H
 
+#include "config/action.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -17,10 +18,8 @@
 #define CRYO_APP_NONE "none"
 #define CRYO_STALL_OFF (-1.0)
 
-enum cryo_action {
-    CRYO_ACTION_UNSET,
-    CRYO_ACTION_WARN,
-    CRYO_ACTION_CANCEL,
+enum {
+    CRYO_LONGEST_VALUE = 1024 /* of any option, with its terminator */
 };
 
 /* Zero means that the option was not given. */
@@ -33,7 +32,9 @@ struct cryo_options {
     bool bind_off;
     bool bind_verbose;
     double stall_s;
-    enum cryo_action on_stall;
+    struct cryo_action on_stall;
+    char log[CRYO_LONGEST_VALUE];
+    bool trace;
 };
 
 struct cryo_option {
@@ -61,9 +62,6 @@ bool cryo_is_name(const char *text);
 
 /* Shared with the settings that give their site defaults. */
 #define CRYO_STALL_FORMS "off, or a duration of 2s or more: " CRYO_DURATION_FORMS
-#define CRYO_ACTION_FORMS "warn or cancel"
 bool cryo_parse_stall(const char *text, double *seconds);
-bool cryo_parse_action(const char *text, enum cryo_action *action);
-const char *cryo_action_name(enum cryo_action action);
 
 #endif

@@ -84,6 +84,12 @@ static bool read_path(const json_t *value, void *field, struct cryo_settings *ow
     return path && path[0] == '/';
 }
 
+static bool read_path_or_off(const json_t *value, void *field, struct cryo_settings *owner)
+{
+    *(const char **)field = NULL;
+    return says_off(value) || read_path(value, field, owner);
+}
+
 static json_t *show_text(const void *field)
 {
     return json_string(*(const char *const *)field);
@@ -150,6 +156,12 @@ static bool read_stall(const json_t *value, void *field, struct cryo_settings *o
     return cryo_parse_stall(says_off(value) ? "off" : scalar_of(value).text, field);
 }
 
+static bool read_duration(const json_t *value, void *field, struct cryo_settings *owner)
+{
+    (void)owner;
+    return cryo_parse_duration(scalar_of(value).text, field) && *(const double *)field > 0;
+}
+
 static json_t *show_stall(const void *field)
 {
     const double seconds = *(const double *)field;
@@ -165,7 +177,7 @@ static bool read_action(const json_t *value, void *field, struct cryo_settings *
 
 static json_t *show_action(const void *field)
 {
-    return json_string(cryo_action_name(*(const enum cryo_action *)field));
+    return json_string(cryo_show_action(*(const struct cryo_action *)field).text);
 }
 
 static bool read_percent(const json_t *value, void *field, struct cryo_settings *owner)
@@ -217,6 +229,11 @@ static bool is_word(const char *text)
     return *text && !strpbrk(text, " \t,");
 }
 
+static bool is_phrase(const char *text)
+{
+    return strlen(text) >= 3 && !strchr(text, '\n');
+}
+
 static bool is_option(const char *text)
 {
     return text[0] == '-' && text[1] && is_word(text);
@@ -225,6 +242,11 @@ static bool is_option(const char *text)
 static bool read_words(const json_t *value, void *field, struct cryo_settings *owner)
 {
     return read_list(value, field, owner, is_word, false);
+}
+
+static bool read_phrases(const json_t *value, void *field, struct cryo_settings *owner)
+{
+    return read_list(value, field, owner, is_phrase, true);
 }
 
 static bool read_commands(const json_t *value, void *field, struct cryo_settings *owner)
@@ -256,6 +278,11 @@ static const struct cryo_value_kind MODE = {"enforce or audit", read_mode, show_
 static const struct cryo_value_kind FLAG = {"true or false", read_flag, show_flag};
 static const struct cryo_value_kind NAME = {"one name, or off", read_name, show_text};
 static const struct cryo_value_kind PATH = {"a path that starts with /", read_path, show_text};
+static const struct cryo_value_kind PATH_OR_OFF = {"a path that starts with /, or off",
+                                                   read_path_or_off, show_text};
+static const struct cryo_value_kind DURATION = {CRYO_DURATION_FORMS, read_duration, show_stall};
+static const struct cryo_value_kind PHRASES = {"a list of texts of 3 characters or more",
+                                               read_phrases, show_list};
 static const struct cryo_value_kind COUNT = {"a whole number from 1", read_count, show_count};
 static const struct cryo_value_kind RATIO = {"a whole number, or off", read_ratio, show_ratio};
 static const struct cryo_value_kind CEILING = {"a whole number, share or off", read_ceiling,
@@ -289,6 +316,7 @@ static const struct cryo_value_kind COMMANDS = {
     {                                                                                              \
 #member, offsetof(struct type, member), NULL, &(section)                                   \
     }
+#define THRESHOLD(member) KEY_AS(#member, cryo_rules, thresholds.member, PERCENT)
 #define KEYS(...) ((const struct cryo_key[]){__VA_ARGS__, {NULL, 0, NULL, NULL}})
 
 static const struct cryo_section job_type = {
@@ -304,11 +332,11 @@ static const struct cryo_section gpu_type = {
 
 static const struct cryo_section app = {
     .size = sizeof(struct cryo_profile),
-    .keys =
-        KEYS(KEY(cryo_profile, programs, COMMANDS), KEY(cryo_profile, ranked_programs, COMMANDS),
-             KEY(cryo_profile, servers, COMMANDS), KEY(cryo_profile, ignored, COMMANDS),
-             KEY(cryo_profile, thread_flags, OPTIONS), KEY(cryo_profile, idle_types, TYPES),
-             KEY(cryo_profile, always_threaded, FLAG), KEY(cryo_profile, may_wait, FLAG)),
+    .keys = KEYS(KEY(cryo_profile, programs, COMMANDS),
+                 KEY(cryo_profile, ranked_programs, COMMANDS), KEY(cryo_profile, servers, COMMANDS),
+                 KEY(cryo_profile, ignored, COMMANDS), KEY(cryo_profile, thread_flags, OPTIONS),
+                 KEY(cryo_profile, idle_types, TYPES), KEY(cryo_profile, heartbeats, PHRASES),
+                 KEY(cryo_profile, always_threaded, FLAG), KEY(cryo_profile, may_wait, FLAG)),
 };
 
 static void start_partition(void *item, const struct cryo_settings *settings)
@@ -322,14 +350,17 @@ static void start_partition(void *item, const struct cryo_settings *settings)
 static const struct cryo_section site_rules = {
     .size = sizeof(struct cryo_rules),
     .start = start_partition,
-    .keys = KEYS(KEY(cryo_rules, mode, MODE), KEY(cryo_rules, exempt, FLAG),
-                 KEY(cryo_rules, exempt_users, WORDS), KEY(cryo_rules, app, NAME),
-                 KEY(cryo_rules, allow_opt_out, FLAG), KEY(cryo_rules, allow_multi_node, FLAG),
-                 KEY(cryo_rules, floor, RATIO), KEY(cryo_rules, ceiling, CEILING),
-                 KEY(cryo_rules, cpus_per_gpu_limit, RATIO), KEY(cryo_rules, cpu_jobs_to, NAME),
-                 KEY_AS("stall", cryo_rules, stall_s, STALL), KEY(cryo_rules, on_stall, ACTION),
-                 KEY(cryo_rules, idle_cpu_percent, PERCENT), MAP(cryo_rules, job_types, job_type),
-                 MAP(cryo_rules, gpu_types, gpu_type)),
+    .keys =
+        KEYS(KEY(cryo_rules, mode, MODE), KEY(cryo_rules, exempt, FLAG),
+             KEY(cryo_rules, exempt_users, WORDS), KEY(cryo_rules, app, NAME),
+             KEY(cryo_rules, allow_opt_out, FLAG), KEY(cryo_rules, allow_multi_node, FLAG),
+             KEY(cryo_rules, floor, RATIO), KEY(cryo_rules, ceiling, CEILING),
+             KEY(cryo_rules, cpus_per_gpu_limit, RATIO), KEY(cryo_rules, cpu_jobs_to, NAME),
+             KEY_AS("stall", cryo_rules, stall_s, STALL), KEY(cryo_rules, on_stall, ACTION),
+             KEY(cryo_rules, requeue_limit, COUNT), KEY(cryo_rules, notify, PATH_OR_OFF),
+             KEY(cryo_rules, trace, FLAG), THRESHOLD(idle_cpu_percent), THRESHOLD(idle_gpu_percent),
+             THRESHOLD(starved_percent), THRESHOLD(thrashing_percent),
+             MAP(cryo_rules, job_types, job_type), MAP(cryo_rules, gpu_types, gpu_type)),
 };
 
 static void start_settings(void *item, const struct cryo_settings *unused)
@@ -338,6 +369,7 @@ static void start_settings(void *item, const struct cryo_settings *unused)
 
     (void)unused;
     settings->state_dir = "/run/slurm-cryo";
+    settings->gpu_deadline_s = 10;
     settings->site = (struct cryo_rules){
         .mode = CRYO_MODE_ENFORCE,
         .allow_multi_node = true,
@@ -346,8 +378,12 @@ static void start_settings(void *item, const struct cryo_settings *unused)
         .ceiling = CRYO_RATIO_SHARE,
         .cpus_per_gpu_limit = CRYO_RATIO_OFF,
         .stall_s = 15 * 60,
-        .on_stall = CRYO_ACTION_WARN,
-        .idle_cpu_percent = 2,
+        .on_stall = {CRYO_ACTION_WARN, 0},
+        .requeue_limit = 2,
+        .thresholds = {.idle_cpu_percent = 2,
+                       .idle_gpu_percent = 1,
+                       .starved_percent = 60,
+                       .thrashing_percent = 25},
     };
 }
 
@@ -356,8 +392,10 @@ const struct cryo_section cryo_settings_section = {
     .size = sizeof(struct cryo_settings),
     .start = start_settings,
     .also = &site_rules,
-    .keys = KEYS(KEY(cryo_settings, state_dir, PATH), KEY(cryo_settings, exempt_partitions, WORDS),
-                 MAP(cryo_settings, apps, app), MAP(cryo_settings, partitions, site_rules)),
+    .keys = KEYS(KEY(cryo_settings, state_dir, PATH), KEY(cryo_settings, nvml_library, PATH),
+                 KEY_AS("gpu_deadline", cryo_settings, gpu_deadline_s, DURATION),
+                 KEY(cryo_settings, exempt_partitions, WORDS), MAP(cryo_settings, apps, app),
+                 MAP(cryo_settings, partitions, site_rules)),
 };
 
 static json_t *show_section(const struct cryo_section *section, const char *item)

@@ -35,6 +35,14 @@ struct cryo_named {
     size_t count;
 };
 
+/* Where the watchdog draws its lines. docs/settings.md gives the meaning of each. */
+struct cryo_thresholds {
+    double idle_cpu_percent;
+    double idle_gpu_percent;
+    double starved_percent;
+    double thrashing_percent;
+};
+
 /* What can be set overall and for each partition. Read the two tables with the functions below. */
 struct cryo_rules {
     const char *name; /* of the partition */
@@ -48,8 +56,11 @@ struct cryo_rules {
     uint32_t ceiling;
     uint32_t cpus_per_gpu_limit;
     double stall_s;
-    enum cryo_action on_stall;
-    double idle_cpu_percent;
+    struct cryo_action on_stall;
+    uint32_t requeue_limit;
+    const char *notify;
+    bool trace;
+    struct cryo_thresholds thresholds;
     const char *const *exempt_users;
     struct cryo_named job_types;
     struct cryo_named gpu_types;
@@ -63,6 +74,8 @@ struct cryo_user {
 struct cryo_settings {
     struct cryo_rules site;
     const char *state_dir;
+    const char *nvml_library;
+    double gpu_deadline_s;
     const char *const *exempt_partitions;
     struct cryo_named partitions; /* struct cryo_rules */
     struct cryo_named apps;       /* struct cryo_profile: the built-in ones, then the site's */

@@ -3,37 +3,63 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A path need not be UTF-8, which JSON demands, so each byte travels as a number. */
-static json_t *write_bytes(const char *text)
-{
-    json_t *bytes = json_array();
+#define ITEM(member, kind) CRYO_FIELD(cryo_brief, member, kind)
 
-    for (; *text; text++)
-        json_array_append_new(bytes, json_integer((unsigned char)*text));
-    return bytes;
+static const struct cryo_field FIELDS[] = {
+    ITEM(task_pid, COUNT),
+    ITEM(directory, BYTES),
+    ITEM(type, TEXT),
+    ITEM(messages, BYTES),
+    ITEM(other_node, TEXT),
+    ITEM(is_batch, FLAG),
+    ITEM(continues, FLAG),
+    ITEM(log, BYTES),
+    ITEM(trace, FLAG),
+    ITEM(notify, BYTES),
+    ITEM(gpus, TEXT),
+    ITEM(nvml_library, BYTES),
+    ITEM(gpu_deadline_s, NUMBER),
+    ITEM(job_file, TEXT),
+    ITEM(idle_types, BYTES),
+    ITEM(heartbeats, BYTES),
+    ITEM(control_flag, TEXT),
+    ITEM(failure_marker, TEXT),
+    ITEM(success_marker, TEXT),
+    {0},
+};
+
+static void set_text(char text[CRYO_NAME_SIZE], const char *value)
+{
+    cryo_copy(text, CRYO_NAME_SIZE, value ? value : "");
 }
 
-static void read_bytes(const json_t *bytes, char *text, size_t size)
+/* An item that does not fit is left out: part of one could match what it should not. */
+static void set_list(char *text, size_t size, const char *const *items)
 {
-    const size_t length = CRYO_MIN(json_array_size(bytes), size - 1);
+    for (; items && *items; items++)
+        if (strlen(text) + strlen(*items) + 2 <= size)
+            cryo_join(text, size, *items, "\n");
+}
 
-    for (size_t i = 0; i < length; i++)
-        text[i] = (char)json_integer_value(json_array_get(bytes, i));
-    text[length] = '\0';
+void cryo_brief_set_profile(struct cryo_brief *brief, const struct cryo_profile *profile)
+{
+    set_text(brief->terms.app, profile->name);
+    set_text(brief->terms.restarts_from, profile->restarts_from);
+    brief->terms.may_wait = profile->may_wait;
+    set_text(brief->job_file, profile->job_file);
+    set_text(brief->control_flag, profile->control_flag);
+    set_text(brief->failure_marker, profile->failure_marker);
+    set_text(brief->success_marker, profile->success_marker);
+    set_list(brief->idle_types, sizeof brief->idle_types, profile->idle_types);
+    set_list(brief->heartbeats, sizeof brief->heartbeats, profile->heartbeats);
 }
 
 char *cryo_brief_write(const struct cryo_brief *brief)
 {
-    json_t *root = json_pack(
-        "{s:I, s:s, s:i, s:o, s:s, s:s, s:s, s:s, s:s, s:f, s:f, s:s, s:b, s:b, s:b, s:b, s:b}",
-        "job_id", (json_int_t)brief->job_id, "target", brief->target, "task_pid", brief->task_pid,
-        "directory", write_bytes(brief->directory), "app", brief->app, "type", brief->type,
-        "job_file", brief->job_file, "idle_types", brief->idle_types, "messages", brief->messages,
-        "window_s", brief->window_s, "idle_cpu_percent", brief->idle_cpu_percent, "action",
-        cryo_action_name(brief->action), "audit", brief->audit, "continues", brief->continues,
-        "has_gpus", brief->has_gpus, "spans_nodes", brief->spans_nodes, "uses_daemon",
-        brief->uses_daemon);
-    char *text = root ? json_dumps(root, JSON_COMPACT) : NULL;
+    json_t *root = cryo_fields_write(FIELDS, brief);
+    char *text = json_object_set_new(root, "terms", cryo_terms_write(&brief->terms)) == 0
+                     ? json_dumps(root, JSON_COMPACT)
+                     : NULL;
     char *variable = NULL;
 
     if (text && asprintf(&variable, CRYO_BRIEF_VARIABLE "=%s", text) < 0)
@@ -43,35 +69,13 @@ char *cryo_brief_write(const struct cryo_brief *brief)
     return variable;
 }
 
-static bool flag(const json_t *root, const char *key)
-{
-    return json_is_true(json_object_get(root, key));
-}
-
-json_t *cryo_brief_read(const char *value, struct cryo_brief *brief)
+bool cryo_brief_read(const char *value, struct cryo_brief *brief)
 {
     json_t *root = json_loads(value, 0, NULL);
-    json_int_t job_id = 0;
-    const char *target = NULL;
-    const char *action = NULL;
 
-    if (!root ||
-        json_unpack(root, "{s:I, s:s, s:i, s:s, s:s, s:s, s:s, s:s, s:F, s:F, s:s}", "job_id",
-                    &job_id, "target", &target, "task_pid", &brief->task_pid, "app", &brief->app,
-                    "type", &brief->type, "job_file", &brief->job_file, "idle_types",
-                    &brief->idle_types, "messages", &brief->messages, "window_s", &brief->window_s,
-                    "idle_cpu_percent", &brief->idle_cpu_percent, "action", &action) != 0 ||
-        !cryo_parse_action(action, &brief->action)) {
-        json_decref(root);
-        return NULL;
-    }
-    brief->job_id = (uint32_t)job_id;
-    cryo_copy(brief->target, sizeof brief->target, target);
-    read_bytes(json_object_get(root, "directory"), brief->directory, sizeof brief->directory);
-    brief->audit = flag(root, "audit");
-    brief->continues = flag(root, "continues");
-    brief->has_gpus = flag(root, "has_gpus");
-    brief->spans_nodes = flag(root, "spans_nodes");
-    brief->uses_daemon = flag(root, "uses_daemon");
-    return root;
+    memset(brief, 0, sizeof *brief);
+    const bool is_valid = root && !cryo_fields_read(FIELDS, root, brief) &&
+                          !cryo_terms_read(json_object_get(root, "terms"), &brief->terms);
+    json_decref(root);
+    return is_valid;
 }

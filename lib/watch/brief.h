@@ -2,44 +2,51 @@
 #ifndef CRYO_WATCH_BRIEF_H
 #define CRYO_WATCH_BRIEF_H
 
-#include <jansson.h>
 #include <limits.h>
 #include <sys/types.h>
 
-#include "config/options.h"
+#include "watch/terms.h"
 
 #define CRYO_BRIEF_VARIABLE "CRYO_BRIEF"
 
 /* The descriptors that the watchdog starts with, besides the step's stderr. */
 enum {
-    CRYO_CHANNEL_FD = 3, /* reads as ended when the step has */
+    CRYO_CHANNEL_FD = 3, /* reads as ended when the step has; takes lines for slurmd's log */
     CRYO_LOCK_FD = 4,    /* if open, the watchdog waits until it holds this lock */
 };
 
+/* Texts may be empty. */
 struct cryo_brief {
-    uint32_t job_id;
-    char target[32]; /* the job as scancel should name it */
+    struct cryo_terms terms;
     pid_t task_pid;
     char directory[PATH_MAX]; /* the job's working directory */
-    const char *app;
-    const char *type;
-    const char *job_file;   /* may be empty */
-    const char *idle_types; /* parted by commas */
-    const char *messages;   /* lines already shown, for the report */
-    double window_s;        /* or CRYO_STALL_OFF */
-    double idle_cpu_percent;
-    enum cryo_action action;
-    bool audit;
-    bool continues; /* an earlier run or step of this job may have begun the report */
-    bool has_gpus;
-    bool spans_nodes;
-    bool uses_daemon;
+    char type[CRYO_NAME_SIZE];
+    char messages[2048];             /* lines already shown, for the report */
+    char other_node[CRYO_NAME_SIZE]; /* this node's name, unless it is the job's first */
+    bool is_batch;
+    bool continues; /* an earlier run or step may have begun the report */
+
+    char log[CRYO_LONGEST_VALUE];
+    bool trace;
+    char notify[PATH_MAX];
+
+    char gpus[1024]; /* those that it was given, as cryo_gpu_is_listed reads them */
+    char nvml_library[PATH_MAX];
+    double gpu_deadline_s;
+
+    /* From the application's profile. The lists are parted by newlines. */
+    char job_file[CRYO_NAME_SIZE];
+    char idle_types[2048];
+    char heartbeats[2048];
+    char control_flag[CRYO_NAME_SIZE];
+    char failure_marker[CRYO_NAME_SIZE];
+    char success_marker[CRYO_NAME_SIZE];
 };
+
+void cryo_brief_set_profile(struct cryo_brief *brief, const struct cryo_profile *profile);
 
 /* Returns "CRYO_BRIEF=...", which the caller frees, or NULL. */
 char *cryo_brief_write(const struct cryo_brief *brief);
-
-/* Returns the JSON that owns brief's strings, or NULL. */
-json_t *cryo_brief_read(const char *value, struct cryo_brief *brief);
+bool cryo_brief_read(const char *value, struct cryo_brief *brief);
 
 #endif

@@ -1,140 +1,146 @@
 #include "watch/report.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "util/file.h"
-
 enum {
-    FORMAT = 1,
     MOST_ENTRIES = 1000,
-    LARGEST_REPORT = 8 << 20,
+    LATEST_WITH_STACKS = 3,
 };
 
-static json_t *rounded(double value)
-{
-    const json_int_t hundredths = (json_int_t)(value * 100 + 0.5);
-
-    return hundredths % 100 ? json_real((double)hundredths / 100) : json_integer(hundredths / 100);
-}
-
-static json_t *text_or_null(const char *text)
-{
-    return text && *text ? json_string(text) : json_null();
-}
-
-static json_t *load_earlier(const char *path, uint32_t job_id)
-{
-    char *text = cryo_file_read(path, 0, LARGEST_REPORT, NULL);
-    json_t *root = text ? json_loads(text, 0, NULL) : NULL;
-
-    free(text);
-    if (json_integer_value(json_object_get(root, "format")) == FORMAT &&
-        json_integer_value(json_object_get(root, "job_id")) == job_id &&
-        json_is_array(json_object_get(root, "messages")) &&
-        json_is_array(json_object_get(root, "verdicts")))
-        return root;
-    json_decref(root);
-    return NULL;
-}
-
-void cryo_report_open(struct cryo_report *report, const struct cryo_brief *brief,
-                      const char *directory, mode_t mode)
+json_t *cryo_report_create(const struct cryo_terms *terms, const char *type)
 {
     const time_t now = time(NULL);
     char started[32] = "";
     char host[256] = "";
     struct tm utc;
 
-    *report = (struct cryo_report){.mode = mode};
-    cryo_append(report->path, sizeof report->path, "%s/cryo-%u.json", directory, brief->job_id);
     if (gmtime_r(&now, &utc))
         strftime(started, sizeof started, "%FT%TZ", &utc);
     gethostname(host, sizeof host - 1);
     cryo_make_printable(host);
+    return json_pack("{s:i, s:I, s:s, s:o, s:s, s:s, s:s, s:o, s:s, s:f, s:b, s:[], s:[], s:i}",
+                     "format", CRYO_REPORT_FORMAT, "job_id", (json_int_t)terms->job_id, "app",
+                     terms->app, "type", cryo_json_text_or_null(type), "host", host, "started",
+                     started, "mode", terms->audit ? "audit" : "enforce", "window_s",
+                     terms->window_s > 0 ? cryo_json_rounded(terms->window_s) : json_null(),
+                     "on_stall", cryo_show_action(terms->action).text, "updated_s", 0.0, "ended",
+                     false, "messages", "verdicts", "dropped", 0);
+}
 
-    report->root =
-        json_pack("{s:i, s:I, s:s, s:o, s:s, s:s, s:s, s:o, s:s, s:f, s:b, s:[], s:[], s:i}",
-                  "format", FORMAT, "job_id", (json_int_t)brief->job_id, "app", brief->app, "type",
-                  text_or_null(brief->type), "host", host, "started", started, "mode",
-                  brief->audit ? "audit" : "enforce", "window_s",
-                  brief->window_s > 0 ? rounded(brief->window_s) : json_null(), "on_stall",
-                  cryo_action_name(brief->action), "updated_s", 0.0, "ended", false, "messages",
-                  "verdicts", "dropped", 0);
+bool cryo_report_continue(json_t *report, const char *earlier_text)
+{
+    static const char *const kept[] = {"messages", "verdicts", "dropped"};
+    json_t *earlier = json_loads(earlier_text, 0, NULL);
+    const bool is_ours =
+        json_equal(json_object_get(earlier, "format"), json_object_get(report, "format")) &&
+        json_equal(json_object_get(earlier, "job_id"), json_object_get(report, "job_id"));
 
-    json_t *earlier = brief->continues ? load_earlier(report->path, brief->job_id) : NULL;
-    if (earlier) {
-        json_object_set(report->root, "messages", json_object_get(earlier, "messages"));
-        json_object_set(report->root, "verdicts", json_object_get(earlier, "verdicts"));
+    for (size_t i = 0; is_ours && i < CRYO_COUNT(kept); i++) {
+        json_t *value = json_object_get(earlier, kept[i]);
+        json_t *own = json_object_get(report, kept[i]);
+
+        if (!value || !own || json_typeof(value) != json_typeof(own))
+            continue;
+        (void)json_array_extend(value, own);
+        json_object_set(report, kept[i], value);
     }
     json_decref(earlier);
+    return is_ours;
 }
 
-void cryo_report_close(struct cryo_report *report)
+void cryo_report_set_type(json_t *report, const char *type)
 {
-    json_decref(report->root);
-    report->root = NULL;
-}
-
-void cryo_report_set_type(struct cryo_report *report, const char *type)
-{
-    json_object_set_new(report->root, "type", text_or_null(type));
+    json_object_set_new(report, "type", cryo_json_text_or_null(type));
 }
 
 /* A full list loses entries from its middle: the first and the latest say the most. */
-static void add_entry(struct cryo_report *report, const char *key, json_t *entry)
+static json_t *add_entry(json_t *report, const char *key, json_t *entry)
 {
-    json_t *list = json_object_get(report->root, key);
-    json_t *dropped = json_object_get(report->root, "dropped");
+    json_t *list = json_object_get(report, key);
+    json_t *dropped = json_object_get(report, "dropped");
 
     if (json_array_size(list) >= MOST_ENTRIES && json_array_remove(list, MOST_ENTRIES / 2) == 0)
         json_integer_set(dropped, json_integer_value(dropped) + 1);
-    json_array_append_new(list, entry);
+    return json_array_append_new(list, entry) == 0 ? entry : NULL;
 }
 
-void cryo_report_add_message(struct cryo_report *report, double at_s, const char *text,
-                             size_t length)
+void cryo_report_add_message(json_t *report, double at_s, const char *text, size_t length)
 {
     add_entry(report, "messages",
-              json_pack("{s:o, s:s%}", "at_s", rounded(at_s), "text", text, length));
+              json_pack("{s:o, s:s%}", "at_s", cryo_json_rounded(at_s), "text", text, length));
 }
 
-void cryo_report_add_verdict(struct cryo_report *report, double at_s,
-                             const struct cryo_judgement *judgement, const char *last_line,
-                             enum cryo_action action)
+static void add_phrase(json_t *evidence, const char *key, const char *phrase, bool applies)
 {
-    add_entry(report, "verdicts",
-              json_pack("{s:s, s:o, s:s, s:o, s:{s:o, s:o, s:o, s:I, s:o}}", "verdict",
-                        cryo_verdict_name(judgement->verdict), "at_s", rounded(at_s), "action",
-                        cryo_action_name(action), "doubt", text_or_null(judgement->doubt),
-                        "evidence", "no_progress_s", rounded(judgement->quiet_s), "cpu_percent",
-                        rounded(judgement->cpu_percent), "cpu_wait_percent",
-                        rounded(judgement->wait_percent), "processes",
-                        (json_int_t)judgement->processes, "last_line", text_or_null(last_line)));
+    if (applies && *phrase)
+        json_object_set_new(evidence, key, json_string(phrase));
 }
 
-int cryo_report_save(struct cryo_report *report, double at_s, bool ended)
+static json_t *evidence_of(const struct cryo_judgement *now)
 {
-    report->was_removed |= report->is_on_disk && access(report->path, F_OK) != 0 && errno == ENOENT;
-    if (report->was_removed)
-        return 0;
-    json_object_set_new(report->root, "updated_s", rounded(at_s));
-    json_object_set_new(report->root, "ended", json_boolean(ended));
+    const struct cryo_sample *latest = &now->latest;
+    json_t *evidence = json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:o, s:o}", "no_progress_s",
+        cryo_json_rounded(now->quiet_s), "cpu_percent", cryo_json_rounded(now->cpu_percent),
+        "cpu_wait_percent", cryo_json_rounded(now->wait_percent), "memory_wait_percent",
+        cryo_json_rounded(CRYO_MIN(now->memory_percent, 100)), "gpu_percent",
+        now->is_gpu_known && !latest->lost_gpu[0] ? cryo_json_rounded(now->gpu_percent)
+                                                  : json_null(),
+        "processes", (json_int_t)latest->processes, "busy_threads",
+        (json_int_t)latest->busy_threads, "cores",
+        latest->cores ? json_integer(latest->cores) : json_null(), "last_line",
+        cryo_json_text_or_null(latest->last_line));
 
-    char *body = json_dumps(report->root, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
+    add_phrase(evidence, "waiting_in", latest->waiting_in, now->is_spinning);
+    add_phrase(evidence, "blocked_on", latest->blocked_on, true);
+    add_phrase(evidence, "stopped", latest->stopped, true);
+    add_phrase(evidence, "lost_rank", latest->lost_rank, true);
+    add_phrase(evidence, "lost_gpu", latest->lost_gpu, true);
+    add_phrase(evidence, "gpu_problem", latest->gpu_problem, true);
+    add_phrase(evidence, "neighbour", latest->neighbour, now->verdict == CRYO_VERDICT_STARVED);
+    add_phrase(evidence, "memory", latest->memory_limit, now->verdict == CRYO_VERDICT_THRASHING);
+    return evidence;
+}
+
+json_t *cryo_report_add_verdict(json_t *report, const struct cryo_terms *terms,
+                                const struct cryo_judgement *judgement, json_t *stacks)
+{
+    json_t *verdicts = json_object_get(report, "verdicts");
+    json_t *evidence = evidence_of(judgement);
+    const size_t count = json_array_size(verdicts);
+
+    /* Stacks are by far the largest part, so only the first and the latest verdicts keep them. */
+    if (count > LATEST_WITH_STACKS)
+        json_object_del(
+            json_object_get(json_array_get(verdicts, count - LATEST_WITH_STACKS), "evidence"),
+            "stacks");
+    if (stacks)
+        json_object_set_new(evidence, "stacks", stacks);
+    return add_entry(
+        report, "verdicts",
+        json_pack("{s:s, s:o, s:s, s:o, s:o}", "verdict", cryo_verdict_name(judgement->verdict),
+                  "at_s", cryo_json_rounded(judgement->at_s), "action",
+                  cryo_show_action(cryo_respond(terms, judgement).action).text, "doubt",
+                  cryo_json_text_or_null(judgement->doubt), "evidence", evidence));
+}
+
+char *cryo_report_text(json_t *report, double at_s, bool ended)
+{
     char *text = NULL;
-    const int length = body ? asprintf(&text, "%s\n", body) : -1;
-    free(body);
-    if (length < 0) {
-        errno = ENOMEM;
-        return -1;
-    }
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
 
-    const int result = cryo_file_replace(report->path, text, (size_t)length, report->mode);
-    report->is_on_disk |= result == 0;
+    if (!out)
+        return NULL;
+    json_object_set_new(report, "updated_s", cryo_json_rounded(at_s));
+    json_object_set_new(report, "ended", json_boolean(ended));
+    const bool is_whole = json_dumpf(report, out, JSON_INDENT(2) | JSON_REAL_PRECISION(12)) == 0 &&
+                          fputc('\n', out) > 0;
+    if (fclose(out) == 0 && is_whole)
+        return text;
     free(text);
-    return result;
+    return NULL;
 }

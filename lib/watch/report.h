@@ -1,34 +1,29 @@
-/* The job's report, cryo-JOBID.json. docs/watchdog.md gives its format. */
+/* The job's report, cryo-JOBID.json, in memory. docs/report.md gives its format. */
 #ifndef CRYO_WATCH_REPORT_H
 #define CRYO_WATCH_REPORT_H
 
-#include "watch/judge.h"
+#include "watch/episode.h"
 
-struct cryo_report {
-    json_t *root;
-    char path[PATH_MAX];
-    mode_t mode;
-    bool is_on_disk;
-    bool was_removed;
+enum {
+    CRYO_REPORT_FORMAT = 1,
+    CRYO_LARGEST_REPORT = 8 << 20,
 };
 
-/* Starts a report in directory, or continues this job's if the brief says that there may be one. */
-void cryo_report_open(struct cryo_report *report, const struct cryo_brief *brief,
-                      const char *directory, mode_t mode);
-void cryo_report_close(struct cryo_report *report);
+/* The caller drops the reference. */
+json_t *cryo_report_create(const struct cryo_terms *terms, const char *type);
+
+/* Takes over the lists of an earlier report, if it is this job's. Returns whether it was. */
+bool cryo_report_continue(json_t *report, const char *earlier_text);
 
 /* Texts must be printable. */
-void cryo_report_set_type(struct cryo_report *report, const char *type);
-void cryo_report_add_message(struct cryo_report *report, double at_s, const char *text,
-                             size_t length);
-void cryo_report_add_verdict(struct cryo_report *report, double at_s,
-                             const struct cryo_judgement *judgement, const char *last_line,
-                             enum cryo_action action);
+void cryo_report_set_type(json_t *report, const char *type);
+void cryo_report_add_message(json_t *report, double at_s, const char *text, size_t length);
 
-/*
- * Replaces the file in one step. A report that someone has removed is not written again, because
- * CryoSPARC will not restart a job in a directory that is not empty. Returns -1 with errno set.
- */
-int cryo_report_save(struct cryo_report *report, double at_s, bool ended);
+/* Takes over stacks, which may be NULL. Returns the entry, which the report owns, or NULL. */
+json_t *cryo_report_add_verdict(json_t *report, const struct cryo_terms *terms,
+                                const struct cryo_judgement *judgement, json_t *stacks);
+
+/* The file's content, which the caller frees, or NULL. */
+char *cryo_report_text(json_t *report, double at_s, bool ended);
 
 #endif

@@ -115,3 +115,44 @@ no_node_is_drained() {
 report_of() {
     jq -r "$2" "cryo-$1.json"
 }
+
+# ends_as STATE VERDICTS ID
+ends_as() {
+    wait_for_end "$3" 120
+    is "$(job_field "$3" JobState) $(report_of "$3" '.verdicts | length')" "$1 $2" ||
+        fail "$(grep -v heartbeat "slurm-$3.out")"
+}
+
+# is_cancelled_as VERDICT ID [PART-OF-ITS-LINE...]
+is_cancelled_as() {
+    wait_for_end "$2" 120 || fail "$(grep -v heartbeat "slurm-$2.out")" || return
+    is "$(job_field "$2" JobState) $(report_of "$2" '.verdicts[-1] | .verdict + " " + .action')" "CANCELLED $1 cancel" ||
+        fail "$(grep -v heartbeat "slurm-$2.out")" || return
+    contains "$(grep "^cryo: $1: " "slurm-$2.out" | tail -n 1)" 'no progress for' 'Last real log line' "${@:3}"
+}
+
+has_verdict() {
+    [[ -e cryo-$1.json && $(report_of "$1" '.verdicts | length') != 0 ]]
+}
+
+# wait_for_verdict ID [SECONDS]
+wait_for_verdict() {
+    wait_until "${2:-30}" has_verdict "$1"
+}
+
+# helpers NAME   The pids of this rig's living helpers of that name.
+helpers() {
+    grep -ls "($1) [^Z]" /proc/[0-9]*/stat | while read -r stat; do
+        if [[ $(readlink "${stat%stat}exe") == "$RIG"/* ]]; then echo "${stat//[^0-9]/}"; fi
+    done
+}
+
+# helpers_number NAME COUNT
+helpers_number() {
+    [[ $(helpers "$1" | wc -l) == "$2" ]]
+}
+
+# As under Yama, where a watchdog may not trace its job.
+ptrace_is_limited() {
+    [[ $(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null) == [1-3] ]]
+}

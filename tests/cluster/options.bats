@@ -23,7 +23,7 @@ setup() {
     run ! submit "$CRYOSPARC" --cryo-stall=banana
     contains "$output" 'cryo: --cryo-stall=banana is not valid' off 90s 15m 1.5h HH:MM:SS
     run ! submit $'#SBATCH --cryo-on-stall=explode\n'"$CRYOSPARC"
-    contains "$output" 'use warn or cancel'
+    contains "$output" 'use warn, cancel, requeue or signal:NAME'
     queue_is_empty
 }
 

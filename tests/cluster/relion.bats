@@ -17,6 +17,12 @@ setup_file() {
 setup() {
     command -v relion_refine_mpi >/dev/null || skip 'RELION is not installed'
     cluster_use ours
+    reset_gpus
+    configure "$(nvml_settings)"
+}
+
+teardown() {
+    cancel_all_jobs
 }
 
 # classify srun|mpirun [SBATCH-OPTION...]   Prints the job's id.
@@ -43,4 +49,32 @@ gives_the_same_table() {
 
 @test "under mpirun it gives the same particle table, and no verdict over three windows" {
     gives_the_same_table mpirun
+}
+
+@test "serial RELION gets no verdict over three windows" {
+    local id
+    id=$(submit "$(classification_script '' serial 4)" --cryo-stall=2s --cryo-on-stall=cancel)
+    ends_as COMPLETED 0 "$id"
+    is "$(report_of "$id" '.updated_s >= 3 * .window_s')" true
+}
+
+# break_rank SIGNAL LAUNCHER DIRECTORY   Prints the job's id.
+break_rank() {
+    local id
+    id=$(submit "$(classification_script "$2" "$3" 50) --pipeline_control $3/" -n3 --cryo-stall=4s --cryo-on-stall=cancel)
+    wait_until 120 test -e "$3/run_it001_data.star" && kill "-$1" "$(rank_pid 2)" && echo "$id"
+}
+
+@test "with one rank stopped, the rest are spin-waiting, and the GUI learns of the end" {
+    local id
+    ! ptrace_is_limited || skip 'ptrace is limited here'
+    id=$(break_rank STOP srun stopped)
+    is_cancelled_as spin-waiting "$id" 'every busy thread is inside MPI_' '(relion_refine_m) is stopped'
+    contains "$(report_of "$id" '.verdicts[-1].evidence.stacks[].frames[]')" 'MlOptimiserMpi::'
+    test -e stopped/RELION_JOB_EXIT_FAILURE
+}
+
+@test "with one rank killed, under a launcher that lets the rest live, it is rank-lost" {
+    ! ptrace_is_limited || skip 'ptrace is limited here'
+    is_cancelled_as rank-lost "$(break_rank KILL 'mpirun --enable-recovery' killed)" 'rank 2 (process'
 }

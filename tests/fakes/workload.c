@@ -1,13 +1,16 @@
 /*
- * usage: workload MODE SECONDS
+ * usage: workload MODE SECONDS [ARGUMENT]
  * Behaves in one way for SECONDS, while a second thread logs heartbeats as CryoSPARC's does.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -19,6 +22,7 @@ static pthread_mutex_t first = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t second = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t both_hold_one;
 static struct timespec deadline;
+static const char *argument = "1";
 
 static int has_time(void)
 {
@@ -57,10 +61,94 @@ static void deadlock(void)
         abort();
 }
 
-static void compute(void)
+static void *spin(void *unused)
 {
     while (has_time())
         continue;
+    return unused;
+}
+
+static void *doze(void *unused)
+{
+    while (has_time())
+        usleep(PAUSE_US);
+    return unused;
+}
+
+static void on_threads(void *(*work)(void *))
+{
+    pthread_t thread;
+
+    for (long i = strtol(argument, NULL, 10); i > 1; i--)
+        pthread_create(&thread, NULL, work, NULL);
+    work(NULL);
+}
+
+static void compute(void)
+{
+    on_threads(spin);
+}
+
+static void idle(void)
+{
+    on_threads(doze);
+}
+
+/* Stands in for the CUDA runtime's call of this name, which also spins. */
+__attribute__((noinline)) static void cudaStreamSynchronize(void)
+{
+    while (has_time())
+        sched_yield();
+}
+
+static void wait_for_gpu(void)
+{
+    puts("Reconstructing...");
+    cudaStreamSynchronize();
+    puts("Reconstructed");
+}
+
+static void open_and_read(void)
+{
+    char byte = 0;
+
+    puts("Reading movies...");
+    if (read(open(argument, O_RDONLY), &byte, 1) < 0)
+        perror(argument);
+}
+
+/* Takes that many megabytes. */
+static void hold(void)
+{
+    const size_t size = strtoul(argument, NULL, 10) << 20;
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    memset(memory, 1, size);
+    doze(NULL);
+}
+
+/* Goes through a file's pages again and again, as a refinement does with its particles. */
+static void map(void)
+{
+    const int fd = open(argument, O_RDONLY);
+    const off_t size = lseek(fd, 0, SEEK_END);
+    const volatile char *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+
+    for (off_t at = 0; has_time(); at = (at + 4096) % size)
+        (void)bytes[at];
+}
+
+static void save_and_stop(int number)
+{
+    static const char text[] = "saved a checkpoint\n";
+
+    _exit(write(STDOUT_FILENO, text, sizeof text - 1) > 0 ? 0 : number);
+}
+
+static void deadlock_with_handler(void)
+{
+    signal(SIGUSR1, save_and_stop);
+    deadlock();
 }
 
 static void count(void)
@@ -103,13 +191,24 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"deadlock", deadlock},  {"compute", compute},  {"count", count},
-                 {"write", write_slowly}, {"read", read_slowly}, {"reread", reread}};
+    } modes[] = {{"deadlock", deadlock},
+                 {"compute", compute},
+                 {"count", count},
+                 {"write", write_slowly},
+                 {"read", read_slowly},
+                 {"reread", reread},
+                 {"idle", idle},
+                 {"cuda-wait", wait_for_gpu},
+                 {"open", open_and_read},
+                 {"hold", hold},
+                 {"map", map},
+                 {"handle", deadlock_with_handler}};
     pthread_t heart;
 
-    for (size_t i = 0; argc == 3 && i < sizeof modes / sizeof modes[0]; i++) {
+    for (size_t i = 0; argc >= 3 && i < sizeof modes / sizeof modes[0]; i++) {
         if (strcmp(argv[1], modes[i].name) != 0)
             continue;
+        argument = argc > 3 ? argv[3] : argument;
         setvbuf(stdout, NULL, _IOLBF, 0);
         clock_gettime(CLOCK_REALTIME, &deadline);
         deadline.tv_sec += strtol(argv[2], NULL, 10);
@@ -118,6 +217,6 @@ int main(int argc, char **argv)
         puts(has_time() ? "ended early" : "finished");
         return has_time();
     }
-    fputs("usage: workload deadlock|compute|count|write|read|reread SECONDS\n", stderr);
+    fputs("usage: workload MODE SECONDS [ARGUMENT]\n", stderr);
     return 2;
 }

@@ -224,5 +224,7 @@ cluster_stop_all() {
 
 # shellcheck source=tests/rig/layouts.bash
 source "$(dirname "${BASH_SOURCE[0]}")/layouts.bash"
+# shellcheck source=tests/rig/gpus.bash
+source "$(dirname "${BASH_SOURCE[0]}")/gpus.bash"
 # shellcheck source=tests/rig/jobs.bash
 source "$(dirname "${BASH_SOURCE[0]}")/jobs.bash"

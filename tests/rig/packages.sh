@@ -1,6 +1,6 @@
 #!/bin/bash
 # usage: packages.sh GROUP...   Installs what the groups lack, saying so first.
-# The groups are build, cluster, relion, test and lint.
+# The groups are build, cluster, relion, test, guest and lint.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 missing=()
@@ -40,6 +40,7 @@ for group; do
         [[ -e /usr/include/stdio.h ]] || missing+=(libc6-dev)
         need_library hwloc libhwloc-dev
         need_library jansson libjansson-dev
+        need_library libdw libdw-dev
         need_slurm libslurm-dev
         ;;
     cluster)
@@ -56,6 +57,14 @@ for group; do
     test)
         need_library cmocka libcmocka-dev
         need_command bats
+        [[ -x /usr/bin/time ]] || missing+=(time)
+        ;;
+    guest)
+        need_command qemu-system-x86_64 qemu-system-x86
+        has_package busybox-static || missing+=(busybox-static)
+        need_command cpio
+        need_command depmod kmod
+        need_library fuse3 libfuse3-dev
         ;;
     lint)
         need_command clang-format

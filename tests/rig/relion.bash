@@ -8,14 +8,16 @@ simulate_particles() {
         chmod a+r blob.mrc particles.*
 }
 
-# classification_script srun|mpirun OUTPUT-DIRECTORY ITERATIONS   For three tasks.
+# classification_script LAUNCHER OUTPUT-DIRECTORY ITERATIONS
+# For three tasks under srun or mpirun, which may have options; or with '', for one.
 classification_script() {
-    local launcher='srun --mpi=pmix'
-    if [[ $1 == mpirun ]]; then launcher='mpirun --mca oob_tcp_if_include lo --bind-to none -n 3'; fi
+    local launcher=$1 program=relion_refine${1:+_mpi}
+    if [[ $1 == srun* ]]; then launcher+=' --mpi=pmix'; fi
+    if [[ $1 == mpirun* ]]; then launcher+=' --mca oob_tcp_if_include lo --bind-to none -n 3'; fi
     cat <<SCRIPT
 export OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=1
 mkdir $2
-$launcher \`which relion_refine_mpi\` --i particles.star --o $2/run --ref blob.mrc --K 2 \\
+$launcher \`which $program\` --i particles.star --o $2/run --ref blob.mrc --K 2 \\
     --iter $3 --ini_high 30 --sym C1 --healpix_order 1 --tau2_fudge 4 --particle_diameter 110 \\
     --zero_mask --flatten_solvent --norm --scale --oversampling 1 --offset_range 2 \\
     --offset_step 2 --pad 2 --pool 10 --dont_combine_weights_via_disc --random_seed 1 --j 1
@@ -26,4 +28,11 @@ SCRIPT
 particle_table() {
     local tables=("$1"/run_it*_data.star)
     grep -v '^#' "${tables[-1]}"
+}
+
+# rank_pid RANK   Of the one job that is running in this directory.
+rank_pid() {
+    grep -lzx "PMIX_RANK=$1" /proc/[0-9]*/environ 2>/dev/null | tr -dc '0-9\n' | while read -r pid; do
+        if [[ $(readlink "/proc/$pid/cwd") == "$PWD" ]]; then echo "$pid"; fi
+    done
 }

@@ -1,0 +1,38 @@
+/* Copies a thread's registers and stack, holding it only for as long as that takes. */
+#ifndef CRYO_STACKS_SNAPSHOT_H
+#define CRYO_STACKS_SNAPSHOT_H
+
+#include <sys/types.h>
+
+#include "util/text.h"
+
+enum {
+    CRYO_MOST_REGISTERS = 32
+};
+
+/* Registers have their DWARF numbers. */
+struct cryo_snapshot {
+    pid_t tid;
+    char state;
+    uint64_t registers[CRYO_MOST_REGISTERS];
+    unsigned first_register; /* the known ones */
+    unsigned register_count;
+    uint64_t pc;
+    uint64_t sp;
+    size_t length;
+    unsigned char stack[65536]; /* from sp */
+};
+
+enum cryo_snapshot_result {
+    CRYO_SNAPSHOT_TAKEN,
+    CRYO_SNAPSHOT_GONE,
+    CRYO_SNAPSHOT_FAILED,
+    CRYO_SNAPSHOT_FORBIDDEN,
+    CRYO_SNAPSHOT_HELD, /* the thread would not stop, and only our exit lets go of it */
+};
+
+/* memory is the process's /proc/PID/mem. */
+enum cryo_snapshot_result cryo_snapshot_take(pid_t pid, pid_t tid, int memory,
+                                             struct cryo_snapshot *snapshot);
+
+#endif

@@ -1,0 +1,33 @@
+/* Turns a snapshot into named frames with libdw, while its thread runs on. */
+#ifndef CRYO_STACKS_UNWIND_H
+#define CRYO_STACKS_UNWIND_H
+
+#include <elfutils/libdwfl.h>
+
+#include "snapshot.h"
+#include "watch/waits.h"
+
+enum {
+    CRYO_MOST_FRAMES = 64
+};
+
+/* Innermost first. The names last as long as the unwinder. */
+struct cryo_stack {
+    size_t count;
+    struct cryo_frame frames[CRYO_MOST_FRAMES];
+    uint64_t addresses[CRYO_MOST_FRAMES];
+    char state;
+};
+
+/* For one process. Start with {.pid = ...}; it must not move afterwards. */
+struct cryo_unwinder {
+    pid_t pid;
+    int memory;
+    Dwfl *session;
+};
+
+enum cryo_snapshot_result cryo_unwind(struct cryo_unwinder *unwinder, pid_t tid,
+                                      struct cryo_stack *stack);
+void cryo_unwinder_close(struct cryo_unwinder *unwinder);
+
+#endif

@@ -1,0 +1,19 @@
+/* Learns the job's type, which decides whether it is idle by design. */
+#ifndef CRYO_WATCHDOG_JOBTYPE_H
+#define CRYO_WATCHDOG_JOBTYPE_H
+
+#include "sample/sampler.h"
+#include "voice.h"
+
+/* Start it zeroed. */
+struct cryo_jobtype {
+    char name[CRYO_NAME_SIZE];
+    double next_s;
+    struct cryo_errand errand;
+};
+
+/* The application may write its job file late, so it is looked for until it is found. */
+void cryo_jobtype_refresh(struct cryo_jobtype *type, const struct cryo_sampler *sampler,
+                          struct cryo_voice *voice, struct cryo_sample *sample);
+
+#endif

@@ -1,0 +1,67 @@
+#include "notify.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static const double DEADLINE_S = 60;
+
+static void note_failure(struct cryo_notifier *notifier, const char *cause)
+{
+    if (!notifier->has_said_failure)
+        cryo_voice_say(notifier->voice, "the site's notify command failed: %s", cause);
+    notifier->has_said_failure = true;
+}
+
+static char *compose(const struct cryo_voice *voice, json_t *verdict, const char *message)
+{
+    static const char *const from_report[] = {"format", "job_id", "app", "type", "host", "mode"};
+    json_t *notice = json_copy(verdict);
+    char report[PATH_MAX] = "";
+
+    for (size_t i = 0; i < CRYO_COUNT(from_report); i++)
+        json_object_set(notice, from_report[i], json_object_get(voice->report, from_report[i]));
+    if (voice->outlet.has_report && !voice->outlet.was_removed)
+        cryo_join(report, sizeof report, voice->outlet.stem, ".json");
+    cryo_make_printable(report);
+    json_object_set_new(notice, "uid", json_integer(getuid()));
+    json_object_set_new(notice, "report", cryo_json_text_or_null(report));
+    json_object_set_new(notice, "message", json_sprintf("cryo: %s", message));
+
+    char *body = json_dumps(notice, JSON_COMPACT | JSON_REAL_PRECISION(12));
+    char *line = NULL;
+    if (body && asprintf(&line, "%s\n", body) < 0)
+        line = NULL;
+    free(body);
+    json_decref(notice);
+    return line;
+}
+
+void cryo_notifier_send(struct cryo_notifier *notifier, json_t *verdict, const char *message)
+{
+    const char *const argv[] = {notifier->voice->outlet.brief->notify, NULL};
+    char *notice = *argv[0] ? compose(notifier->voice, verdict, message) : NULL;
+    struct cryo_error error;
+
+    if (!notice)
+        return;
+    cryo_child_abandon(&notifier->command);
+    if (cryo_child_start(&notifier->command, argv, notice, false, &error) != 0)
+        note_failure(notifier, error.text);
+    free(notice);
+}
+
+void cryo_notifier_tend(struct cryo_notifier *notifier, double seconds)
+{
+    struct cryo_error error = {"it gave no reason"};
+    int status = 0;
+
+    if (!notifier->command.pid)
+        return;
+    if (cryo_child_ends(&notifier->command, seconds, &status, &error)) {
+        if (status != 0)
+            note_failure(notifier, error.text);
+    } else if (cryo_now_s() - notifier->command.started_s > DEADLINE_S) {
+        cryo_child_abandon(&notifier->command);
+        note_failure(notifier, "it did not end within a minute");
+    }
+}

@@ -1,0 +1,50 @@
+/* Writes the watchdog's files and the job's stderr, none of which may hold it on a dead mount. */
+#ifndef CRYO_WATCHDOG_OUTLET_H
+#define CRYO_WATCHDOG_OUTLET_H
+
+#include <sys/stat.h>
+
+#include "util/errand.h"
+#include "watch/brief.h"
+
+/* The job's stderr. Descriptor 2 is /dev/null, so that starting a helper never flushes a file. */
+enum {
+    CRYO_STDERR_FD = 5
+};
+
+enum cryo_tail {
+    CRYO_TAIL_STDERR,
+    CRYO_TAIL_LOG,
+    CRYO_TAIL_TRACE,
+    CRYO_TAIL_COUNT,
+};
+
+/* Start it zeroed, but for the first two members. */
+struct cryo_outlet {
+    const struct cryo_brief *brief;
+    double deadline_s; /* of each call */
+
+    bool is_placed;
+    char stem[PATH_MAX]; /* the report's path, less ".json" */
+    mode_t mode;
+    struct stat stderr_status;
+    bool has_report;
+    bool was_removed;  /* by someone else, so nothing more is written there */
+    int failure;       /* errno, from the last report that could not be written */
+    size_t said_bytes; /* on stderr, since the caller last cleared this */
+    char *waiting[CRYO_TAIL_COUNT];
+    struct cryo_errand for_stderr;
+    struct cryo_errand for_files;
+};
+
+/* Chooses the directory. If that is done in time, *earlier is the report there, or NULL. */
+bool cryo_outlet_place(struct cryo_outlet *outlet, char **earlier);
+
+/* Returns false if it must be tried again later. */
+bool cryo_outlet_save_report(struct cryo_outlet *outlet, const char *text);
+
+/* Queues text, within a limit, for the next flush. */
+void cryo_outlet_add(struct cryo_outlet *outlet, enum cryo_tail tail, const char *text);
+void cryo_outlet_flush(struct cryo_outlet *outlet);
+
+#endif

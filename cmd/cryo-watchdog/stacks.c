@@ -1,0 +1,102 @@
+#include "stacks.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "util/child.h"
+
+enum {
+    MOST_THREADS = 4096
+};
+
+/* The report has room for few stacks, so the telling ones come first. */
+enum interest {
+    INTEREST_ACTIVE, /* busy, stopped, or waiting for a file */
+    INTEREST_ASLEEP,
+    INTEREST_LAUNCHER,
+    INTEREST_COUNT,
+};
+
+static enum interest interest_in(const struct cryo_sampler *sampler,
+                                 const struct cryo_thread *thread)
+{
+    const struct cryo_process *process = cryo_processes_find(&sampler->processes, thread->pid);
+
+    if (thread->is_busy || thread->state == 'T' || thread->file_wait > CRYO_FILE_WAIT_NONE)
+        return INTEREST_ACTIVE;
+    return process && cryo_process_is_launcher(process) ? INTEREST_LAUNCHER : INTEREST_ASLEEP;
+}
+
+static char *list_threads(const struct cryo_sampler *sampler, bool only_busy)
+{
+    const struct cryo_threads *threads = &sampler->threads;
+    char *text = NULL;
+    size_t length = 0;
+    size_t listed = 0;
+    FILE *out = open_memstream(&text, &length);
+
+    if (!out)
+        return NULL;
+    for (enum interest interest = 0; interest < INTEREST_COUNT; interest++)
+        for (const struct cryo_thread *thread = threads->all;
+             thread < threads->all + threads->count; thread++)
+            if (interest_in(sampler, thread) == interest &&
+                (only_busy ? thread->is_busy : listed++ < MOST_THREADS))
+                fprintf(out, "%d %d\n", thread->pid, thread->tid);
+    if (fclose(out) == 0)
+        return text;
+    free(text);
+    return NULL;
+}
+
+static json_t *ask(struct cryo_stacks *stacks, const char *question)
+{
+    const double deadline_s = CRYO_MAX(CRYO_MIN(stacks->sampler->brief->terms.window_s / 8, 20), 1);
+    const struct cryo_shown budget_ms = cryo_show_count((uint64_t)(deadline_s * 1000 / 4));
+    char *threads = list_threads(stacks->sampler, cryo_equal(question, "look"));
+    char program[PATH_MAX];
+    struct cryo_child child = {0};
+    struct cryo_error error;
+    json_t *answer = NULL;
+
+    cryo_path_from_self("cryo-stacks", program);
+    if (threads &&
+        cryo_child_start(&child, (const char *const[]){program, question, budget_ms.text, NULL},
+                         threads, true, &error) == 0) {
+        const char *line = cryo_child_line(&child, deadline_s);
+
+        answer = line ? json_loads(line, 0, NULL) : NULL;
+        cryo_child_abandon(&child);
+        (void)cryo_children_left(0.02); /* so that the next sample finds no thread held */
+    }
+    free(threads);
+    if (json_is_true(json_object_get(answer, "forbidden")) && !stacks->has_said_forbidden) {
+        stacks->has_said_forbidden = true;
+        cryo_voice_say(stacks->voice,
+                       "stacks cannot be read, as ptrace is forbidden here or for this "
+                       "program, so a hang that spins will look like computing");
+    }
+    return answer;
+}
+
+void cryo_stacks_look(struct cryo_stacks *stacks, struct cryo_sample *sample)
+{
+    json_t *answer = ask(stacks, "look");
+    const json_int_t look = json_integer_value(json_object_get(answer, "look"));
+    const char *waiting_in = json_string_value(json_object_get(answer, "waiting_in"));
+
+    sample->look = look == CRYO_LOOK_WAITING || look == CRYO_LOOK_COMPUTING ? (enum cryo_look)look
+                                                                            : CRYO_LOOK_FAILED;
+    cryo_copy(sample->waiting_in, sizeof sample->waiting_in, waiting_in ? waiting_in : "");
+    json_decref(answer);
+}
+
+json_t *cryo_stacks_collect(struct cryo_stacks *stacks)
+{
+    json_t *answer = ask(stacks, "stacks");
+    json_t *found = json_object_get(answer, "stacks");
+
+    found = json_array_size(found) > 0 ? json_incref(found) : NULL;
+    json_decref(answer);
+    return found;
+}

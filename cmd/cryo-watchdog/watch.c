@@ -1,0 +1,150 @@
+#include "watch.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "util/await.h"
+#include "watch/trace.h"
+#include "watch/wording.h"
+
+static const double LONGEST_NOTIFY_WAIT_S = 10;
+static const double DYING_S = 0.04;
+
+void cryo_watch_open(struct cryo_watch *watch, const struct cryo_brief *brief)
+{
+    watch->brief = brief;
+    cryo_sampler_open(&watch->sampler, brief);
+    cryo_voice_open(&watch->voice, brief);
+    cryo_gpus_open(&watch->gpus, brief);
+    watch->judge.terms = &brief->terms;
+    watch->stacks.sampler = watch->actor.sampler = &watch->sampler;
+    watch->stacks.voice = watch->actor.voice = watch->notifier.voice = &watch->voice;
+    if (brief->trace)
+        cryo_voice_trace(&watch->voice, cryo_trace_head(&brief->terms));
+}
+
+/* Slurm sends these to the whole step as it suspends, resumes or ends it. All are blocked here. */
+static bool was_paused(void)
+{
+    sigset_t signals;
+    bool is_pending = false;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTSTP);
+    sigaddset(&signals, SIGCONT);
+    while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0)
+        is_pending = true;
+    return is_pending;
+}
+
+static void take_sample(struct cryo_watch *watch, struct cryo_sample *sample)
+{
+    struct cryo_outlet *outlet = &watch->voice.outlet;
+    struct cryo_totals *totals = &sample->totals;
+
+    watch->sampler.files.stderr_device = outlet->stderr_status.st_dev;
+    watch->sampler.files.stderr_inode = outlet->stderr_status.st_ino;
+    cryo_sampler_take(&watch->sampler, sample);
+    /* Our own lines must not pass for an explanation of what the job wrote. */
+    totals->followed_bytes -= CRYO_MIN(totals->followed_bytes, (double)outlet->said_bytes);
+    outlet->said_bytes = 0;
+    cryo_gpus_refresh(&watch->gpus, &watch->sampler, sample);
+    cryo_jobtype_refresh(&watch->type, &watch->sampler, &watch->voice, sample);
+    sample->suspended |= was_paused();
+    if (watch->sampler.files.stderr_is_overwritten)
+        cryo_voice_keep_own_log(&watch->voice);
+}
+
+/* A log that is not there yet is worth a line only once its absence matters. */
+static void say_what_is_unseen(struct cryo_watch *watch, bool has_verdict)
+{
+    const struct cryo_files *files = &watch->sampler.files;
+
+    if (watch->gpus.answer == CRYO_PROBE_FAILED && !watch->has_said_probe_failure) {
+        watch->has_said_probe_failure = true;
+        cryo_voice_say(&watch->voice, "this job's GPUs cannot be watched for now: %s",
+                       watch->gpus.reading.problem);
+    }
+    if (files->named_log_failure && has_verdict && !watch->has_said_log_failure) {
+        watch->has_said_log_failure = true;
+        cryo_voice_say(&watch->voice, "--cryo-log cannot be read: %s: %s", files->named_log,
+                       files->named_log_failure == EINVAL ? "not a regular file"
+                                                          : strerror(files->named_log_failure));
+    }
+}
+
+static void announce(struct cryo_watch *watch, const struct cryo_judgement *now)
+{
+    const struct cryo_terms *terms = &watch->brief->terms;
+    const struct cryo_action action = cryo_respond(terms, now).action;
+    const bool wants_stacks =
+        cryo_verdict_is_stuck(now->verdict) || now->verdict == CRYO_VERDICT_BUSY_SILENT;
+    json_t *stacks = wants_stacks ? cryo_stacks_collect(&watch->stacks) : NULL;
+    struct cryo_line line = cryo_word_verdict(terms, now);
+
+    if (cryo_await_is_cut_short()) {
+        json_decref(stacks);
+        return;
+    }
+    if (watch->brief->other_node[0])
+        cryo_join(line.text, sizeof line.text, " This is the view from ", watch->brief->other_node,
+                  ".");
+
+    json_t *entry = cryo_report_add_verdict(watch->voice.report, terms, now, stacks);
+    cryo_voice_say(&watch->voice, "%s", line.text);
+    cryo_notifier_send(&watch->notifier, entry, line.text);
+    if (action.kind == CRYO_ACTION_WARN)
+        return;
+    /* Ending the job would end the command too. */
+    cryo_notifier_tend(&watch->notifier, CRYO_MIN(terms->window_s / 8, LONGEST_NOTIFY_WAIT_S));
+    if (!cryo_await_is_cut_short())
+        cryo_actor_begin(&watch->actor, action);
+}
+
+static void judge_sample(struct cryo_watch *watch, const struct cryo_sample *sample)
+{
+    const struct cryo_terms *terms = &watch->brief->terms;
+    const struct cryo_judgement *now = cryo_judge_add(&watch->judge, sample);
+    const enum cryo_news news = cryo_episode_update(&watch->episode, terms, now);
+
+    cryo_actor_tend(&watch->actor,
+                    sample->suspended || cryo_respond(terms, now).action.kind != CRYO_ACTION_WARN);
+    cryo_notifier_tend(&watch->notifier, 0);
+    if (watch->actor.is_done)
+        return;
+    say_what_is_unseen(watch, news == CRYO_NEWS_VERDICT && cryo_verdict_is_stuck(now->verdict));
+    if (news == CRYO_NEWS_VERDICT)
+        announce(watch, now);
+    if (news == CRYO_NEWS_OVER) {
+        cryo_actor_withdraw(&watch->actor);
+        cryo_voice_say(&watch->voice, "%s", cryo_word_over(&watch->episode, now).text);
+    }
+}
+
+void cryo_watch_round(struct cryo_watch *watch)
+{
+    const bool judges = watch->brief->terms.window_s > 0;
+    struct cryo_sample sample;
+
+    take_sample(watch, &sample);
+    if (judges && cryo_judge_wants_look(&watch->judge, &sample))
+        cryo_stacks_look(&watch->stacks, &sample);
+    if (cryo_await_is_cut_short())
+        return;
+    if (watch->brief->trace)
+        cryo_voice_trace(&watch->voice, cryo_trace_line(&sample));
+    if (judges)
+        judge_sample(watch, &sample);
+    cryo_voice_flush(&watch->voice);
+}
+
+unsigned cryo_watch_close(struct cryo_watch *watch)
+{
+    const bool has_hung = cryo_children_left(0) > 0;
+
+    cryo_probe_stop(&watch->gpus.probe);
+    cryo_child_abandon(&watch->notifier.command);
+    cryo_actor_close(&watch->actor);
+    cryo_voice_close(&watch->voice);
+    return cryo_children_left(has_hung ? 0 : DYING_S);
+}

@@ -1,0 +1,33 @@
+/* The watchdog's round: sample, judge, speak and act. */
+#ifndef CRYO_WATCHDOG_WATCH_H
+#define CRYO_WATCHDOG_WATCH_H
+
+#include "action.h"
+#include "jobtype.h"
+#include "notify.h"
+#include "sample/gpus.h"
+#include "stacks.h"
+
+struct cryo_watch {
+    const struct cryo_brief *brief;
+    struct cryo_voice voice;
+    struct cryo_sampler sampler;
+    struct cryo_gpus gpus;
+    struct cryo_jobtype type;
+    struct cryo_stacks stacks;
+    struct cryo_judge judge;
+    struct cryo_episode episode;
+    struct cryo_notifier notifier;
+    struct cryo_actor actor;
+    bool has_said_log_failure;
+    bool has_said_probe_failure;
+};
+
+/* watch must be zeroed, and must not move afterwards. */
+void cryo_watch_open(struct cryo_watch *watch, const struct cryo_brief *brief);
+void cryo_watch_round(struct cryo_watch *watch);
+
+/* Kills the helpers and finishes the report. Returns how many helpers would not die. */
+unsigned cryo_watch_close(struct cryo_watch *watch);
+
+#endif

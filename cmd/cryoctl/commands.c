@@ -1,0 +1,34 @@
+/* What the commands share. */
+#include "commands.h"
+
+#include <stdio.h>
+
+void cryo_complain(const char *format, ...)
+{
+    char line[1024];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    cryo_make_printable(line);
+    fprintf(stderr, "cryoctl: %s\n", line);
+}
+
+int cryo_next_option(int argc, char **argv, const struct option *options, struct cryo_error *error)
+{
+    const int option = getopt_long(argc, argv, ":h", options, NULL);
+
+    if (option != ':' && option != '?')
+        return option;
+    cryo_fail(error, "%.64s %s; see `cryoctl %s --help`", argv[optind - 1],
+              option == ':' ? "needs a value" : "is not an option here", argv[0]);
+    return '?';
+}
+
+void cryo_print_json(json_t *value)
+{
+    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+    putchar('\n');
+    json_decref(value);
+}

@@ -1,0 +1,218 @@
+/* cryoctl replay */
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+
+#include "commands.h"
+#include "config/source.h"
+#include "watch/report.h"
+#include "watch/trace.h"
+#include "watch/wording.h"
+
+static const char HELP[] =
+    "usage: cryoctl replay [OPTION...] TRACE\n"
+    "\n"
+    "Judges a job's recorded samples again, and prints what the watchdog would have\n"
+    "said and done. sbatch --cryo-trace records them, in cryo-JOBID.trace.\n"
+    "\n"
+    "  --stall=DURATION   use this window\n"
+    "  --on-stall=ACTION  use this action\n"
+    "  --config=FILE      use the window, action and thresholds of this cryo.json\n"
+    "  --json             print JSON\n"
+    "\n"
+    "The status is 0 if there is no verdict, 1 if there is one and 2 on an error.\n"
+    "\n"
+    "example: cryoctl replay --stall=1h --on-stall=cancel cryo-4711.trace\n";
+
+enum {
+    FEWEST_SAMPLES_PER_WINDOW = 2
+};
+
+struct replay {
+    struct cryo_options options;
+    struct cryo_settings *settings;
+    bool json;
+    bool help;
+    struct cryo_terms terms;
+    struct cryo_judge judge;
+    struct cryo_episode episode;
+    json_t *report;
+    double total_s;
+    uint64_t samples;
+    uint64_t unseen; /* samples that would have needed stacks, which were not recorded */
+    uint64_t verdicts;
+};
+
+static int load_settings(struct replay *replay, const char *path, struct cryo_error *error)
+{
+    struct cryo_settings_file file;
+
+    cryo_settings_file_read(path, NULL, &file);
+    cryo_settings_destroy(replay->settings);
+    replay->settings = cryo_settings_file_parse(&file, error);
+    free(file.text);
+    for (size_t i = 0; replay->settings && i < replay->settings->warning_count; i++)
+        cryo_complain("%s: %s", path, replay->settings->warnings[i]);
+    return replay->settings ? 0 : -1;
+}
+
+static int read_arguments(struct replay *replay, int argc, char **argv, struct cryo_error *error)
+{
+    static const struct option options[] = {
+        {"stall", required_argument, NULL, 's'},    {"cryo-stall", required_argument, NULL, 's'},
+        {"on-stall", required_argument, NULL, 'a'}, {"cryo-on-stall", required_argument, NULL, 'a'},
+        {"config", required_argument, NULL, 'c'},   {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},           {0},
+    };
+
+    for (int option = 0; (option = cryo_next_option(argc, argv, options, error)) != -1;) {
+        if (option == '?' || (option == 'c' && load_settings(replay, optarg, error) != 0))
+            return -1;
+        if (option == 's' &&
+            !(cryo_parse_stall(optarg, &replay->options.stall_s) && replay->options.stall_s > 0))
+            return cryo_fail(
+                error, "--stall=%.64s is not valid; use 2s or more: " CRYO_DURATION_FORMS, optarg);
+        if (option == 'a' && !cryo_parse_action(optarg, &replay->options.on_stall))
+            return cryo_fail(error, "--on-stall=%.64s is not valid; use " CRYO_ACTION_FORMS,
+                             optarg);
+        replay->json |= option == 'j';
+        replay->help |= option == 'h';
+    }
+    return replay->help || optind == argc - 1
+               ? 0
+               : cryo_fail(error, "name one trace; see `cryoctl replay --help`");
+}
+
+static int start_run(struct replay *replay, const struct cryo_terms *recorded,
+                     struct cryo_error *error)
+{
+    struct cryo_terms *terms = &replay->terms;
+
+    *terms = *recorded;
+    if (replay->settings)
+        cryo_terms_choose(terms, cryo_settings_rules(replay->settings, terms->partition),
+                          &replay->options);
+    if (replay->options.stall_s != 0)
+        terms->window_s = replay->options.stall_s;
+    if (replay->options.on_stall.kind != CRYO_ACTION_UNSET) {
+        terms->action = replay->options.on_stall;
+        terms->action_was_asked = true;
+    }
+    if (terms->window_s < FEWEST_SAMPLES_PER_WINDOW * terms->interval_s)
+        return cryo_fail(error, "its samples are %gs apart, so give a --stall of %gs or more",
+                         terms->interval_s,
+                         CRYO_MAX(FEWEST_SAMPLES_PER_WINDOW * terms->interval_s, 2));
+    replay->judge = (struct cryo_judge){.terms = terms};
+    replay->episode = (struct cryo_episode){0};
+
+    if (!replay->report)
+        replay->report = cryo_report_create(terms, "");
+    return replay->report ? 0 : cryo_fail(error, "out of memory");
+}
+
+static void tell(struct replay *replay, double at_s, struct cryo_line line)
+{
+    char text[sizeof line.text + sizeof "cryo: "] = "cryo: ";
+
+    cryo_join(text, sizeof text, line.text);
+    cryo_report_add_message(replay->report, at_s, text, strlen(text));
+    if (!replay->json)
+        printf("at %s: %s\n", cryo_show_duration(at_s).text, line.text);
+}
+
+static void add_sample(struct replay *replay, const struct cryo_sample *sample)
+{
+    replay->unseen += sample->look == CRYO_LOOK_NONE && replay->judge.last_look == CRYO_LOOK_NONE &&
+                      cryo_judge_wants_look(&replay->judge, sample);
+    replay->samples++;
+    replay->total_s += sample->totals.span_s;
+
+    const struct cryo_judgement *now = cryo_judge_add(&replay->judge, sample);
+    const enum cryo_news news = cryo_episode_update(&replay->episode, &replay->terms, now);
+    if (news == CRYO_NEWS_OVER)
+        tell(replay, now->at_s, cryo_word_over(&replay->episode, now));
+    if (news != CRYO_NEWS_VERDICT)
+        return;
+    replay->verdicts++;
+    cryo_report_add_verdict(replay->report, &replay->terms, now, NULL);
+    tell(replay, now->at_s, cryo_word_verdict(&replay->terms, now));
+}
+
+static int judge_trace(struct replay *replay, FILE *file, struct cryo_error *error)
+{
+    struct cryo_trace_reader reader = {.file = file};
+
+    for (;;) {
+        const enum cryo_trace_item item = cryo_trace_next(&reader, error);
+
+        if (item == CRYO_TRACE_ERROR ||
+            (item == CRYO_TRACE_HEAD && start_run(replay, &reader.terms, error) != 0))
+            return -1;
+        if (item == CRYO_TRACE_SAMPLE)
+            add_sample(replay, &reader.sample);
+        if (item == CRYO_TRACE_END)
+            break;
+    }
+    if (reader.is_cut_short)
+        cryo_complain("line %zu is unfinished, and is left out", reader.line);
+    if (replay->unseen > 1)
+        cryo_complain("spin-waiting could not be judged throughout: stacks were recorded only "
+                      "after the job's own window");
+    return 0;
+}
+
+static void summarise(const struct replay *replay)
+{
+    json_t *report = replay->report;
+
+    if (replay->json)
+        cryo_print_json(json_pack(
+            "{s:O, s:O, s:O, s:I, s:o, s:O, s:O, s:O}", "job_id", json_object_get(report, "job_id"),
+            "window_s", json_object_get(report, "window_s"), "on_stall",
+            json_object_get(report, "on_stall"), "samples", (json_int_t)replay->samples, "span_s",
+            cryo_json_rounded(replay->total_s), "messages", json_object_get(report, "messages"),
+            "verdicts", json_object_get(report, "verdicts"), "dropped",
+            json_object_get(report, "dropped")));
+    else
+        printf("Job %u: %s verdict%s in %s, with a window of %s.\n", replay->terms.job_id,
+               replay->verdicts ? cryo_show_count(replay->verdicts).text : "no",
+               cryo_plural(CRYO_MAX(replay->verdicts, 1)), cryo_show_duration(replay->total_s).text,
+               cryo_show_duration(replay->terms.window_s).text);
+}
+
+static enum cryo_exit run(struct replay *replay, int argc, char **argv)
+{
+    struct cryo_error error;
+
+    if (read_arguments(replay, argc, argv, &error) != 0) {
+        cryo_complain("%s", error.text);
+        return CRYO_EXIT_ERROR;
+    }
+    if (replay->help) {
+        fputs(HELP, stdout);
+        return CRYO_EXIT_OK;
+    }
+
+    const char *path = argv[optind];
+    FILE *file = cryo_equal(path, "-") ? stdin : fopen(path, "re");
+    const int result =
+        file ? judge_trace(replay, file, &error) : cryo_fail(&error, "%s", strerror(errno));
+    if (file && file != stdin)
+        fclose(file);
+    if (result != 0) {
+        cryo_complain("%s: %s", path, error.text);
+        return CRYO_EXIT_ERROR;
+    }
+    summarise(replay);
+    return replay->verdicts ? CRYO_EXIT_FINDING : CRYO_EXIT_OK;
+}
+
+enum cryo_exit cryo_replay_command(int argc, char **argv)
+{
+    struct replay replay = {0};
+    const enum cryo_exit status = run(&replay, argc, argv);
+
+    json_decref(replay.report);
+    cryo_settings_destroy(replay.settings);
+    return status;
+}

@@ -1,0 +1,61 @@
+/* What cryo-gpu-probe saw of the node's GPUs. It travels as one line of JSON. */
+#ifndef CRYO_GPU_READING_H
+#define CRYO_GPU_READING_H
+
+#include <sys/types.h>
+
+#include "util/fields.h"
+
+enum {
+    CRYO_MOST_GPUS = 32,
+    CRYO_MOST_GPU_PROCESSES = 64,
+    CRYO_PCI_SIZE = 20,
+    CRYO_UUID_SIZE = 96,
+    CRYO_PROBLEM_SIZE = 200,
+};
+
+struct cryo_gpu_process {
+    pid_t pid;
+    uint64_t memory_mb;
+    double percent;
+};
+
+/* Percentages are means since the previous reading. Texts are empty where they are unknown. */
+struct cryo_gpu {
+    uint32_t index;          /* NVML's: in PCI order, among the GPUs that this cgroup may open */
+    char pci[CRYO_PCI_SIZE]; /* as Linux writes it: 0000:3b:00.0 */
+    char uuid[CRYO_UUID_SIZE];
+    char name[96];
+    char device[24];
+    bool is_lost;
+    char problem[CRYO_PROBLEM_SIZE]; /* why percent or the processes are unknown */
+    bool has_percent;
+    double percent;
+    uint64_t memory_mb;
+    uint64_t used_mb;
+    bool has_processes; /* and all of them */
+    uint32_t process_count;
+    struct cryo_gpu_process processes[CRYO_MOST_GPU_PROCESSES];
+};
+
+struct cryo_gpu_reading {
+    char problem[CRYO_PROBLEM_SIZE]; /* why there is nothing else */
+    uint32_t count;
+    struct cryo_gpu gpus[CRYO_MOST_GPUS];
+};
+
+/* The caller drops the reference. */
+json_t *cryo_gpu_reading_write(const struct cryo_gpu_reading *reading);
+bool cryo_gpu_reading_parse(const char *line, struct cryo_gpu_reading *reading);
+
+/* A list is as in CUDA_VISIBLE_DEVICES: indexes or the starts of UUIDs; or PCI addresses. */
+bool cryo_gpu_is_listed(const char *list, const struct cryo_gpu *gpu);
+uint32_t cryo_gpu_list_length(const char *list);
+
+/* Such as "GPU 0000:3b:00.0 (NVIDIA A40, GPU-1234...)". */
+struct cryo_gpu_label {
+    char text[224];
+};
+struct cryo_gpu_label cryo_gpu_label(const struct cryo_gpu *gpu);
+
+#endif

@@ -1,0 +1,38 @@
+/* Follows a job's files: new text in those that it writes, and new ground in those that it reads.
+ */
+#ifndef CRYO_SAMPLE_FILES_H
+#define CRYO_SAMPLE_FILES_H
+
+#include "sample/descriptors.h"
+#include "sample/novelty.h"
+#include "util/errand.h"
+
+struct cryo_stream;
+
+/* Start it zeroed, but for the first group of members. */
+struct cryo_files {
+    double deadline_s; /* for each call that can hang */
+    dev_t stderr_device;
+    ino_t stderr_inode;
+    char named_log[PATH_MAX]; /* followed by name; may be empty */
+
+    bool stderr_is_overwritten; /* some process writes it without O_APPEND */
+    int named_log_failure;      /* errno, or 0 */
+    struct cryo_novelty novelty;
+    char log_path[PATH_MAX]; /* the last standard output or error that grew */
+    struct cryo_stream *streams;
+    size_t count;
+    uint64_t round;
+
+    /* A mount that hangs keeps one of these, and the others are still read. */
+    struct {
+        int mount;
+        struct cryo_errand errand;
+    } mounts[8];
+};
+
+void cryo_files_refresh(struct cryo_files *files, const struct cryo_descriptors *open,
+                        struct cryo_sample *sample);
+void cryo_files_free(struct cryo_files *files);
+
+#endif

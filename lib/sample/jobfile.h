@@ -1,0 +1,10 @@
+/* The job type that an application records beside its log, as CryoSPARC does in job.json. */
+#ifndef CRYO_SAMPLE_JOBFILE_H
+#define CRYO_SAMPLE_JOBFILE_H
+
+#include "util/base.h"
+
+/* Looks for `name` in the directory of the file `beside`. Returns whether type was filled in. */
+bool cryo_jobfile_type(const char *beside, const char *name, char type[CRYO_NAME_SIZE]);
+
+#endif

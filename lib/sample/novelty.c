@@ -1,0 +1,127 @@
+#include "sample/novelty.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "util/text.h"
+
+static uint64_t mix(uint64_t hash, char byte)
+{
+    return (hash ^ (unsigned char)byte) * UINT64_C(0x100000001b3); /* FNV-1a */
+}
+
+/* The length of the text that fits pattern, in which 9 is any digit, or 0. */
+static size_t fits(const char *text, const char *pattern)
+{
+    size_t i = 0;
+
+    for (; pattern[i]; i++)
+        if (pattern[i] == '9' ? !isdigit((unsigned char)text[i]) : text[i] != pattern[i])
+            return 0;
+    return i;
+}
+
+/* Seconds or milliseconds since 1970, from 2020 to 2033. */
+static size_t epoch_length(const char *text)
+{
+    const size_t digits = text[0] == '1' && text[1] >= '6' ? strspn(text, "0123456789") : 0;
+
+    return digits == 10 || digits == 13 ? digits : 0;
+}
+
+/* Only dates and times are left out. Any other number may be an iteration, and so progress. */
+static size_t clock_length(const char *text, bool starts_number)
+{
+    size_t length = fits(text, "99:99:99");
+
+    if (!length && starts_number)
+        length = epoch_length(text);
+    if (!length)
+        return fits(text, "2999-99-99");
+
+    if (length && (text[length] == '.' || text[length] == ','))
+        length += 1 + strspn(text + length + 1, "0123456789");
+    return length;
+}
+
+static bool has_any(const char *text, const char *phrases)
+{
+    for (size_t length = 0; phrases && (length = strcspn(phrases, "\n")) > 0;) {
+        for (const char *at = text; *at; at++)
+            if (strncasecmp(at, phrases, length) == 0)
+                return true;
+        phrases += length + (phrases[length] != '\0');
+    }
+    return false;
+}
+
+/* srun --label puts a task's number before each of its lines. */
+static bool is_ours(const char *text)
+{
+    return cryo_after(text + strspn(text, " 0123456789:"), "cryo: ");
+}
+
+static bool is_noise(const struct cryo_novelty *novelty, struct cryo_open_line *line)
+{
+    line->text[line->length] = '\0';
+    return !line->text[strspn(line->text, " ")] || is_ours(line->text) || line->is_fragment ||
+           strcasestr(line->text, "heartbeat") || has_any(line->text, novelty->heartbeats);
+}
+
+static bool is_new(struct cryo_novelty *novelty, struct cryo_open_line *line)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325) ^ line->tail_hash;
+    const char *text = line->text;
+
+    if (is_noise(novelty, line))
+        return false;
+    while (*text) {
+        const size_t skipped =
+            clock_length(text, text == line->text || !isdigit((unsigned char)text[-1]));
+
+        hash = skipped ? hash : mix(hash, *text);
+        text += skipped ? skipped : 1;
+    }
+
+    /* Two slots for each line, or two repeating lines that met in one would always look new. */
+    uint64_t *slots = &novelty->seen[(hash >> 32) % (CRYO_COUNT(novelty->seen) / 2) * 2];
+    if (slots[0] == hash || slots[1] == hash)
+        return false;
+    slots[1] = slots[0];
+    slots[0] = hash;
+    cryo_copy(novelty->last_line, sizeof novelty->last_line, line->text + strspn(line->text, " "));
+    cryo_make_printable(novelty->last_line);
+    return true;
+}
+
+bool cryo_novelty_feed(struct cryo_novelty *novelty, struct cryo_open_line *line, const char *bytes,
+                       size_t length)
+{
+    bool progress = false;
+
+    if (memchr(bytes, '\0', length)) { /* data, not a log */
+        *line = (struct cryo_open_line){0};
+        return true;
+    }
+    for (size_t i = 0; i < length; i++) {
+        if (bytes[i] == '\n' || bytes[i] == '\r') {
+            progress |= is_new(novelty, line);
+            line->length = 0;
+            line->tail_hash = 0;
+            line->is_fragment = false;
+            line->is_redrawn = bytes[i] == '\r';
+        } else if (line->length + 1 < sizeof line->text) {
+            line->text[line->length] = bytes[i];
+            if (bytes[i] == '\t')
+                line->text[line->length] = ' ';
+            line->length++;
+        } else {
+            line->tail_hash = mix(line->tail_hash + 1, bytes[i]);
+        }
+    }
+    /* A row of dots is progress before its line ends, even if a heartbeat cut the last one short.
+     */
+    return (length > 0 &&
+            (is_new(novelty, line) || (!line->is_redrawn && !is_noise(novelty, line)))) ||
+           progress;
+}

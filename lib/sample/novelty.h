@@ -1,0 +1,27 @@
+/* Tells new log text from heartbeats, repeats and our own messages. */
+#ifndef CRYO_SAMPLE_NOVELTY_H
+#define CRYO_SAMPLE_NOVELTY_H
+
+#include "util/base.h"
+
+/* One for the whole job, so that a line copied to a second file is a repeat. Start it zeroed. */
+struct cryo_novelty {
+    const char *heartbeats; /* more texts that mark a heartbeat, parted by newlines; or NULL */
+    uint64_t seen[1024];    /* hashes of recent lines */
+    char last_line[200];    /* the last new one, printable */
+};
+
+/* One for each file: the line that is still being written. Start it zeroed. */
+struct cryo_open_line {
+    char text[256]; /* its first bytes */
+    size_t length;
+    bool is_redrawn;    /* it follows a carriage return */
+    bool is_fragment;   /* its start was skipped */
+    uint64_t tail_hash; /* of the rest */
+};
+
+/* Takes the next bytes of a file. Returns whether any of them are progress. */
+bool cryo_novelty_feed(struct cryo_novelty *novelty, struct cryo_open_line *line, const char *bytes,
+                       size_t length);
+
+#endif

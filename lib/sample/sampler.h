@@ -1,0 +1,30 @@
+/* Takes one sample of a running job: all but its GPUs and stacks, which need helpers. */
+#ifndef CRYO_SAMPLE_SAMPLER_H
+#define CRYO_SAMPLE_SAMPLER_H
+
+#include "sample/files.h"
+#include "sample/neighbour.h"
+#include "sample/ranks.h"
+#include "watch/brief.h"
+
+struct cryo_sampler {
+    const struct cryo_brief *brief;
+    struct cryo_cgroup cgroup;
+    struct cryo_processes processes;
+    struct cryo_threads threads;
+    struct cryo_files files;
+    struct cryo_memory memory;
+    struct cryo_neighbours neighbours;
+    struct cryo_ranks ranks;
+    double last_s;
+    uint64_t cgroup_cpu_us;
+    bool has_nvidia_device;
+    bool has_other_gpu;
+};
+
+/* The sampler must not move afterwards. */
+void cryo_sampler_open(struct cryo_sampler *sampler, const struct cryo_brief *brief);
+void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample);
+void cryo_sampler_close(struct cryo_sampler *sampler);
+
+#endif

@@ -1,0 +1,41 @@
+/* Flat structs to JSON objects and back, from a table of their members. */
+#ifndef CRYO_UTIL_FIELDS_H
+#define CRYO_UTIL_FIELDS_H
+
+#include <jansson.h>
+
+#include "util/base.h"
+
+enum cryo_field_kind {
+    CRYO_FIELD_FLAG,   /* bool */
+    CRYO_FIELD_COUNT,  /* uint32_t, or a pid or enum, which are never negative */
+    CRYO_FIELD_TOTAL,  /* uint64_t */
+    CRYO_FIELD_NUMBER, /* double */
+    CRYO_FIELD_TEXT,   /* char[], made printable */
+    CRYO_FIELD_BYTES,  /* char[], kept exactly: a path need not be the UTF-8 that JSON demands */
+};
+
+struct cryo_field {
+    const char *name;
+    enum cryo_field_kind kind;
+    size_t offset;
+    size_t size;
+};
+
+#define CRYO_FIELD_AS(name, type, member, kind)                                                    \
+    {                                                                                              \
+        name, CRYO_FIELD_##kind, offsetof(struct type, member), sizeof(((struct type *)0)->member) \
+    }
+#define CRYO_FIELD(type, member, kind) CRYO_FIELD_AS(#member, type, member, kind)
+
+/* Tables end with an entry whose name is NULL. Members that are zero or empty are left out. */
+json_t *cryo_fields_write(const struct cryo_field *fields, const void *item);
+
+/* Sets the members that object has. Returns the name of one whose value is wrong, or NULL. */
+const char *cryo_fields_read(const struct cryo_field *fields, const json_t *object, void *item);
+
+/* To a hundredth, and as an integer if it is whole. */
+json_t *cryo_json_rounded(double value);
+json_t *cryo_json_text_or_null(const char *text);
+
+#endif

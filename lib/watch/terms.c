@@ -1,0 +1,63 @@
+#include "watch/terms.h"
+
+#define TERM(member, kind) CRYO_FIELD(cryo_terms, member, kind)
+#define THRESHOLD(member) CRYO_FIELD_AS(#member, cryo_terms, thresholds.member, NUMBER)
+
+static const struct cryo_field FIELDS[] = {
+    TERM(job_id, COUNT),
+    TERM(target, TEXT),
+    TERM(app, TEXT),
+    TERM(partition, TEXT),
+    TERM(window_s, NUMBER),
+    TERM(interval_s, NUMBER),
+    THRESHOLD(idle_cpu_percent),
+    THRESHOLD(idle_gpu_percent),
+    THRESHOLD(starved_percent),
+    THRESHOLD(thrashing_percent),
+    TERM(action_was_asked, FLAG),
+    TERM(may_wait, FLAG),
+    TERM(restarts_from, TEXT),
+    TERM(restarts, COUNT),
+    TERM(requeue_limit, COUNT),
+    TERM(audit, FLAG),
+    TERM(spans_nodes, FLAG),
+    TERM(uses_daemon, FLAG),
+    {0},
+};
+
+void cryo_terms_choose(struct cryo_terms *terms, const struct cryo_rules *rules,
+                       const struct cryo_options *options)
+{
+    terms->window_s = options->stall_s != 0 ? options->stall_s : rules->stall_s;
+    terms->thresholds = rules->thresholds;
+    terms->action_was_asked = options->on_stall.kind != CRYO_ACTION_UNSET;
+    terms->action = terms->action_was_asked ? options->on_stall : rules->on_stall;
+    terms->requeue_limit = rules->requeue_limit;
+    terms->audit = rules->mode == CRYO_MODE_AUDIT;
+}
+
+double cryo_interval_for(double window_s)
+{
+    return window_s > 0 ? CRYO_MIN(window_s / 12, 30) : 30;
+}
+
+json_t *cryo_terms_write(const struct cryo_terms *terms)
+{
+    json_t *object = cryo_fields_write(FIELDS, terms);
+
+    json_object_set_new(object, "on_stall", json_string(cryo_show_action(terms->action).text));
+    return object;
+}
+
+const char *cryo_terms_read(const json_t *object, struct cryo_terms *terms)
+{
+    const char *action = json_string_value(json_object_get(object, "on_stall"));
+
+    *terms = (struct cryo_terms){0};
+    const char *wrong = cryo_fields_read(FIELDS, object, terms);
+    if (wrong)
+        return wrong;
+    if (!action || !cryo_parse_action(action, &terms->action))
+        return "on_stall";
+    return terms->window_s == 0 ? "window_s" : terms->interval_s <= 0 ? "interval_s" : NULL;
+}

@@ -1,0 +1,13 @@
+/* Keeps a helper that cannot die from holding up the end of its step, or draining the node. */
+#ifndef CRYO_SPANK_LEFTOVERS_H
+#define CRYO_SPANK_LEFTOVERS_H
+
+#include <sys/types.h>
+
+/*
+ * Under cgroup v2, Slurm waits for every process beside slurmstepd. So this moves those of a
+ * leader's session or group to the cgroup that Slurm keeps for idle daemons, and kills them.
+ */
+void cryo_leftovers_evict(pid_t leader);
+
+#endif

@@ -1,0 +1,112 @@
+#!/usr/bin/env bats
+# Each kind of stuck job gets its own verdict, behind heartbeats. RELION's are in relion.bats.
+# shellcheck disable=SC2016,SC2154
+
+load common
+
+CANCEL=(--cryo-stall=3s --cryo-on-stall=cancel)
+
+setup_file() {
+    cluster_start ours cryo three
+}
+
+setup() {
+    cluster_use ours
+    WORK="$RIG/fakes/$CRYOSPARC --then $RIG/fakes/workload"
+    reset_gpus
+    configure "$(nvml_settings)"
+}
+
+teardown() {
+    cancel_all_jobs
+}
+
+@test "a deadlock is stalled, in whatever step or shell, and its stacks are in the report" {
+    local id ids=()
+    ids+=("$(submit "$WORK deadlock 300" "${CANCEL[@]}")")
+    ids+=("$(submit "srun $WORK deadlock 300" "${CANCEL[@]}")")
+    ids+=("$(submit "srun $WORK deadlock 300 2>&1 | tee copy.log" "${CANCEL[@]}")")
+    ids+=("$(submit ": >tailed.log; $WORK deadlock 300 >>tailed.log & tail -f tailed.log" "${CANCEL[@]}")")
+    ids+=("$(submit "setsid -f $WORK deadlock 300; sleep 300" "${CANCEL[@]}")")
+    for id in "${ids[@]}"; do
+        is_cancelled_as stalled "$id" '"Computing FSCs..."'
+        ptrace_is_limited ||
+            contains "$(report_of "$id" '.verdicts[-1].evidence.stacks[].frames[]')" 'lock_backwards (workload)'
+    done
+}
+
+@test "loops that sleep and retry are stalled" {
+    local reread shell
+    reread=$(submit "$WORK reread 300" "${CANCEL[@]}")
+    shell=$(submit 'until [[ -e never ]]; do echo "$(date) still alive"; sleep 0.5; done' --cryo-app=relion "${CANCEL[@]}")
+    is_cancelled_as stalled "$reread"
+    is_cancelled_as stalled "$shell"
+}
+
+@test "a stopped process is named" {
+    is_cancelled_as stalled "$(submit "$WORK count 300 & sleep 1; kill -STOP \$!
+        while sleep 0.5; do echo heartbeat; done" "${CANCEL[@]}")" '(workload) is stopped'
+}
+
+@test "a FIFO and a lock are io-blocked, and named" {
+    local fifo lock
+    as_user mkfifo movies
+    fifo=$(submit "$WORK open 300 movies" "${CANCEL[@]}")
+    lock=$(submit "$WORK idle 300 & exec 9>cache.lock; flock 9; flock cache.lock true" "${CANCEL[@]}")
+    is_cancelled_as io-blocked "$fifo" 'FIFO' '"Reading movies..."'
+    is_cancelled_as io-blocked "$lock" 'lock'
+    ptrace_is_limited || contains "$(cat "slurm-$fifo.out" "slurm-$lock.out")" "$PWD/movies (open" "$PWD/cache.lock (lock)"
+}
+
+@test "a CUDA wait on an idle GPU is spin-waiting" {
+    ! ptrace_is_limited || skip 'ptrace is limited here'
+    is_cancelled_as spin-waiting "$(submit "$(on_gpu idle 0 "$WORK cuda-wait 300")" --gres=gpu:1 "${CANCEL[@]}")" \
+        'and 0% of a GPU' 'inside cudaStreamSynchronize' '"Reconstructing..."'
+}
+
+@test "a lost GPU is named, whether the job sleeps or spins" {
+    local mode
+    for mode in deadlock compute; do
+        echo idle >"$NVML/gpu.0" && chmod 666 "$NVML/gpu.0"
+        is_cancelled_as gpu-lost "$(submit "(sleep 1; echo lost >$NVML/gpu.0) & $WORK $mode 300" --gres=gpu:1 "${CANCEL[@]}")" \
+            'lost GPU 0000:1a:00.0 (Fake 0, GPU-0000001a-'
+    done
+}
+
+@test "another job's GPU, busy or lost, makes no difference" {
+    echo 'busy 1:90' >"$NVML/gpu.1"
+    echo lost >"$NVML/gpu.2"
+    is_cancelled_as stalled "$(submit "$(on_gpu idle 0 "$WORK deadlock 300")" --gres=gpu:1 "${CANCEL[@]}")"
+}
+
+@test "a rank that dies under srun is named, with its signal" {
+    write_script rank 'if ((SLURM_PROCID == 1)); then sleep 1; kill -SEGV $$; fi' "exec $RIG/fakes/workload deadlock 300"
+    is_cancelled_as rank-lost "$(submit "srun $RIG/fakes/relion_refine_mpi --then ./rank" -n3 "${CANCEL[@]}")" \
+        'rank 1 of step 0' 'was killed by SIGSEGV'
+}
+
+@test "a named log that stops, or only repeats itself, does not hide a stall" {
+    is_cancelled_as stalled "$(submit "echo 'iteration 7' >named-\$SLURM_JOB_ID.log; $WORK idle 300" \
+        '--cryo-log=named-%j.log' "${CANCEL[@]}")"
+    local id
+    id=$(submit "$WORK deadlock 300" --cryo-log=absent.log "${CANCEL[@]}")
+    is_cancelled_as stalled "$id"
+    contains "$(<"slurm-$id.out")" "--cryo-log cannot be read: $PWD/absent.log: No such file"
+}
+
+@test "each node of several gives its own view, and none acts" {
+    local id
+    id=$(submit "srun $RIG/fakes/relion_refine_mpi --then $RIG/fakes/workload deadlock 8" -N2 -w 'g[1-2]' "${CANCEL[@]}")
+    ends_as COMPLETED 1 "$id"
+    is "$(jq -r '.verdicts[0] | .verdict + ": " + .doubt' "cryo-$id.g2.json")" 'stalled: its other nodes may be working'
+    contains "$(<"slurm-$id.out")" 'This is the view from g2.'
+}
+
+@test "where ptrace is forbidden it says so, once, and judges without stacks" {
+    local id
+    # The kernel treats a program that its user cannot read as it does every program under Yama.
+    install -m 111 "$RIG/fakes/workload" unreadable
+    id=$(submit "$RIG/fakes/$CRYOSPARC --then ./unreadable cuda-wait 9" "${CANCEL[@]}")
+    ends_as COMPLETED 0 "$id"
+    is "$(grep -c '^cryo: stacks cannot be read, as ptrace is forbidden' "slurm-$id.out")" 1
+}

@@ -1,0 +1,33 @@
+# What every guest test loads. These run inside tests/rig/guest.sh, as root.
+# shellcheck source=tests/cluster/common.bash
+source "$BATS_TEST_DIRNAME/../cluster/common.bash"
+
+# Real device nodes, so that a device cgroup can tell them apart.
+layout_guest() {
+    local minor
+    for minor in 0 1 2 3; do [[ -e /dev/nvidia$minor ]] || mknod -m 666 "/dev/nvidia$minor" c 195 "$minor"; done
+    cat >"$CLUSTER/gres.conf" <<CONF
+Name=gpu File=/dev/nvidia[0-1] Cores=0-9
+Name=gpu File=/dev/nvidia[2-3] Cores=10-19
+CONF
+    cat <<CONF
+MessageTimeout=60
+NodeName=here $HERE Port=$(($1 + 1)) Sockets=2 CoresPerSocket=10 ThreadsPerCore=1 RealMemory=3500 Gres=gpu:4
+PartitionName=gpu Nodes=here Default=YES DefMemPerCPU=150
+CONF
+}
+
+# guest_cluster NAME none|affinity|cgroup   Names the task plugins.
+guest_cluster() {
+    local group
+    cluster_create "$1" cryo guest
+    if [[ $2 == affinity ]]; then echo TaskPlugin=task/affinity >>"$SLURM_CONF"; fi
+    if [[ $2 == cgroup ]]; then
+        sed -i 's|^ProctrackType=.*|ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup,task/affinity|' "$SLURM_CONF"
+        printf '%s\n' CgroupPlugin=cgroup/v2 IgnoreSystemd=yes Constrain{Cores,Devices,RAMSpace}=yes >"$CLUSTER/cgroup.conf"
+        mkdir -p /sys/fs/cgroup/system.slice
+        # Slurm 22.05 overlooks the last controller in the list, so that must be one that it can spare.
+        for group in /sys/fs/cgroup{,/system.slice}; do echo '+cpuset +cpu +memory +pids' >"$group/cgroup.subtree_control"; done
+    fi
+    cluster_boot
+}

@@ -1,0 +1,95 @@
+#!/usr/bin/env bats
+# The watchdog under cgroup v2, with memory limits and a dead mount.
+# shellcheck disable=SC2016,SC2154
+
+load guest
+
+WINDOW=12
+CANCEL=("--cryo-stall=${WINDOW}s" --cryo-on-stall=cancel)
+
+setup_file() {
+    guest_cluster ours cgroup
+}
+
+setup() {
+    cluster_use ours
+    WORK="$RIG/fakes/$CRYOSPARC --then $RIG/fakes/workload"
+    reset_gpus
+    configure "$(nvml_settings '"gpu_deadline": "3s"')"
+}
+
+teardown() {
+    [[ -z ${server:-} ]] || { kill -KILL "$server" && umount -l "$CLUSTER/dead"; }
+    cancel_all_jobs
+    tail -n 20 "$CLUSTER/log/here.log" # shown only on a failure
+    no_node_is_drained
+}
+
+mount_dead() {
+    mkdir -p "$CLUSTER/dead"
+    "$RIG/fakes/deadfs" "$CLUSTER/dead" -f -o allow_other 3>&- &
+    server=$!
+    wait_until 30 test -e "$CLUSTER/dead/movie.mrc"
+}
+
+@test "a read from a dead mount is io-blocked, and the file and mount are named" {
+    local id
+    mount_dead
+    id=$(submit "$WORK open 600 $CLUSTER/dead/movie.mrc" "${CANCEL[@]}")
+    wait_for_verdict "$id" 90
+    is "$(report_of "$id" '.verdicts[-1] | .verdict + " " + .action')" 'io-blocked cancel'
+    contains "$(<"slurm-$id.out")" "$CLUSTER/dead/movie.mrc (read) on the fuse.deadfs mount $CLUSTER/dead"
+    wait_until 60 job_is "$id" COMPLETING CANCELLED
+}
+
+@test "a probe that cannot be killed, and a log that cannot be read, hold up nothing" {
+    local id
+    mount_dead
+    ln -s "$CLUSTER/dead/driver" "$NVML/hang"
+    echo hung >"$NVML/init"
+    id=$(submit "$WORK count 10" --gres=gpu:1 "${CANCEL[@]}" "--cryo-log=$CLUSTER/dead/run.log")
+    ends_as COMPLETED 0 "$id"
+    wait_until 30 all_nodes_idle
+    is "$(report_of "$id" .ended)" true
+    grep "job $id: abandoned at the end of the step" "$CLUSTER/log/here.log"
+}
+
+@test "a frozen job is not stalled" {
+    local id
+    id=$(submit "$WORK deadlock 45" "${CANCEL[@]}")
+    wait_until 60 grep -qs FSC "slurm-$id.out"
+    scontrol suspend "$id"
+    wait_until 30 grep -q 'frozen 1' /sys/fs/cgroup/system.slice/*/job_"$id"/step_batch/user/cgroup.events
+    sleep $((3 * WINDOW + 8))
+    scontrol resume "$id"
+    ends_as COMPLETED 0 "$id"
+}
+
+@test "a rank that the OOM killer takes is named" {
+    local id
+    write_script rank "if ((SLURM_PROCID == 1)); then exec $RIG/fakes/workload hold 600 400; fi" "exec $RIG/fakes/workload deadlock 600"
+    id=$(submit "srun $RIG/fakes/relion_refine_mpi --then ./rank" -n3 --mem=200M "${CANCEL[@]}")
+    wait_for_end "$id" 120
+    is "$(report_of "$id" '.verdicts[-1] | .verdict + " " + .action')" 'rank-lost cancel'
+    contains "$(<"slurm-$id.out")" 'rank 1 of step 0' 'was killed by SIGKILL (out of memory)'
+}
+
+# is_thrashing FIRST-COMMAND
+is_thrashing() {
+    local id
+    id=$(submit "$1; $WORK map 40 /mnt/data/particles" --mem=60M "${CANCEL[@]}")
+    ends_as COMPLETED 1 "$id"
+    contains "$(grep '^cryo: thrashing' "slurm-$id.out")" 'of its limit of 60M' 'ask for more memory'
+}
+
+@test "a job that its memory limit squeezes is thrashing, and is not ended" {
+    is_thrashing :
+}
+
+@test "so it is where the kernel keeps no pressure figures" {
+    {
+        wait_until 60 test -e waiting
+        echo 0 >"$(echo /sys/fs/cgroup/system.slice/*/job_"$(<waiting)")/cgroup.pressure" && rm waiting
+    } 3>&- &
+    is_thrashing 'echo $SLURM_JOB_ID >id; mv id waiting; while [[ -e waiting ]]; do sleep 1; done'
+}

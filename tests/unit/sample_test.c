@@ -1,0 +1,131 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "sample/cgroup.h"
+#include "sample/novelty.h"
+#include "sample/proc.h"
+#include "unit.h"
+#include "util/await.h"
+#include "util/errand.h"
+#include "util/file.h"
+#include "watch/waits.h"
+
+static struct cryo_novelty novelty;
+static struct cryo_open_line line;
+
+static bool is_progress(const char *text)
+{
+    return cryo_novelty_feed(&novelty, &line, text, strlen(text));
+}
+
+TEST(heartbeats_repeats_and_our_own_lines_are_not_progress)
+{
+    assert_true(is_progress("[2026-01-02 10:00:00,123] waiting for lock\n"));
+    assert_false(is_progress("[2026-01-02 10:00:10,9] waiting for lock\n\n"));
+    assert_false(is_progress("========= sending heartbeat at 12345\n"));
+    assert_false(is_progress("HEARTBEAT 2\ncryo: stalled: no progress\n"));
+    assert_contains(novelty.last_line, "waiting for lock");
+}
+
+TEST(counters_bars_dots_and_data_are_progress)
+{
+    assert_true(is_progress("iteration 1\n") && is_progress("iteration 2\n"));
+    assert_true(is_progress("\r0.1/2.0 min") && is_progress("\r0.2/2.0 min"));
+    assert_true(is_progress("\n.") && is_progress(".") && is_progress("."));
+    assert_true(cryo_novelty_feed(&novelty, &line, "\0\0", 2));
+    assert_true(cryo_novelty_feed(&novelty, &line, "\0\0", 2));
+    for (int i = 0; i < 1000; i++)
+        assert_true(is_progress("#"));
+}
+
+static void put(const char *root, const char *name, const char *text)
+{
+    char path[256];
+
+    snprintf(path, sizeof path, "%s/%s", root, name);
+    assert_int_equal(text ? cryo_file_replace(path, text, strlen(text), 0600) : remove(path), 0);
+}
+
+TEST(a_frozen_cgroup_is_seen_in_either_version)
+{
+    char root[] = "/tmp/cryo-unit.XXXXXX";
+    char freezer[64];
+
+    assert_non_null(mkdtemp(root));
+    snprintf(freezer, sizeof freezer, "%s/freezer", root);
+    mkdir(freezer, 0700);
+    put(freezer, "freezer.state", "THAWED\n");
+    put(freezer, "cgroup.events", "populated 1\nfrozen 0\n");
+    assert_false(cryo_is_frozen("6:freezer:/\n0::/freezer\n", root));
+    put(freezer, "freezer.state", "FROZEN\n");
+    put(freezer, "cgroup.events", "populated 1\nfrozen 1\n");
+    assert_true(cryo_is_frozen("7:cpu:/a\n6:freezer:/\n", root));
+    assert_true(cryo_is_frozen("0::/freezer\n", root));
+    put(freezer, "freezer.state", NULL);
+    put(freezer, "cgroup.events", NULL);
+    assert_int_equal(rmdir(freezer) || rmdir(root), 0);
+}
+
+TEST(a_site_can_name_more_heartbeats_and_clocks_do_not_make_a_line_new)
+{
+    novelty.heartbeats = "still here\nping\n";
+    assert_true(is_progress("\nalive at 1790000000.25\n"));
+    assert_false(is_progress("alive at 1790000010.5\n2: cryo: stalled\nPING 7\nStill here 8\n"));
+    assert_true(is_progress("particle 179000\n") && is_progress("particle 179001\n"));
+}
+
+TEST(a_process_name_cannot_shift_the_fields_of_its_stat)
+{
+    struct cryo_stat stat;
+
+    assert_true(cryo_stat_parse(
+        "7 (a) R 1 (b) S 3 4 5 0 -1 0 9 0 2 1 100 50 6 4 20 0 1 0 777 0 12 0 0 0 0 0 0 "
+        "0 0 0 512 0 0 0 17 1 0 0 0 0 0 0 0 0 0 0 0 0 0\n",
+        &stat));
+    assert_true(stat.state == 'S' && stat.parent == 3 && stat.own_ticks == 150 &&
+                stat.started == 777);
+    assert_false(cryo_stat_parse("7 (a", &stat));
+}
+
+TEST(only_calls_that_wait_for_a_peer_are_waits)
+{
+    const struct cryo_frame waiting[] = {
+        {"sched_yield", "libc.so.6"}, {"opal_progress", ""}, {"PMPI_Wait", ""}, {"main", ""}};
+    const struct cryo_frame stripped[] = {{"__sched_yield", "libc.so.6"}, {"", "libcuda.so.1"}};
+    const struct cryo_frame working[] = {
+        {"MPI_Wtime", ""}, {"cuModuleLoadData", "libcuda.so.1"}, {"main", ""}};
+
+    assert_int_equal(cryo_wait_frame(waiting, 4), 2);
+    assert_int_equal(cryo_wait_frame(stripped, 2), 1);
+    assert_int_equal(cryo_wait_frame(working, 3), -1);
+}
+
+static void read_byte(void *argument)
+{
+    int *fd = argument;
+    char byte = 0;
+
+    *fd = read(*fd, &byte, 1) == 1 ? byte : -1;
+}
+
+TEST(an_errand_that_hangs_is_left_behind_and_blocks_only_itself)
+{
+    struct cryo_errand errand = {0};
+    int ends[2];
+
+    assert_int_equal(pipe(ends), 0);
+    int value = ends[0];
+    assert_false(cryo_errand_run(&errand, read_byte, &value, sizeof value, 0.01));
+    assert_true(cryo_errand_is_stuck(&errand) && value == ends[0] && cryo_errands_running() == 1);
+    assert_int_equal(write(ends[1], "ab", 2), 2);
+    cryo_errand_finish(&errand, 60);
+    assert_true(cryo_errand_run(&errand, read_byte, &value, sizeof value, 60));
+    assert_int_equal(value, 'b');
+}
+
+RUN(T(heartbeats_repeats_and_our_own_lines_are_not_progress),
+    T(counters_bars_dots_and_data_are_progress), T(a_frozen_cgroup_is_seen_in_either_version),
+    T(a_site_can_name_more_heartbeats_and_clocks_do_not_make_a_line_new),
+    T(a_process_name_cannot_shift_the_fields_of_its_stat),
+    T(only_calls_that_wait_for_a_peer_are_waits),
+    T(an_errand_that_hangs_is_left_behind_and_blocks_only_itself))
