@@ -50,7 +50,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(filter $(1)/%,$(SOURCES)))
 
 LIBRARY := $(BUILD)/libcryo.a
 PLUGINS := $(BUILD)/job_submit_cryo.so $(BUILD)/spank_cryo.so
-HELPERS := $(addprefix $(BUILD)/,cryo-watchdog cryo-stacks cryo-gpu-probe)
+HELPERS := $(addprefix $(BUILD)/,cryo-watchdog cryo-stacks cryo-gpu-probe cryo-machine)
 
 .PHONY: all install clean FORCE
 .DELETE_ON_ERROR:
@@ -82,10 +82,13 @@ $(BUILD)/job_submit_cryo.so: $(call objects,job_submit) $(LIBRARY) job_submit/ex
 
 $(BUILD)/spank_cryo.so: $(call objects,spank) $(LIBRARY) spank/exports.map
 	$(LINK) -shared -Wl,--version-script=spank/exports.map \
-		$(filter %.o %.a,$^) $(HWLOC_LIBS) $(JANSSON_LIBS) -ldl -o $@
+		$(filter %.o %.a,$^) $(JANSSON_LIBS) -ldl -o $@
 
 $(BUILD)/cryoctl: $(call objects,cmd/cryoctl) $(LIBRARY)
-	$(LINK) $^ $(JANSSON_LIBS) -o $@
+	$(LINK) $^ $(HWLOC_LIBS) $(JANSSON_LIBS) -o $@
+
+$(BUILD)/cryo-machine: $(call objects,cmd/cryo-machine) $(LIBRARY)
+	$(LINK) $^ $(HWLOC_LIBS) $(JANSSON_LIBS) -o $@
 
 $(BUILD)/cryo-watchdog: $(call objects,cmd/cryo-watchdog) $(LIBRARY)
 	$(LINK) $^ $(JANSSON_LIBS) -o $@

@@ -82,6 +82,10 @@ void cryo_brief_fill(spank_t spank, const struct cryo_step *step, struct cryo_br
     list_gpus(spank, step, brief);
     (void)spank_get_item(spank, S_TASK_PID, &brief->task_pid);
     brief->is_batch = step->is_batch;
+    brief->guard = cryo_step_guard(step);
+    brief->shares_gpus = cryo_step_shares_gpus(spank);
+    brief->knows_all_gpus =
+        step->is_batch && (brief->gpus[0] || step->has_gpus_hidden) && !strstr(brief->gpus, "MIG-");
     brief->continues = !step->is_batch || brief->terms.restarts > 0;
     brief->trace = step->options.trace || step->rules->trace;
     brief->gpu_deadline_s = settings->gpu_deadline_s;

@@ -1,12 +1,66 @@
 #include "client.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "options.h"
+#include "util/file.h"
+
+bool cryo_next_tuned(char **rest, const char **name, const char **value)
+{
+    char *item = strsep(rest, ",");
+
+    *name = strsep(&item, "=");
+    *value = item;
+    return item != NULL;
+}
+
+void cryo_client_note_binding(void)
+{
+    /* srun accepts the start of an option. */
+    static const struct {
+        const char *option;
+        const char *variable;
+        const char *what;
+    } signs[] = {
+        {"--cpu-b", "SLURM_CPU_BIND", "cpus"},   {"--cpu_", "SLURM_CPU_BIND", "cpus"},
+        {"--hin", "SLURM_HINT", "cpus"},         {"--threads-", "SLURM_THREADS_PER_CORE", "cpus"},
+        {"--mem-b", "SLURM_MEM_BIND", "memory"}, {"--mem_", "SLURM_MEM_BIND", "memory"},
+        {"--gpu-b", "SLURM_GPU_BIND", "gpus"},   {"--tres-b", "SLURM_TRES_BIND", "gpus"},
+        {"--accel", "SLURM_ACCEL_BIND", "gpus"},
+    };
+    char words[8192];
+    char own[64] = "";
+    const ssize_t length = cryo_file_peek(AT_FDCWD, "/proc/self/cmdline", words, sizeof words);
+
+    for (size_t i = 0; i < CRYO_COUNT(signs); i++) {
+        bool is_given = getenv(signs[i].variable) != NULL;
+
+        for (ssize_t at = 0; at < length; at += (ssize_t)strlen(words + at) + 1)
+            is_given |= cryo_after(words + at, signs[i].option) != NULL;
+        if (is_given && !strstr(own, signs[i].what))
+            cryo_join(own, sizeof own, signs[i].what, ",");
+    }
+    if (own[0])
+        setenv(CRYO_ENV_OWN_BINDING, own, 1);
+}
+
+static void forget_tuning(void)
+{
+    const char *tuned = getenv(CRYO_ENV_TUNED);
+    char list[256];
+    char *rest = list;
+
+    cryo_copy(list, sizeof list, tuned ? tuned : "");
+    for (const char *name = NULL, *value = NULL; cryo_next_tuned(&rest, &name, &value);)
+        if (cryo_equal(getenv(name), value))
+            unsetenv(name);
+}
 
 void cryo_client_forget_parent_job(void)
 {
+    forget_tuning();
     for (size_t i = 0; environ && environ[i];) {
         const char *variable = environ[i];
         const size_t length = strcspn(variable, "=");

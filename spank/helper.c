@@ -13,7 +13,7 @@
 
 enum {
     FIRST_KEPT = 3,
-    FIRST_UNUSED = 5,
+    FIRST_UNUSED = 6,
 };
 
 struct user {

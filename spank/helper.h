@@ -9,7 +9,7 @@
 struct cryo_spawn {
     const char *program;
     const char *variable; /* "NAME=value", its one input */
-    int kept[2];          /* become descriptors 3 and 4; -1 leaves one closed */
+    int kept[3];          /* become descriptors 3 to 5; -1 leaves one closed */
     const char *failure;  /* goes to stderr if it cannot be run */
 };
 

@@ -4,12 +4,16 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "sample/proc.h"
+#include "sample/processes.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/units.h"
+
+/* It is frozen, so that nothing of a user's can run there, outside the job's limits. */
+#define REFUGE "../../../system/cryo-abandoned"
 
 /* Ours is SCOPE/JOB/step_N/slurm. */
 static int open_own_cgroup(void)
@@ -28,26 +32,37 @@ static int open_own_cgroup(void)
                : -1;
 }
 
+static bool put(int directory, const char *name, const char *text)
+{
+    const int fd = openat(directory, name, O_WRONLY | O_CLOEXEC);
+    const bool is_written = fd >= 0 && cryo_write_all(fd, text, strlen(text)) == 0;
+
+    if (fd >= 0)
+        close(fd);
+    return is_written;
+}
+
+/* It is moved before it is killed, since a dying thread cannot be. */
+static void evict(int own, pid_t pid)
+{
+    (void)mkdirat(own, REFUGE, 0755);
+    if (put(own, REFUGE "/cgroup.freeze", "1"))
+        (void)put(own, REFUGE "/cgroup.procs", cryo_show_count((uint64_t)pid).text);
+    (void)kill(pid, SIGKILL);
+    (void)put(own, REFUGE "/cgroup.kill", "1");
+}
+
 void cryo_leftovers_evict(pid_t leader)
 {
     const int own = open_own_cgroup();
-    const int refuge =
-        own < 0 ? -1 : openat(own, "../../../system/cgroup.procs", O_WRONLY | O_CLOEXEC);
     char members[4096] = "";
     char *at = members;
 
-    if (refuge >= 0)
-        (void)cryo_file_peek(own, "cgroup.procs", members, sizeof members);
-    for (pid_t pid = 0; (pid = (pid_t)strtol(at, &at, 10)) > 0;) {
-        const struct cryo_shown text = cryo_show_count((uint64_t)pid);
-
-        if ((getsid(pid) != leader && getpgid(pid) != leader) || kill(pid, SIGSTOP) != 0)
-            continue;
-        (void)cryo_write_all(refuge, text.text, strlen(text.text)); /* a dying thread cannot move */
-        (void)kill(pid, SIGKILL);
-    }
-    if (refuge >= 0)
-        close(refuge);
-    if (own >= 0)
-        close(own);
+    if (own < 0)
+        return;
+    (void)cryo_file_peek(own, "cgroup.procs", members, sizeof members);
+    for (pid_t pid = 0; (pid = (pid_t)strtol(at, &at, 10)) > 0;)
+        if ((getsid(pid) == leader || getpgid(pid) == leader) && !cryo_process_is_leaving(pid))
+            evict(own, pid);
+    close(own);
 }

@@ -6,7 +6,7 @@
 
 /*
  * Under cgroup v2, Slurm waits for every process beside slurmstepd. So this moves those of a
- * leader's session or group to the cgroup that Slurm keeps for idle daemons, and kills them.
+ * leader's session or group to a cgroup outside the job, and kills them.
  */
 void cryo_leftovers_evict(pid_t leader);
 

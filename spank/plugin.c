@@ -28,6 +28,8 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 {
     if (spank_context() == S_CTX_REMOTE)
         cryo_stepd_prepare(spank, argc, argv);
+    if (spank_context() == S_CTX_LOCAL)
+        cryo_client_note_binding();
     return 0;
 }
 

@@ -51,6 +51,20 @@ const char *cryo_step_node(void)
     return name ? name : host;
 }
 
+bool cryo_step_shares_gpus(spank_t spank)
+{
+    return cryo_step_getenv(spank, "SLURM_SHARDS_ON_NODE").text[0] ||
+           cryo_step_getenv(spank, "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE").text[0];
+}
+
+struct cryo_guard cryo_step_guard(const struct cryo_step *step)
+{
+    if (step->audit)
+        return (struct cryo_guard){CRYO_GUARD_WARN, 0};
+    return step->options.gpu_busy.kind != CRYO_GUARD_UNSET ? step->options.gpu_busy
+                                                           : step->rules->gpu_busy;
+}
+
 bool cryo_step_has_state_dir(const struct cryo_step *step)
 {
     const char *directory = step->settings->state_dir;
@@ -146,6 +160,7 @@ static void identify(spank_t spank, struct cryo_step *step, bool has_options)
     free(script);
     step->profile = !identity.profile && filter_knew && !opts_out ? &unknown : identity.profile;
     step->uses_daemon = identity.findings.uses_daemon;
+    step->starts_ranks = identity.findings.needs_ranks;
     cryo_copy(step->type, sizeof step->type, identity.type);
     if (!step->profile && has_options && !opts_out && step->is_batch)
         cryo_step_tell(step,

@@ -12,6 +12,7 @@ struct cryo_step {
     uint32_t task_count; /* on this node */
     uid_t uid;
     bool is_batch;
+    bool is_covered;          /* by the batch step's watchdog */
     bool is_on_other_node;    /* than the one whose watchdog writes the job's report */
     char directory[PATH_MAX]; /* the working directory, from user_init on */
 
@@ -22,6 +23,8 @@ struct cryo_step {
     char type[CRYO_NAME_SIZE];
     bool audit;
     bool uses_daemon;
+    bool starts_ranks;
+    bool has_gpus_hidden;
 
     /* Lines for the job's stderr and its report, each starting "cryo: " and ending in a newline. */
     char messages[2048];
@@ -44,6 +47,12 @@ uint32_t cryo_step_item(spank_t spank, spank_item_t which, uint32_t otherwise);
 
 /* This node's name in slurm.conf, from slurmd and not from the job. */
 const char *cryo_step_node(void);
+
+/* Whether it has a shard or MPS, and so shares GPUs by design. */
+bool cryo_step_shares_gpus(spank_t spank);
+
+/* The job's choice, else the site's; only `warn` in audit mode. */
+struct cryo_guard cryo_step_guard(const struct cryo_step *step);
 
 /* Creates state_dir if need be, and checks that only slurmd can write there. */
 bool cryo_step_has_state_dir(const struct cryo_step *step);

@@ -4,6 +4,7 @@
 
 #include "bind.h"
 #include "brief.h"
+#include "tune.h"
 #include "util/file.h"
 #include "watchdog.h"
 
@@ -13,10 +14,12 @@ static struct cryo_binding binding;
 static struct cryo_watchdog watchdog;
 static uint32_t tasks_ended;
 
-/* All of the thinking is done here, because a task may not allocate or log after the fork. */
+/* Whatever reads a file or waits is done here, before the fork. */
 void cryo_stepd_prepare(spank_t spank, int argc, char **argv)
 {
     cryo_step_read(spank, argc, argv, &step);
+    cryo_bind_hear_client(spank, &binding);
+    cryo_tune_forget(spank);
     if (step.profile) {
         cryo_bind_prepare(spank, &step, &binding);
         cryo_watchdog_prepare(spank, &step, &watchdog);
@@ -39,14 +42,20 @@ void cryo_stepd_task_forked(spank_t spank)
 
 void cryo_stepd_in_task(spank_t spank)
 {
-    const char *outcome = cryo_bind_apply(spank, &step, &binding);
-    int task = -1;
+    static struct cryo_gpu_list gpus;
+    const char *own_lines = step.messages + strlen(step.messages);
+    const uint32_t task = cryo_step_item(spank, S_TASK_ID, 0);
+    const char *lines = task == 0 ? step.messages : own_lines;
 
-    if (!step.messages[0] || spank_get_item(spank, S_TASK_ID, &task) != ESPANK_SUCCESS || task != 0)
+    cryo_bind_apply(spank, &step, &binding, task, &gpus);
+    (void)cryo_write_all(STDERR_FILENO, lines, strlen(lines));
+    if (!step.profile)
         return;
-    if (step.options.bind_verbose)
-        cryo_join(step.messages, sizeof step.messages, outcome);
-    (void)cryo_write_all(STDERR_FILENO, step.messages, strlen(step.messages));
+    if (task == 0)
+        cryo_launch_send(&watchdog.launch, &gpus, own_lines);
+    /* Slurm ignores what an optional plugin returns. This fails the task, and never the node. */
+    if (!cryo_launch_wait(&watchdog.launch, &step))
+        _exit(1);
 }
 
 /* Slurm kills what is left after the last task, and under cgroups waits a second if it finds any.
@@ -54,13 +63,15 @@ void cryo_stepd_in_task(spank_t spank)
 void cryo_stepd_task_ended(spank_t spank)
 {
     cryo_watchdog_report_task(spank, &step);
-    if (++tasks_ended >= step.task_count)
-        cryo_watchdog_stop(&step, &watchdog);
+    if (++tasks_ended < step.task_count)
+        return;
+    cryo_watchdog_stop(&step, &watchdog);
+    cryo_survey_stop(&binding.survey);
 }
 
 void cryo_stepd_finish(void)
 {
     cryo_watchdog_stop(&step, &watchdog);
-    cryo_bind_free(&binding);
+    cryo_survey_stop(&binding.survey);
     cryo_step_free(&step);
 }

@@ -50,9 +50,9 @@ static bool is_covered(spank_t spank, struct cryo_step *step)
 
 void cryo_watchdog_prepare(spank_t spank, struct cryo_step *step, struct cryo_watchdog *watchdog)
 {
+    step->is_covered = is_covered(spank, step);
     /* An idle terminal is not a stalled job. */
-    if (is_covered(spank, step) ||
-        (!step->is_batch && cryo_step_getenv(spank, "SLURM_PTY_PORT").text[0]))
+    if (step->is_covered || (!step->is_batch && cryo_step_getenv(spank, "SLURM_PTY_PORT").text[0]))
         return;
     if (!step->is_batch)
         snprintf(watchdog->lock_path, sizeof watchdog->lock_path, "%s/job-%u.%s.lock",
@@ -65,6 +65,8 @@ void cryo_watchdog_prepare(spank_t spank, struct cryo_step *step, struct cryo_wa
 
         slurm_error("cryo: job %u is not watched: %s: %s", step->job_id, watchdog->program, cause);
         cryo_step_tell(step, "this job is not watched: %s: %s", watchdog->program, cause);
+    } else {
+        cryo_launch_open(&watchdog->launch);
     }
 }
 
@@ -92,7 +94,7 @@ void cryo_watchdog_start(spank_t spank, const struct cryo_step *step,
         const struct cryo_spawn request = {
             .program = watchdog->program,
             .variable = variable,
-            .kept = {ends[1], open_lock(step, watchdog)},
+            .kept = {ends[1], open_lock(step, watchdog), watchdog->launch.watchdog_end},
             .failure = "cryo: this job is not watched: the watchdog could not be run\n"};
         const pid_t pid = cryo_helper_spawn(spank, &request);
 
@@ -106,6 +108,7 @@ void cryo_watchdog_start(spank_t spank, const struct cryo_step *step,
     }
     if (!watchdog->pid)
         slurm_info("cryo: job %u is not watched: %s", step->job_id, strerror(errno));
+    cryo_launch_close(&watchdog->launch);
     free(variable);
 }
 

@@ -4,12 +4,13 @@
 
 #include <limits.h>
 
-#include "step.h"
+#include "launch.h"
 
 struct cryo_watchdog {
     bool wanted;
     pid_t pid;   /* 0 unless it is running */
     int channel; /* closing it tells the watchdog to finish */
+    struct cryo_launch launch;
     char program[PATH_MAX];
     char lock_path[PATH_MAX];
 };

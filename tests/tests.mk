@@ -58,7 +58,7 @@ FAKES := workload no_shapes.so nvml.so $(if $(NVML_HEADER),nvml-real.so)
 
 stage: all $(addprefix $(STAGE)/fakes/,$(FAKES)) $(STAGE)/rig/phantom $(STAGE)/rig/loopback.so
 	$(MAKE) install DESTDIR='$(STAGE)' PREFIX= BINDIR=/bin LIBDIR=/lib LIBEXECDIR=/libexec >/dev/null
-	install -m 755 tests/fakes/program $(STAGE)/fakes
+	install -m 755 tests/fakes/program tests/fakes/where $(STAGE)/fakes
 	for name in $(FAKE_NAMES); do ln -sf program $(STAGE)/fakes/$$name; done
 
 $(STAGE)/%.so: tests/%.c
@@ -110,7 +110,7 @@ $(STAGE)/bench/job_submit_%.so: tests/bench/stopwatch.c $(BUILD)/configuration
 
 TEST_SOURCES := $(wildcard tests/*/*.c)
 C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard */*.h */*/*.h)
-SHELL_FILES := .ci/run tests/fakes/program $(wildcard tests/*.sh tests/*/*.sh tests/*/*/*.sh tests/*/*.bash tests/*/*.bats)
+SHELL_FILES := .ci/run tests/fakes/program tests/fakes/where $(wildcard tests/*.sh tests/*/*.sh tests/*/*/*.sh tests/*/*.bash tests/*/*.bats)
 
 lint:
 	@$(PACKAGES) build test guest lint

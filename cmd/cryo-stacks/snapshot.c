@@ -116,7 +116,7 @@ static enum cryo_snapshot_result stop_and_copy(pid_t tid, int memory,
     return is_read ? CRYO_SNAPSHOT_TAKEN : CRYO_SNAPSHOT_FAILED;
 }
 
-enum cryo_snapshot_result cryo_snapshot_take(pid_t pid, pid_t tid, int memory,
+enum cryo_snapshot_result cryo_snapshot_take(pid_t pid, pid_t tid, int memory, bool stops_running,
                                              struct cryo_snapshot *snapshot)
 {
     struct cryo_stat stat;
@@ -127,9 +127,9 @@ enum cryo_snapshot_result cryo_snapshot_take(pid_t pid, pid_t tid, int memory,
     snapshot->tid = tid;
     snapshot->state = stat.state;
     snapshot->first_register = 0;
-    if (cryo_proc_peek(pid, tid, "syscall", call, sizeof call) <= 0 ||
-        cryo_after(call, "running") ||
-        (stat.state == 'S' && survives_a_stop(strtol(call, NULL, 10))))
+    if (cryo_proc_peek(pid, tid, "syscall", call, sizeof call) <= 0 || cryo_after(call, "running"))
+        return stops_running ? stop_and_copy(tid, memory, snapshot) : CRYO_SNAPSHOT_SPARED;
+    if (stat.state == 'S' && survives_a_stop(strtol(call, NULL, 10)))
         return stop_and_copy(tid, memory, snapshot);
 
     /* The line ends with the stack pointer and the program counter, which are often enough. */

@@ -26,13 +26,17 @@ struct cryo_snapshot {
 enum cryo_snapshot_result {
     CRYO_SNAPSHOT_TAKEN,
     CRYO_SNAPSHOT_GONE,
+    CRYO_SNAPSHOT_SPARED,
     CRYO_SNAPSHOT_FAILED,
     CRYO_SNAPSHOT_FORBIDDEN,
     CRYO_SNAPSHOT_HELD, /* the thread would not stop, and only our exit lets go of it */
 };
 
-/* memory is the process's /proc/PID/mem. */
-enum cryo_snapshot_result cryo_snapshot_take(pid_t pid, pid_t tid, int memory,
+/*
+ * memory is the process's /proc/PID/mem. A running thread may be inside any call, which a stop
+ * could cut short, so it is spared unless stops_running.
+ */
+enum cryo_snapshot_result cryo_snapshot_take(pid_t pid, pid_t tid, int memory, bool stops_running,
                                              struct cryo_snapshot *snapshot);
 
 #endif

@@ -36,7 +36,8 @@ static enum cryo_look look_once(struct cryo_target *target, char names[CRYO_PHRA
 
     *is_forbidden = result == CRYO_SNAPSHOT_FORBIDDEN;
     if (result != CRYO_SNAPSHOT_TAKEN)
-        return result == CRYO_SNAPSHOT_GONE ? CRYO_LOOK_COMPUTING : CRYO_LOOK_FAILED;
+        return result == CRYO_SNAPSHOT_GONE || result == CRYO_SNAPSHOT_SPARED ? CRYO_LOOK_COMPUTING
+                                                                              : CRYO_LOOK_FAILED;
 
     const int wait = cryo_wait_frame(stack.frames, stack.count);
     if (wait < 0)

@@ -62,6 +62,25 @@ static bool set_registers(Dwfl_Thread *thread, void *unwinder)
                                        snapshot.registers + snapshot.first_register);
 }
 
+/* The first pass goes by file names, which is quick, and the second by symbols. */
+static int find_wait(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                     void *by_symbol)
+{
+    const int count = by_symbol ? dwfl_module_getsymtab(module) : 0;
+    GElf_Sym symbol;
+
+    (void)data, (void)base;
+    if (cryo_after(cryo_basename(name), "libcuda.so") || cryo_after(cryo_basename(name), "libmpi"))
+        return DWARF_CB_ABORT;
+    for (int i = 1; i < count; i++) {
+        const char *function = dwfl_module_getsym(module, i, &symbol, NULL);
+
+        if (function && cryo_wait_frame(&(struct cryo_frame){function, ""}, 1) == 0)
+            return DWARF_CB_ABORT;
+    }
+    return DWARF_CB_OK;
+}
+
 static enum cryo_snapshot_result start(struct cryo_unwinder *unwinder)
 {
     static const Dwfl_Callbacks files = {.find_elf = find_elf, .find_debuginfo = find_no_debuginfo};
@@ -77,8 +96,11 @@ static enum cryo_snapshot_result start(struct cryo_unwinder *unwinder)
     unwinder->session = dwfl_begin(&files);
     if (unwinder->session && dwfl_linux_proc_report(unwinder->session, unwinder->pid) == 0 &&
         dwfl_report_end(unwinder->session, NULL, NULL) == 0 &&
-        dwfl_attach_state(unwinder->session, NULL, unwinder->pid, &threads, unwinder))
+        dwfl_attach_state(unwinder->session, NULL, unwinder->pid, &threads, unwinder)) {
+        unwinder->can_wait = dwfl_getmodules(unwinder->session, find_wait, NULL, 0) > 0 ||
+                             dwfl_getmodules(unwinder->session, find_wait, unwinder, 0) > 0;
         return CRYO_SNAPSHOT_TAKEN;
+    }
     dwfl_end(unwinder->session);
     unwinder->session = NULL;
     close(unwinder->memory);
@@ -116,7 +138,8 @@ enum cryo_snapshot_result cryo_unwind(struct cryo_unwinder *unwinder, pid_t tid,
     enum cryo_snapshot_result result = unwinder->session ? CRYO_SNAPSHOT_TAKEN : start(unwinder);
 
     if (result == CRYO_SNAPSHOT_TAKEN)
-        result = cryo_snapshot_take(unwinder->pid, tid, unwinder->memory, &snapshot);
+        result =
+            cryo_snapshot_take(unwinder->pid, tid, unwinder->memory, unwinder->can_wait, &snapshot);
     if (result != CRYO_SNAPSHOT_TAKEN)
         return result;
     stack->count = 0;

@@ -24,6 +24,7 @@ struct cryo_unwinder {
     pid_t pid;
     int memory;
     Dwfl *session;
+    bool can_wait; /* it has MPI or CUDA */
 };
 
 enum cryo_snapshot_result cryo_unwind(struct cryo_unwinder *unwinder, pid_t tid,

@@ -5,27 +5,42 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "util/await.h"
 #include "watch.h"
 
 static const double LOCK_RETRY_S = 1;
+static const double FIRST_TASK_S = 3;
 
 static bool step_ends_within(double seconds)
 {
     return cryo_await(CRYO_CHANNEL_FD, seconds);
 }
 
-/* Returns false if the step ends while another step's watchdog has the job. */
-static bool take_turn(void)
+/* False while another step's watchdog has the job. */
+static bool takes_turn(void)
 {
-    if (fcntl(CRYO_LOCK_FD, F_SETFD, FD_CLOEXEC) != 0)
-        return true;
-    while (flock(CRYO_LOCK_FD, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        if (step_ends_within(LOCK_RETRY_S))
-            return false;
-    return true;
+    return fcntl(CRYO_LOCK_FD, F_SETFD, FD_CLOEXEC) != 0 ||
+           flock(CRYO_LOCK_FD, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+static void hear_first_task(struct cryo_brief *brief)
+{
+    char note[CRYO_LAUNCH_NOTE_SIZE + 1] = "";
+    char *lines = note;
+
+    if (fcntl(CRYO_LAUNCH_FD, F_SETFD, FD_CLOEXEC) != 0 ||
+        !cryo_await(CRYO_LAUNCH_FD, FIRST_TASK_S) ||
+        recv(CRYO_LAUNCH_FD, note, sizeof note - 1, MSG_DONTWAIT) <= 0)
+        return;
+
+    const char *gpus = strsep(&lines, "\n");
+    if (*gpus && brief->gpus[0])
+        cryo_copy(brief->gpus, sizeof brief->gpus, gpus);
+    if (lines && strlen(brief->messages) + strlen(lines) < sizeof brief->messages)
+        cryo_join(brief->messages, sizeof brief->messages, lines);
 }
 
 /*
@@ -40,21 +55,43 @@ static bool set_stderr_aside(void)
            dup2(STDOUT_FILENO, STDERR_FILENO) >= 0;
 }
 
-static void watch_step(const struct cryo_brief *brief)
+/* The other step's watchdog knows nothing of this step's GPUs. Returns false if the step ends. */
+static bool wait_for_turn(struct cryo_watch *watch, const struct cryo_brief *brief)
+{
+    cryo_watch_open(watch, brief, false);
+    cryo_watch_launch(watch);
+    (void)cryo_watch_close(watch);
+    memset(watch, 0, sizeof *watch);
+    while (!step_ends_within(LOCK_RETRY_S))
+        if (takes_turn())
+            return true;
+    return false;
+}
+
+/* Returns how many helpers are left. */
+static unsigned watch_step(const struct cryo_brief *brief)
 {
     static struct cryo_watch watch;
     const double interval_s = brief->terms.interval_s;
-    double next_s = cryo_now_s() + interval_s;
+    const bool is_first = takes_turn();
 
-    cryo_await_until_readable(CRYO_CHANNEL_FD);
-    cryo_watch_open(&watch, brief);
+    if (!is_first && !wait_for_turn(&watch, brief))
+        return cryo_children_left(0);
+    cryo_watch_open(&watch, brief, true);
+
+    double next_s = cryo_now_s() + interval_s;
+    if (is_first)
+        cryo_watch_launch(&watch);
     while (!step_ends_within(next_s - cryo_now_s())) {
         cryo_watch_round(&watch);
         next_s = CRYO_MAX(next_s + interval_s, cryo_now_s() + interval_s / 2);
     }
     cryo_await_until_readable(-1);
+    return cryo_watch_close(&watch);
+}
 
-    const unsigned helpers = cryo_watch_close(&watch);
+static void tell_leftovers(unsigned helpers)
+{
     for (int i = 0; i < 20 && cryo_errands_running() > 0; i++)
         usleep(100);
     if (helpers == 0 && cryo_errands_running() == 0)
@@ -79,7 +116,9 @@ int main(void)
     }
     unsetenv(CRYO_BRIEF_VARIABLE);
     (void)setsid(); /* the session tells our helpers from the job's processes */
-    if (take_turn() && set_stderr_aside())
-        watch_step(&brief);
+    cryo_await_until_readable(CRYO_CHANNEL_FD);
+    hear_first_task(&brief);
+    if (set_stderr_aside())
+        tell_leftovers(watch_step(&brief));
     _exit(0); /* a thread may be stuck */
 }

@@ -9,7 +9,7 @@
 
 /* The job's stderr. Descriptor 2 is /dev/null, so that starting a helper never flushes a file. */
 enum {
-    CRYO_STDERR_FD = 5
+    CRYO_STDERR_FD = 6
 };
 
 enum cryo_tail {

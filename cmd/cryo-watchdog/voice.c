@@ -90,10 +90,11 @@ void cryo_voice_flush(struct cryo_voice *voice)
     flush(voice, false);
 }
 
-void cryo_voice_open(struct cryo_voice *voice, const struct cryo_brief *brief)
+void cryo_voice_open(struct cryo_voice *voice, const struct cryo_brief *brief, bool has_files)
 {
     *voice = (struct cryo_voice){
         .outlet = {.brief = brief,
+                   .was_removed = !has_files,
                    .deadline_s = CRYO_MAX(CRYO_MIN(brief->terms.interval_s, 5), 0.5)},
         .report = cryo_report_create(&brief->terms, brief->type),
         .is_unsaved = true,

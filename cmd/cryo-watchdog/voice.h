@@ -16,8 +16,9 @@ struct cryo_voice {
     size_t traced_bytes;
 };
 
-/* Writes the first report: beside the stderr file, or else in the job's working directory. */
-void cryo_voice_open(struct cryo_voice *voice, const struct cryo_brief *brief);
+/* With has_files, writes the first report: beside the stderr file, or else in the job's working
+ * directory. */
+void cryo_voice_open(struct cryo_voice *voice, const struct cryo_brief *brief, bool has_files);
 void cryo_voice_close(struct cryo_voice *voice);
 
 /* One line, after "cryo: ". */

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "util/await.h"
 #include "watch/trace.h"
@@ -10,17 +12,32 @@
 static const double LONGEST_NOTIFY_WAIT_S = 10;
 static const double DYING_S = 0.04;
 
-void cryo_watch_open(struct cryo_watch *watch, const struct cryo_brief *brief)
+void cryo_watch_open(struct cryo_watch *watch, const struct cryo_brief *brief, bool has_files)
 {
     watch->brief = brief;
     cryo_sampler_open(&watch->sampler, brief);
-    cryo_voice_open(&watch->voice, brief);
+    cryo_voice_open(&watch->voice, brief, has_files);
     cryo_gpus_open(&watch->gpus, brief);
     watch->judge.terms = &brief->terms;
+    watch->guard = (struct cryo_gpu_guard){
+        .sampler = &watch->sampler, .gpus = &watch->gpus, .voice = &watch->voice};
     watch->stacks.sampler = watch->actor.sampler = &watch->sampler;
     watch->stacks.voice = watch->actor.voice = watch->notifier.voice = &watch->voice;
     if (brief->trace)
         cryo_voice_trace(&watch->voice, cryo_trace_head(&brief->terms));
+}
+
+void cryo_watch_launch(struct cryo_watch *watch)
+{
+    const struct cryo_brief *brief = watch->brief;
+
+    watch->was_held = brief->gpus[0] && !brief->shares_gpus && brief->guard.kind != CRYO_GUARD_WARN;
+    if (watch->was_held && !cryo_guard_launch(&watch->guard))
+        (void)send(CRYO_LAUNCH_FD, "!", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    close(CRYO_LAUNCH_FD);
+    if (brief->gpus[0] && !watch->was_held)
+        cryo_guard_first_look(&watch->guard,
+                              CRYO_MIN(brief->terms.interval_s, brief->gpu_deadline_s));
 }
 
 /* Slurm sends these to the whole step as it suspends, resumes or ends it. All are blocked here. */
@@ -50,7 +67,8 @@ static void take_sample(struct cryo_watch *watch, struct cryo_sample *sample)
     outlet->said_bytes = 0;
     cryo_gpus_refresh(&watch->gpus, &watch->sampler, sample);
     cryo_jobtype_refresh(&watch->type, &watch->sampler, &watch->voice, sample);
-    sample->suspended |= was_paused();
+    sample->suspended |= was_paused() || watch->was_held;
+    watch->was_held = false;
     if (watch->sampler.files.stderr_is_overwritten)
         cryo_voice_keep_own_log(&watch->voice);
 }
@@ -60,11 +78,6 @@ static void say_what_is_unseen(struct cryo_watch *watch, bool has_verdict)
 {
     const struct cryo_files *files = &watch->sampler.files;
 
-    if (watch->gpus.answer == CRYO_PROBE_FAILED && !watch->has_said_probe_failure) {
-        watch->has_said_probe_failure = true;
-        cryo_voice_say(&watch->voice, "this job's GPUs cannot be watched for now: %s",
-                       watch->gpus.reading.problem);
-    }
     if (files->named_log_failure && has_verdict && !watch->has_said_log_failure) {
         watch->has_said_log_failure = true;
         cryo_voice_say(&watch->voice, "--cryo-log cannot be read: %s: %s", files->named_log,
@@ -133,6 +146,7 @@ void cryo_watch_round(struct cryo_watch *watch)
         return;
     if (watch->brief->trace)
         cryo_voice_trace(&watch->voice, cryo_trace_line(&sample));
+    cryo_guard_tend(&watch->guard);
     if (judges)
         judge_sample(watch, &sample);
     cryo_voice_flush(&watch->voice);
@@ -146,5 +160,6 @@ unsigned cryo_watch_close(struct cryo_watch *watch)
     cryo_child_abandon(&watch->notifier.command);
     cryo_actor_close(&watch->actor);
     cryo_voice_close(&watch->voice);
+    cryo_sampler_close(&watch->sampler);
     return cryo_children_left(has_hung ? 0 : DYING_S);
 }

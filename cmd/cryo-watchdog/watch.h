@@ -3,6 +3,7 @@
 #define CRYO_WATCHDOG_WATCH_H
 
 #include "action.h"
+#include "guard.h"
 #include "jobtype.h"
 #include "notify.h"
 #include "sample/gpus.h"
@@ -13,6 +14,7 @@ struct cryo_watch {
     struct cryo_voice voice;
     struct cryo_sampler sampler;
     struct cryo_gpus gpus;
+    struct cryo_gpu_guard guard;
     struct cryo_jobtype type;
     struct cryo_stacks stacks;
     struct cryo_judge judge;
@@ -20,11 +22,14 @@ struct cryo_watch {
     struct cryo_notifier notifier;
     struct cryo_actor actor;
     bool has_said_log_failure;
-    bool has_said_probe_failure;
+    bool was_held; /* by the guard, since the last sample */
 };
 
 /* watch must be zeroed, and must not move afterwards. */
-void cryo_watch_open(struct cryo_watch *watch, const struct cryo_brief *brief);
+void cryo_watch_open(struct cryo_watch *watch, const struct cryo_brief *brief, bool has_files);
+
+/* Checks the step's GPUs for strangers, and lets its tasks start or fails them. */
+void cryo_watch_launch(struct cryo_watch *watch);
 void cryo_watch_round(struct cryo_watch *watch);
 
 /* Kills the helpers and finishes the report. Returns how many helpers would not die. */

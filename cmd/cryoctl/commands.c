@@ -15,9 +15,10 @@ void cryo_complain(const char *format, ...)
     fprintf(stderr, "cryoctl: %s\n", line);
 }
 
-int cryo_next_option(int argc, char **argv, const struct option *options, struct cryo_error *error)
+int cryo_next_option(int argc, char **argv, const char *letters, const struct option *options,
+                     struct cryo_error *error)
 {
-    const int option = getopt_long(argc, argv, ":h", options, NULL);
+    const int option = getopt_long(argc, argv, letters, options, NULL);
 
     if (option != ':' && option != '?')
         return option;

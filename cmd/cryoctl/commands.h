@@ -14,14 +14,16 @@ enum cryo_exit {
 };
 
 enum cryo_exit cryo_explain_command(int argc, char **argv);
+enum cryo_exit cryo_place_command(int argc, char **argv);
 enum cryo_exit cryo_replay_command(int argc, char **argv);
 enum cryo_exit cryo_settings_command(int argc, char **argv);
 
 /* One printable line on stderr. */
 void cryo_complain(const char *format, ...) CRYO_PRINTF(1, 2);
 
-/* getopt_long, with -h as the one short option. A wrong one gives '?' and an error. */
-int cryo_next_option(int argc, char **argv, const struct option *options, struct cryo_error *error);
+/* getopt_long; `letters` must start with ":" or "+:". A wrong one gives '?' and an error. */
+int cryo_next_option(int argc, char **argv, const char *letters, const struct option *options,
+                     struct cryo_error *error);
 
 /* Drops the reference. */
 void cryo_print_json(json_t *value);

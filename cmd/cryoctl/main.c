@@ -9,6 +9,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"explain", cryo_explain_command, "show what a job would be given and why, without submitting"},
+    {"place", cryo_place_command, "draw a node, and where a step's tasks would go"},
     {"replay", cryo_replay_command, "judge a recorded job again, with other settings"},
     {"settings", cryo_settings_command, "check cryo.json and show the settings that it gives"},
 };

@@ -65,7 +65,7 @@ static int read_arguments(struct replay *replay, int argc, char **argv, struct c
         {"help", no_argument, NULL, 'h'},           {0},
     };
 
-    for (int option = 0; (option = cryo_next_option(argc, argv, options, error)) != -1;) {
+    for (int option = 0; (option = cryo_next_option(argc, argv, ":h", options, error)) != -1;) {
         if (option == '?' || (option == 'c' && load_settings(replay, optarg, error) != 0))
             return -1;
         if (option == 's' &&

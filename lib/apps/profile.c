@@ -12,6 +12,7 @@ const struct cryo_profile cryo_builtin_profiles[] = {
         .gpu_setting = "Number of GPUs",
         .job_file = "job.json",
         .restarts_from = "CryoSPARC",
+        .no_huge_pages = true,
         .always_threaded = true,
         .may_wait = true,
     },
@@ -25,6 +26,11 @@ const struct cryo_profile cryo_builtin_profiles[] = {
                         "relion_python_dynamight explore-latent-space"),
         .ignored = LIST("relion_display", "relion_pipeliner", "relion_python_fetch_weights"),
         .thread_flags = LIST("--j", "--n-threads", "--topaz_workers"),
+        .led_programs = LIST("relion_refine_mpi"),
+        .peer_programs = LIST("relion_autopick_mpi", "relion_run_motioncorr_mpi"),
+        .gpu_flag = "--gpu",
+        .why_all_gpus =
+            "ranks that each see one GPU believe that they share it, and run out of memory",
         .control_flag = "--pipeline_control",
         .failure_marker = "RELION_JOB_EXIT_FAILURE",
         .success_marker = "RELION_JOB_EXIT_SUCCESS",
@@ -49,6 +55,7 @@ const struct cryo_profile cryo_builtin_profiles[] = {
         .programs = LIST("cryodrgn", "cryodrgn_utils"),
         .servers = LIST("cryodrgn filter|dashboard"),
         .thread_flags = LIST("--num-workers", "--max-threads"),
+        .thread_variables = LIST("OMP_NUM_THREADS"),
     },
     {
         .name = "motioncor",
@@ -80,6 +87,7 @@ const struct cryo_profile cryo_builtin_profiles[] = {
         .name = "modelangelo",
         .programs = LIST("model_angelo build|build_no_seq|refine|hmm_search|evaluate|"
                          "eval_per_resid"),
+        .thread_variables = LIST("OMP_NUM_THREADS"),
     },
     {
         .name = "ctffind",

@@ -17,14 +17,20 @@ struct cryo_profile {
     const char *const *thread_flags;
     const char *const *idle_types; /* job types that wait for data, and so never stall */
     const char *const *heartbeats; /* besides "heartbeat": texts whose lines are not progress */
-    const char *gpu_setting;       /* where a user sets the GPU count, if not in sbatch */
-    const char *job_file;          /* JSON beside the log that gives the job type */
-    const char *restarts_from;     /* where a job must be restarted, if a requeue would break it */
-    const char *control_flag;      /* its value is the directory in which a GUI looks for... */
-    const char *failure_marker;    /* ...this file, to learn that the job has ended... */
-    const char *success_marker;    /* ...unless this one is there */
-    bool always_threaded;          /* several tasks under srun are a mistake, not a task farm */
-    bool may_wait; /* a healthy job can look stalled, so no default action for that */
+    const char *const *thread_variables; /* set at launch to a task's cores */
+    const char *const *led_programs;     /* file names whose rank 0 leads and uses no GPU */
+    const char *const *peer_programs;    /* file names whose ranks take the GPUs in turn */
+    const char *gpu_flag;                /* with which those programs use GPUs */
+    const char *why_all_gpus;            /* the reason, if each rank must see every GPU */
+    const char *gpu_setting;             /* where a user sets the GPU count, if not in sbatch */
+    const char *job_file;                /* JSON beside the log that gives the job type */
+    const char *restarts_from;  /* where a job must be restarted, if a requeue would break it */
+    const char *control_flag;   /* its value is the directory in which a GUI looks for... */
+    const char *failure_marker; /* ...this file, to learn that the job has ended... */
+    const char *success_marker; /* ...unless this one is there */
+    bool no_huge_pages;         /* it is faster without transparent ones */
+    bool always_threaded;       /* several tasks under srun are a mistake, not a task farm */
+    bool may_wait;              /* a healthy job can look stalled, so no default action for that */
 };
 
 /* Ends with an entry whose name is NULL. */

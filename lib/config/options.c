@@ -64,22 +64,24 @@ static bool parse_explain(const char *value, struct cryo_options *options)
 
 static bool parse_bind(const char *value, struct cryo_options *options)
 {
-    static const struct {
-        const char *text;
-        bool off, verbose;
-    } forms[] = {
-        {"auto", false, false},        {"off", true, false},        {"verbose", false, true},
-        {"auto,verbose", false, true}, {"off,verbose", true, true}, {"verbose,auto", false, true},
-        {"verbose,off", true, true},
-    };
+    char words[32];
+    char *rest = words;
+    unsigned modes = 0;
 
-    for (size_t i = 0; i < CRYO_COUNT(forms); i++)
-        if (strcasecmp(value, forms[i].text) == 0) {
-            options->bind_off = forms[i].off;
-            options->bind_verbose = forms[i].verbose;
-            return true;
+    cryo_copy(words, sizeof words, value);
+    options->bind_off = options->bind_gpu_per_task = options->bind_verbose = false;
+    for (const char *word = NULL; (word = strsep(&rest, ","));) {
+        if (strcasecmp(word, "verbose") == 0 && !options->bind_verbose) {
+            options->bind_verbose = true;
+            continue;
         }
-    return false;
+        options->bind_off = strcasecmp(word, "off") == 0;
+        options->bind_gpu_per_task = strcasecmp(word, "gpu-per-task") == 0;
+        if (modes++ > 0 ||
+            !(options->bind_off || options->bind_gpu_per_task || strcasecmp(word, "auto") == 0))
+            return false;
+    }
+    return true;
 }
 
 static bool parse_stall(const char *value, struct cryo_options *options)
@@ -90,6 +92,11 @@ static bool parse_stall(const char *value, struct cryo_options *options)
 static bool parse_on_stall(const char *value, struct cryo_options *options)
 {
     return cryo_parse_action(value, &options->on_stall);
+}
+
+static bool parse_gpu_busy(const char *value, struct cryo_options *options)
+{
+    return cryo_parse_guard(value, &options->gpu_busy);
 }
 
 static bool parse_log(const char *value, struct cryo_options *options)
@@ -120,9 +127,12 @@ const struct cryo_option cryo_option_table[] = {
      CRYO_SIZE_FORMS, parse_min_vram},
     {"cryo-explain", "cryo_explain", NULL, "print how the job was shaped, and why", "no value",
      parse_explain},
-    {"cryo-bind", "cryo_bind", "auto|off[,verbose]",
-     "bind the job to its allocated cores (default: auto)",
-     "auto or off, with or without \",verbose\"", parse_bind},
+    {"cryo-bind", "cryo_bind", "auto|gpu-per-task|off[,verbose]",
+     "how to arrange its cores, memory and GPUs (default: auto)",
+     "auto, gpu-per-task or off, with or without \",verbose\"", parse_bind},
+    {"cryo-gpu-busy", "cryo_gpu_busy", "warn|wait[:DURATION]|fail",
+     "what to do if another job's process is on its GPU (default: warn)", CRYO_GUARD_FORMS,
+     parse_gpu_busy},
     {"cryo-stall", "cryo_stall", "DURATION|off",
      "how long the evidence for a verdict must hold (default: 15m)", CRYO_STALL_FORMS, parse_stall},
     {"cryo-on-stall", "cryo_on_stall", "warn|cancel|requeue|signal:NAME",

@@ -3,6 +3,7 @@
 #define CRYO_CONFIG_OPTIONS_H
 
 #include "config/action.h"
+#include "config/guard.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -30,7 +31,9 @@ struct cryo_options {
     uint64_t min_vram_mb;
     bool explain;
     bool bind_off;
+    bool bind_gpu_per_task;
     bool bind_verbose;
+    struct cryo_guard gpu_busy;
     double stall_s;
     struct cryo_action on_stall;
     char log[CRYO_LONGEST_VALUE];

@@ -229,6 +229,17 @@ static bool is_word(const char *text)
     return *text && !strpbrk(text, " \t,");
 }
 
+static bool read_guard(const json_t *value, void *field, struct cryo_settings *owner)
+{
+    (void)owner;
+    return cryo_parse_guard(scalar_of(value).text, field);
+}
+
+static json_t *show_guard(const void *field)
+{
+    return json_string(cryo_show_guard(*(const struct cryo_guard *)field).text);
+}
+
 static bool is_phrase(const char *text)
 {
     return strlen(text) >= 3 && !strchr(text, '\n');
@@ -280,6 +291,7 @@ static const struct cryo_value_kind NAME = {"one name, or off", read_name, show_
 static const struct cryo_value_kind PATH = {"a path that starts with /", read_path, show_text};
 static const struct cryo_value_kind PATH_OR_OFF = {"a path that starts with /, or off",
                                                    read_path_or_off, show_text};
+static const struct cryo_value_kind GUARD = {CRYO_GUARD_FORMS, read_guard, show_guard};
 static const struct cryo_value_kind DURATION = {CRYO_DURATION_FORMS, read_duration, show_stall};
 static const struct cryo_value_kind PHRASES = {"a list of texts of 3 characters or more",
                                                read_phrases, show_list};
@@ -297,6 +309,8 @@ static const struct cryo_value_kind PERCENT = {"a number above 0, up to 100", re
 static const struct cryo_value_kind WORDS = {"a list of names, each in its own quotes", read_words,
                                              show_list};
 static const struct cryo_value_kind TYPES = {"a list of job types", read_types, show_list};
+static const struct cryo_value_kind VARIABLES = {"a list of variables' names", read_types,
+                                                 show_list};
 static const struct cryo_value_kind OPTIONS = {"a list of options, such as [\"--threads\"]",
                                                read_options, show_list};
 static const struct cryo_value_kind COMMANDS = {
@@ -332,11 +346,13 @@ static const struct cryo_section gpu_type = {
 
 static const struct cryo_section app = {
     .size = sizeof(struct cryo_profile),
-    .keys = KEYS(KEY(cryo_profile, programs, COMMANDS),
-                 KEY(cryo_profile, ranked_programs, COMMANDS), KEY(cryo_profile, servers, COMMANDS),
-                 KEY(cryo_profile, ignored, COMMANDS), KEY(cryo_profile, thread_flags, OPTIONS),
-                 KEY(cryo_profile, idle_types, TYPES), KEY(cryo_profile, heartbeats, PHRASES),
-                 KEY(cryo_profile, always_threaded, FLAG), KEY(cryo_profile, may_wait, FLAG)),
+    .keys =
+        KEYS(KEY(cryo_profile, programs, COMMANDS), KEY(cryo_profile, ranked_programs, COMMANDS),
+             KEY(cryo_profile, servers, COMMANDS), KEY(cryo_profile, ignored, COMMANDS),
+             KEY(cryo_profile, thread_flags, OPTIONS), KEY(cryo_profile, idle_types, TYPES),
+             KEY(cryo_profile, heartbeats, PHRASES), KEY(cryo_profile, always_threaded, FLAG),
+             KEY(cryo_profile, may_wait, FLAG), KEY(cryo_profile, no_huge_pages, FLAG),
+             KEY(cryo_profile, thread_variables, VARIABLES)),
 };
 
 static void start_partition(void *item, const struct cryo_settings *settings)
@@ -350,17 +366,17 @@ static void start_partition(void *item, const struct cryo_settings *settings)
 static const struct cryo_section site_rules = {
     .size = sizeof(struct cryo_rules),
     .start = start_partition,
-    .keys =
-        KEYS(KEY(cryo_rules, mode, MODE), KEY(cryo_rules, exempt, FLAG),
-             KEY(cryo_rules, exempt_users, WORDS), KEY(cryo_rules, app, NAME),
-             KEY(cryo_rules, allow_opt_out, FLAG), KEY(cryo_rules, allow_multi_node, FLAG),
-             KEY(cryo_rules, floor, RATIO), KEY(cryo_rules, ceiling, CEILING),
-             KEY(cryo_rules, cpus_per_gpu_limit, RATIO), KEY(cryo_rules, cpu_jobs_to, NAME),
-             KEY_AS("stall", cryo_rules, stall_s, STALL), KEY(cryo_rules, on_stall, ACTION),
-             KEY(cryo_rules, requeue_limit, COUNT), KEY(cryo_rules, notify, PATH_OR_OFF),
-             KEY(cryo_rules, trace, FLAG), THRESHOLD(idle_cpu_percent), THRESHOLD(idle_gpu_percent),
-             THRESHOLD(starved_percent), THRESHOLD(thrashing_percent),
-             MAP(cryo_rules, job_types, job_type), MAP(cryo_rules, gpu_types, gpu_type)),
+    .keys = KEYS(KEY(cryo_rules, mode, MODE), KEY(cryo_rules, exempt, FLAG),
+                 KEY(cryo_rules, exempt_users, WORDS), KEY(cryo_rules, app, NAME),
+                 KEY(cryo_rules, allow_opt_out, FLAG), KEY(cryo_rules, allow_multi_node, FLAG),
+                 KEY(cryo_rules, floor, RATIO), KEY(cryo_rules, ceiling, CEILING),
+                 KEY(cryo_rules, cpus_per_gpu_limit, RATIO), KEY(cryo_rules, cpu_jobs_to, NAME),
+                 KEY_AS("stall", cryo_rules, stall_s, STALL), KEY(cryo_rules, on_stall, ACTION),
+                 KEY(cryo_rules, gpu_busy, GUARD), KEY(cryo_rules, requeue_limit, COUNT),
+                 KEY(cryo_rules, notify, PATH_OR_OFF), KEY(cryo_rules, trace, FLAG),
+                 THRESHOLD(idle_cpu_percent), THRESHOLD(idle_gpu_percent),
+                 THRESHOLD(starved_percent), THRESHOLD(thrashing_percent),
+                 MAP(cryo_rules, job_types, job_type), MAP(cryo_rules, gpu_types, gpu_type)),
 };
 
 static void start_settings(void *item, const struct cryo_settings *unused)
@@ -379,6 +395,7 @@ static void start_settings(void *item, const struct cryo_settings *unused)
         .cpus_per_gpu_limit = CRYO_RATIO_OFF,
         .stall_s = 15 * 60,
         .on_stall = {CRYO_ACTION_WARN, 0},
+        .gpu_busy = {CRYO_GUARD_WARN, 0},
         .requeue_limit = 2,
         .thresholds = {.idle_cpu_percent = 2,
                        .idle_gpu_percent = 1,

@@ -55,6 +55,7 @@ struct cryo_rules {
     uint32_t floor;
     uint32_t ceiling;
     uint32_t cpus_per_gpu_limit;
+    struct cryo_guard gpu_busy;
     double stall_s;
     struct cryo_action on_stall;
     uint32_t requeue_limit;

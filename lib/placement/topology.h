@@ -1,20 +1,20 @@
-/* The machine's cores, and Slurm's numbers for them. */
+/* From hwloc to a machine. Only helpers call this, so no Slurm daemon loads hwloc for us. */
 #ifndef CRYO_PLACEMENT_TOPOLOGY_H
 #define CRYO_PLACEMENT_TOPOLOGY_H
 
 #include <hwloc.h>
 
+#include "placement/machine.h"
 #include "util/text.h"
 
-/* Loads this machine, with the cores that a cgroup hides: Slurm counts those too. */
-int cryo_topology_load(hwloc_topology_t *topology, struct cryo_error *error);
+/* Its GPUs are the topology's NVIDIA display and 3D controllers. */
+int cryo_topology_digest(hwloc_topology_t topology, struct cryo_machine *machine,
+                         struct cryo_error *error);
 
-/*
- * Fills cpus with the hardware threads of `cores`, a list such as "0-4,10" in Slurm's numbering,
- * which runs through the sockets in order whatever Linux calls the CPUs. Fails if the machine
- * lacks one of those cores, as when slurm.conf describes it wrongly.
- */
-int cryo_topology_cpus(hwloc_topology_t topology, const char *cores, hwloc_cpuset_t cpus,
-                       struct cryo_error *error);
+int cryo_topology_read_xml(const char *path, struct cryo_machine *machine,
+                           struct cryo_error *error);
+
+/* This machine's cores, with those that a cgroup hides: Slurm counts those too. No GPUs. */
+int cryo_topology_read_live(struct cryo_machine *machine, struct cryo_error *error);
 
 #endif

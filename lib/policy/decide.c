@@ -147,5 +147,10 @@ void cryo_decide(const struct cryo_site *site, const struct cryo_submission *sub
     decision->outcome = CRYO_KEPT;
     decision->profile = identity.profile;
     cryo_copy(decision->type, sizeof decision->type, identity.type);
-    apply_rules(&plan, identity.findings.profile != NULL);
+    if (submission->options.bind_gpu_per_task && identity.profile->why_all_gpus)
+        cryo_plan_refuse(&plan, CRYO_REFUSAL_BAD_OPTION,
+                         "cannot have --cryo-bind=gpu-per-task, because %s; leave it out",
+                         identity.profile->why_all_gpus);
+    else
+        apply_rules(&plan, identity.findings.profile != NULL);
 }

@@ -19,6 +19,7 @@ static bool read_info(struct cryo_open_file *file)
     const unsigned long flags = strtoul(flags_text + strlen("flags:"), NULL, 8);
     file->position = cryo_number_after(info, "pos:");
     file->mount = (int)cryo_number_after(info, "mnt_id:");
+    file->is_leased = strstr(info, " LEASE ") != NULL;
     file->may_be_mapped = (flags & O_ACCMODE) == O_RDWR;
     file->access = (flags & O_ACCMODE) == O_RDONLY ? CRYO_READS
                    : (flags & O_APPEND)            ? CRYO_APPENDS

@@ -17,6 +17,7 @@ struct cryo_open_file {
     int mount;
     enum cryo_access access;
     bool may_be_mapped; /* open for both reading and writing */
+    bool is_leased;
     uint64_t position;
 
     /* Left for the caller, since asking the filesystem can hang. */

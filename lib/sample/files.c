@@ -14,6 +14,7 @@ enum {
     MOST_STREAMS = 1024,
     CHUNK_BYTES = 65536,
     MOST_READ_BYTES = 4 << 20, /* of one file in one sample */
+    LARGE_FILE_BYTES = 4 << 20,
     BATCH = 128,
     NAMED_MOUNT = -1,
 };
@@ -172,6 +173,10 @@ static void read_new_text(struct cryo_files *files, struct cryo_stream *stream,
         skip_to(stream, end - MOST_READ_BYTES);
         sample->totals.unreadable_s = sample->totals.span_s;
     }
+    if (file->is_leased) { /* opening it would signal the job */
+        sample->progress = true;
+        skip_to(stream, end);
+    }
     while (stream->reached < end) {
         if (sample->progress && end - stream->reached > CHUNK_BYTES)
             skip_to(stream, end - CHUNK_BYTES);
@@ -240,6 +245,7 @@ static void follow(struct cryo_files *files, const struct cryo_open_file *file,
         sample->progress |= end > stream->reached && !twin_of(files, stream, CRYO_WRITES) &&
                             !twin_of(files, stream, CRYO_APPENDS);
         stream->reached = CRYO_MAX(stream->reached, end);
+        files->has_unmoved_reader |= end == 0 && file->size >= LARGE_FILE_BYTES;
     } else {
         follow_writer(files, stream, file, sample);
     }
@@ -275,6 +281,7 @@ void cryo_files_refresh(struct cryo_files *files, const struct cryo_descriptors 
                         struct cryo_sample *sample)
 {
     files->round++;
+    files->has_unmoved_reader = false;
     for (size_t done = 0; done < open->count;)
         done += follow_batch(files, open->files + done, open->count - done, sample);
     if (files->named_log[0])

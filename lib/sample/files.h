@@ -17,6 +17,7 @@ struct cryo_files {
     char named_log[PATH_MAX]; /* followed by name; may be empty */
 
     bool stderr_is_overwritten; /* some process writes it without O_APPEND */
+    bool has_unmoved_reader;    /* of a large file, which pread would leave so */
     int named_log_failure;      /* errno, or 0 */
     struct cryo_novelty novelty;
     char log_path[PATH_MAX]; /* the last standard output or error that grew */

@@ -13,19 +13,17 @@ void cryo_gpus_open(struct cryo_gpus *gpus, const struct cryo_brief *brief)
     gpus->probe = (struct cryo_probe){.program = gpus->program,
                                       .library = brief->nvml_library,
                                       .deadline_s = brief->gpu_deadline_s};
-    if (brief->gpus[0]) /* NVML can take seconds to start */
-        gpus->answer = cryo_probe_read(&gpus->probe, 0, &gpus->reading);
 }
 
-static void read_gpus(struct cryo_gpus *gpus, const struct cryo_terms *terms)
+void cryo_gpus_read(struct cryo_gpus *gpus, const struct cryo_terms *terms, double patience_s)
 {
-    const double patience_s = CRYO_MIN(terms->interval_s, 2);
     const bool was_asked_before = gpus->probe.asked_s != 0;
 
     if (cryo_now_s() < gpus->retry_s)
         return;
     gpus->answer = cryo_probe_read(&gpus->probe, patience_s, &gpus->reading);
-    if (gpus->answer == CRYO_PROBE_ANSWERED && was_asked_before && terms->interval_s > patience_s)
+    /* A late answer may be a whole interval old. */
+    if (gpus->answer == CRYO_PROBE_ANSWERED && was_asked_before)
         gpus->answer = cryo_probe_read(&gpus->probe, patience_s, &gpus->reading);
     if (gpus->answer == CRYO_PROBE_FAILED)
         gpus->retry_s = cryo_now_s() + CRYO_MAX(terms->window_s, gpus->probe.deadline_s);
@@ -45,7 +43,7 @@ void cryo_gpus_refresh(struct cryo_gpus *gpus, const struct cryo_sampler *sample
 
     *use = (struct cryo_gpu_use){0};
     if (brief->gpus[0] || sampler->has_nvidia_device) {
-        read_gpus(gpus, &brief->terms);
+        cryo_gpus_read(gpus, &brief->terms, CRYO_MIN(brief->terms.interval_s, 2));
         *use = cryo_gpu_use(&gpus->reading, &user);
     }
     if (sampler->has_other_gpu)

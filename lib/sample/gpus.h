@@ -17,6 +17,9 @@ struct cryo_gpus {
 
 /* gpus must be zeroed, and must not move afterwards. */
 void cryo_gpus_open(struct cryo_gpus *gpus, const struct cryo_brief *brief);
+/* Renews `reading`, waiting for at most patience_s. */
+void cryo_gpus_read(struct cryo_gpus *gpus, const struct cryo_terms *terms, double patience_s);
+
 void cryo_gpus_refresh(struct cryo_gpus *gpus, const struct cryo_sampler *sampler,
                        struct cryo_sample *sample);
 

@@ -12,6 +12,9 @@ enum {
     MOST_CPUS = 8192
 };
 
+/* Of one core, by all neighbours together. */
+static const double LEAST_BLAMED_PERCENT = 20;
+
 struct cryo_rival {
     pid_t pid;
     uint64_t ticks;
@@ -54,6 +57,7 @@ struct culprit {
     double percent;
     uint32_t threads;
     uint32_t others;
+    double total_percent;
 };
 
 static void consider(struct culprit *worst, const struct cores *cores, pid_t pid, double percent)
@@ -63,8 +67,9 @@ static void consider(struct culprit *worst, const struct cores *cores, pid_t pid
     if (threads == 0)
         return;
     worst->others += worst->pid != 0;
+    worst->total_percent += percent;
     if (threads > worst->threads || (threads == worst->threads && percent > worst->percent))
-        *worst = (struct culprit){pid, percent, threads, worst->others};
+        *worst = (struct culprit){pid, percent, threads, worst->others, worst->total_percent};
 }
 
 static struct culprit find_culprit(struct cryo_neighbours *neighbours,
@@ -118,7 +123,7 @@ void cryo_neighbours_refresh(struct cryo_neighbours *neighbours, double window_s
 
     const struct cores cores = cores_of(threads);
     const struct culprit worst = find_culprit(neighbours, processes, &cores, totals->span_s);
-    if (worst.pid) {
+    if (worst.total_percent >= LEAST_BLAMED_PERCENT) {
         neighbours->name[0] = '\0';
         cryo_append(neighbours->name, sizeof neighbours->name, "%s, using %.0f%% of a core",
                     cryo_owner_of(worst.pid, &neighbours->errand).text, worst.percent);

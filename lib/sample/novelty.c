@@ -5,11 +5,6 @@
 
 #include "util/text.h"
 
-static uint64_t mix(uint64_t hash, char byte)
-{
-    return (hash ^ (unsigned char)byte) * UINT64_C(0x100000001b3); /* FNV-1a */
-}
-
 /* The length of the text that fits pattern, in which 9 is any digit, or 0. */
 static size_t fits(const char *text, const char *pattern)
 {
@@ -70,7 +65,8 @@ static bool is_noise(const struct cryo_novelty *novelty, struct cryo_open_line *
 
 static bool is_new(struct cryo_novelty *novelty, struct cryo_open_line *line)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325) ^ line->tail_hash;
+    /* A bar is new again under each new heading. */
+    uint64_t hash = CRYO_HASH_START ^ line->tail_hash ^ (line->is_redrawn ? novelty->heading : 0);
     const char *text = line->text;
 
     if (is_noise(novelty, line))
@@ -79,7 +75,7 @@ static bool is_new(struct cryo_novelty *novelty, struct cryo_open_line *line)
         const size_t skipped =
             clock_length(text, text == line->text || !isdigit((unsigned char)text[-1]));
 
-        hash = skipped ? hash : mix(hash, *text);
+        hash = skipped ? hash : cryo_hash_byte(hash, *text);
         text += skipped ? skipped : 1;
     }
 
@@ -89,9 +85,19 @@ static bool is_new(struct cryo_novelty *novelty, struct cryo_open_line *line)
         return false;
     slots[1] = slots[0];
     slots[0] = hash;
+    if (!line->is_redrawn)
+        novelty->heading = hash;
     cryo_copy(novelty->last_line, sizeof novelty->last_line, line->text + strspn(line->text, " "));
     cryo_make_printable(novelty->last_line);
     return true;
+}
+
+static bool has_words(const char *text)
+{
+    for (; *text; text++)
+        if (isalnum((unsigned char)*text))
+            return true;
+    return false;
 }
 
 bool cryo_novelty_feed(struct cryo_novelty *novelty, struct cryo_open_line *line, const char *bytes,
@@ -116,12 +122,13 @@ bool cryo_novelty_feed(struct cryo_novelty *novelty, struct cryo_open_line *line
                 line->text[line->length] = ' ';
             line->length++;
         } else {
-            line->tail_hash = mix(line->tail_hash + 1, bytes[i]);
+            line->tail_hash = cryo_hash_byte(line->tail_hash + 1, bytes[i]);
         }
     }
     /* A row of dots is progress before its line ends, even if a heartbeat cut the last one short.
      */
     return (length > 0 &&
-            (is_new(novelty, line) || (!line->is_redrawn && !is_noise(novelty, line)))) ||
+            (is_new(novelty, line) || (!line->is_redrawn && !is_noise(novelty, line) &&
+                                       (!has_words(line->text) || line->length > length)))) ||
            progress;
 }

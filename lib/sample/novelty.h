@@ -8,6 +8,7 @@
 struct cryo_novelty {
     const char *heartbeats; /* more texts that mark a heartbeat, parted by newlines; or NULL */
     uint64_t seen[1024];    /* hashes of recent lines */
+    uint64_t heading;       /* the hash of the last new line that was not redrawn */
     char last_line[200];    /* the last new one, printable */
 };
 

@@ -8,6 +8,8 @@
 /* A job that uses this much of a core is plainly not frozen. */
 static const double PLAINLY_BUSY = 0.5;
 
+static const double PREAD_BYTES_PER_S = 16384;
+
 static void name_log(const struct cryo_brief *brief, char path[PATH_MAX])
 {
     if (brief->log[0] && brief->log[0] != '/')
@@ -88,6 +90,9 @@ void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample)
     cryo_copy(sample->last_line, sizeof sample->last_line, last_line);
 
     cryo_threads_refresh(&sampler->threads, &sampler->processes, sample);
+    if (sampler->files.has_unmoved_reader &&
+        sample->totals.received_bytes >= PREAD_BYTES_PER_S * sample->totals.span_s)
+        sample->totals.stirring_s = sample->totals.span_s;
     add_unseen_cpu(sampler, usage.cpu_us, sample);
     cryo_memory_refresh(&sampler->memory, &usage, &sampler->processes, &sampler->threads, sample);
     cryo_ranks_refresh(&sampler->ranks, &sampler->processes, &sampler->memory, sample);
@@ -97,6 +102,13 @@ void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample)
         sample->totals.cpu_s < PLAINLY_BUSY * sample->totals.span_s && any_frozen(sampler);
     cryo_make_printable(sample->stopped);
     cryo_make_printable(sample->blocked_on);
+}
+
+void cryo_sampler_find_processes(struct cryo_sampler *sampler)
+{
+    struct cryo_sample unused = {0};
+
+    cryo_processes_refresh(&sampler->processes, &unused);
 }
 
 void cryo_sampler_close(struct cryo_sampler *sampler)

@@ -25,6 +25,9 @@ struct cryo_sampler {
 /* The sampler must not move afterwards. */
 void cryo_sampler_open(struct cryo_sampler *sampler, const struct cryo_brief *brief);
 void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample);
+/* Before the first sample, for a caller that needs only to know who belongs to the job. */
+void cryo_sampler_find_processes(struct cryo_sampler *sampler);
+
 void cryo_sampler_close(struct cryo_sampler *sampler);
 
 #endif

@@ -36,6 +36,14 @@ static inline uint64_t cryo_round_up(uint64_t value, uint64_t unit)
     return cryo_times(cryo_div_up(value, unit), unit);
 }
 
+/* FNV-1a. */
+#define CRYO_HASH_START UINT64_C(0xcbf29ce484222325)
+
+static inline uint64_t cryo_hash_byte(uint64_t hash, char byte)
+{
+    return (hash ^ (unsigned char)byte) * UINT64_C(0x100000001b3);
+}
+
 static inline const char *cryo_plural(uint64_t count)
 {
     return count == 1 ? "" : "s";

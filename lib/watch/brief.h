@@ -13,6 +13,10 @@
 enum {
     CRYO_CHANNEL_FD = 3, /* reads as ended when the step has; takes lines for slurmd's log */
     CRYO_LOCK_FD = 4,    /* if open, the watchdog waits until it holds this lock */
+    /* Brings the first task's note: the step's GPUs on one line, then its messages. Closing it lets
+     * the tasks start, and a byte fails them. */
+    CRYO_LAUNCH_FD = 5,
+    CRYO_LAUNCH_NOTE_SIZE = 6144,
 };
 
 /* Texts may be empty. */
@@ -30,7 +34,10 @@ struct cryo_brief {
     bool trace;
     char notify[PATH_MAX];
 
-    char gpus[1024]; /* those that it was given, as cryo_gpu_is_listed reads them */
+    char gpus[1024];     /* those that it was given, as cryo_gpu_is_listed reads them */
+    bool knows_all_gpus; /* of the job on this node, so that any other is not its own */
+    bool shares_gpus;
+    struct cryo_guard guard;
     char nvml_library[PATH_MAX];
     double gpu_deadline_s;
 

@@ -49,8 +49,25 @@ static bool is_wait(const char *function)
            starts_with_any(function, WAITS);
 }
 
+/* A large message is copied and summed inside the same calls that wait for it. */
+static bool moves_data(const struct cryo_frame *frames, size_t count)
+{
+    static const char *const functions[] = {"ompi_op_", "process_vm_", "memcpy", "memmove",
+                                            "__memcpy", "__memmove",   NULL};
+
+    /* A stripped C library has no names for its copying routines. */
+    return count >= 2 &&
+           (starts_with_any(frames[0].function, functions) ||
+            cryo_after(frames[0].module, "mca_op_") ||
+            (!*frames[0].function && cryo_after(frames[0].module, "libc.so") &&
+             (cryo_after(frames[1].module, "mca_") || cryo_after(frames[1].module, "libmpi") ||
+              cryo_after(frames[1].module, "libopen-pal"))));
+}
+
 int cryo_wait_frame(const struct cryo_frame *frames, size_t count)
 {
+    if (moves_data(frames, count))
+        return -1;
     for (size_t i = count; i-- > 0;)
         if (is_wait(frames[i].function))
             return (int)i;

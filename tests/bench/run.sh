@@ -17,14 +17,14 @@ median() {
 # row MEASURE FIGURES RESULT UNIT TARGET
 row() {
     awk -v measure="$1" -v figures="$2" -v result="$3" -v unit="$4" -v target="$5" 'BEGIN {
-        printf "%-38s %-18s %7.3g %-2s %5s %s\n", measure, figures, result, unit, target, result <= target ? "met" : "MISSED" }'
+        printf "%-38s %-18s %7.3g %-2s %5s %s\n", measure, figures, result, unit, target, target == "" ? "" : result <= target ? "met" : "MISSED" }'
 }
 
 ratio() {
     awk "BEGIN { print $1 / $2 }"
 }
 
-(($#)) || set -- filter steps watchdog
+(($#)) || set -- filter steps neighbour watchdog
 printf '%-38s %-18s %10s %s\n' "$(slurmd -V)" measured result 'at most'
 for part; do
     # shellcheck source=/dev/null

@@ -95,3 +95,53 @@ two_jobs_get_their_own_cores() {
     CUDA_DEVICE_ORDER=FASTEST_FIRST gives 'gpus=1' "$CRYOSPARC" --gres=gpu:1
     is "$(job_variable "$job" CUDA_DEVICE_ORDER)" FASTEST_FIRST
 }
+
+@test "gpu-per-task deals out the GPUs, and RELION is refused it, with the reason" {
+    cluster_use gpus
+    gives 'runs=4' 'srun AreTomo_1.2.5_Cuda102 --then printenv CUDA_VISIBLE_DEVICES' -n4 --gres=gpu:4 --cryo-bind=gpu-per-task
+    is "$(grep '^[0-9]' "slurm-$job.out" | sort | xargs)" '0 1 2 3'
+    refuses 'believe that they share it' 'srun relion_refine_mpi' -n5 --gres=gpu:4 --cryo-bind=gpu-per-task
+    gives 'runs=3' 'srun --cryo-bind=gpu-per-task relion_refine_mpi --then printenv CUDA_VISIBLE_DEVICES' -n3 --gres=gpu:2
+    is "$(grep -c '^0,1$' "slurm-$job.out") $(grep -c 'gpu-per-task is refused for relion' "slurm-$job.out")" '3 1'
+}
+
+@test "a thread count follows each step's size, and is never set for CryoSPARC or over the user's" {
+    local show='--then printenv OMP_NUM_THREADS'
+    gives 'runs=3' "cryodrgn $show; srun -n2 cryodrgn $show" -n2 -c "$(sinfo -h -o %Z)"
+    is "$(grep '^[0-9]' "slurm-$job.out" | xargs)" '2 1 1'
+    OMP_NUM_THREADS=7 gives 'runs=1' cryodrgn -c1
+    is "$(job_variable "$job" OMP_NUM_THREADS)" 7
+    gives 'runs=1' "$CRYOSPARC" -c1
+    is "$(job_variable "$job" OMP_NUM_THREADS)" ''
+}
+
+@test "ranks that mpirun starts stay on the job's cores" {
+    local real
+    real=$(command -v mpirun) || skip 'Open MPI is not installed'
+    wait_for_start "$(submit 'sleep 300' -c1)"
+    gives 'runs=1' "grep Cpus_allowed_list /proc/self/status; $real --mca oob_tcp_if_include lo -n 1 relion_refine_mpi $WHERE" -n1
+    is "$(cpus_of "$job" | uniq -c | awk '{print $1}')" 2
+}
+
+@test "a damaged description of the node is made anew, where only root can write it" {
+    configure "{\"state_dir\": \"$CLUSTER/node\"}"
+    gives 'runs=1' "$CRYOSPARC $WHERE" -c1
+    is "$(stat -c '%u %a' "$CLUSTER/node/machine.here")" "$EUID 644"
+    truncate -s 40 "$CLUSTER/node/machine.here"
+    gives 'runs=1' "$CRYOSPARC $WHERE" -c1
+    configure '{}'
+    is "$(cores_in "$(cpus_of "$job")" | wc -l) $(wc -l <"$CLUSTER/node/machine.here")" '1 2'
+}
+
+@test "cryoctl place draws this machine as the job gets it, and names what is wrong" {
+    gives 'runs=1' "$CRYOSPARC $WHERE" -c1
+    run -0 cryoctl place --cores=0
+    contains "$output" 'socket 0, NUMA node' '[*][.]' "task 0: CPUs $(cpus_of "$job"); GPUs"
+    is "$(cryoctl place --json --cores=1 -n2 | jq -c '[.tasks[].cores]')" '[[1],[1]]'
+    run -2 cryoctl place --cores=4000
+    contains "$output" 'core 4000, but this machine has'
+    run -2 cryoctl place "--topology=$SLURM_CONF"
+    contains "$output" 'is not hwloc XML'
+    run -2 cryoctl place --bind=gpu-per-task -n5 relion_refine_mpi
+    contains "$output" 'refused for relion'
+}

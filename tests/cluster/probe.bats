@@ -58,6 +58,14 @@ every_state() {
     contains "$output" 'NVML cannot be loaded'
 }
 
+@test "a running program that has neither MPI nor CUDA is never stopped" {
+    ! ptrace_is_limited || skip 'ptrace is limited here'
+    yes >/dev/null 3>&- &
+    target=$!
+    sleep 0.2
+    is "$(cryo-stacks look 1000 <<<"$target $target" | jq .look) $(cryo-stacks stacks 1000 <<<"$target $target" | jq -c .stacks)" '2 []'
+}
+
 @test "a tracer that is killed at any moment never leaves its target stopped" {
     local i tracer
     ! ptrace_is_limited || skip 'ptrace is limited here'

@@ -31,3 +31,14 @@ guest_cluster() {
     fi
     cluster_boot
 }
+
+# What NVIDIA's driver would show of the guest's four PCI devices. Their minors are out of order.
+fake_driver() {
+    local gpu
+    mount -t tmpfs driver /proc/driver
+    for gpu in 41:1 42:0 81:3 82:2; do
+        mkdir -p "/proc/driver/nvidia/gpus/0000:${gpu%:*}:00.0"
+        printf 'GPU UUID: \t GPU-000000%s\nDevice Minor: \t %s\n' "${gpu%:*}" "${gpu#*:}" \
+            >"/proc/driver/nvidia/gpus/0000:${gpu%:*}:00.0/information"
+    done
+}

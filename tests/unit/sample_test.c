@@ -66,6 +66,15 @@ TEST(a_frozen_cgroup_is_seen_in_either_version)
     assert_int_equal(rmdir(freezer) || rmdir(root), 0);
 }
 
+TEST(a_bar_is_new_under_each_heading_and_a_line_in_two_pieces_is_still_a_repeat)
+{
+    assert_true(is_progress("\nPass 1\n") && is_progress("\r1/40") && is_progress("\r2/40"));
+    assert_false(is_progress("\r1/40"));
+    assert_true(is_progress("\nPass 2\n") && is_progress("\r1/40") && is_progress("\r2/40"));
+    assert_true(is_progress("\nwaiting... ") && is_progress("not yet\n"));
+    assert_false(is_progress("waiting... ") || is_progress("not yet\n"));
+}
+
 TEST(a_site_can_name_more_heartbeats_and_clocks_do_not_make_a_line_new)
 {
     novelty.heartbeats = "still here\nping\n";
@@ -96,6 +105,9 @@ TEST(only_calls_that_wait_for_a_peer_are_waits)
         {"MPI_Wtime", ""}, {"cuModuleLoadData", "libcuda.so.1"}, {"main", ""}};
 
     assert_int_equal(cryo_wait_frame(waiting, 4), 2);
+    assert_int_equal(
+        cryo_wait_frame((struct cryo_frame[]){{"process_vm_readv", ""}, {"PMPI_Allreduce", ""}}, 2),
+        -1);
     assert_int_equal(cryo_wait_frame(stripped, 2), 1);
     assert_int_equal(cryo_wait_frame(working, 3), -1);
 }
@@ -125,6 +137,7 @@ TEST(an_errand_that_hangs_is_left_behind_and_blocks_only_itself)
 
 RUN(T(heartbeats_repeats_and_our_own_lines_are_not_progress),
     T(counters_bars_dots_and_data_are_progress), T(a_frozen_cgroup_is_seen_in_either_version),
+    T(a_bar_is_new_under_each_heading_and_a_line_in_two_pieces_is_still_a_repeat),
     T(a_site_can_name_more_heartbeats_and_clocks_do_not_make_a_line_new),
     T(a_process_name_cannot_shift_the_fields_of_its_stat),
     T(only_calls_that_wait_for_a_peer_are_waits),

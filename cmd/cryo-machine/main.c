@@ -1,0 +1,77 @@
+/*
+ * cryo-machine NODE [CACHE]: slurmstepd runs it, as root, when it has no description of the node.
+ * It prints one at once, and another when it has asked the driver and slurmctld, which can hang.
+ */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "placement/cache.h"
+#include "placement/driver.h"
+#include "placement/topology.h"
+#include "util/child.h"
+
+static const double SLURM_DEADLINE_S = 10;
+
+/* Returns false if Slurm did not say. */
+static bool ask_slurm(const char *node, struct cryo_machine *machine)
+{
+    const char *const argv[] = {
+        CRYO_SLURM_BINDIR "/scontrol", "--oneliner", "--all", "show", "node", node, NULL};
+    struct cryo_child child = {0};
+    struct cryo_error error;
+    const char *line = cryo_child_start(&child, argv, "", false, &error) == 0
+                           ? cryo_child_line(&child, SLURM_DEADLINE_S)
+                           : NULL;
+    const char *gres = line ? strstr(line, " Gres=") : NULL;
+
+    for (const char *at = gres ? gres + strlen(" Gres=") : ""; *at && *at != ' ';
+         at += *at == ',') {
+        machine->slurm_has_gpus |= cryo_after(at, "gpu:") != NULL;
+        at += strcspn(at, ", ");
+    }
+    cryo_child_abandon(&child);
+    return gres != NULL;
+}
+
+static void publish(const struct cryo_machine *machine, const char *cache,
+                    const struct cryo_cache_key *key, bool is_complete)
+{
+    char *line = cryo_machine_write(machine);
+
+    if (line && cache)
+        cryo_cache_save(cache, key, line, is_complete);
+    if (line)
+        puts(line);
+    fflush(stdout);
+    free(line);
+}
+
+int main(int argc, char **argv)
+{
+    static struct cryo_machine machine;
+    struct cryo_error error;
+
+    if (argc < 2 || argc > 3 || argv[1][0] == '-') {
+        fputs("cryo: cryo-machine " CRYO_VERSION
+              " is started by spank_cryo.so; try `cryoctl place`\n",
+              stderr);
+        return 2;
+    }
+
+    const struct cryo_cache_key key = cryo_cache_key(getenv("SLURM_CONF"));
+    signal(SIGPIPE, SIG_IGN);
+    if (cryo_topology_read_live(&machine, &error) != 0) {
+        puts(error.text);
+        return 1;
+    }
+    cryo_driver_list(&machine);
+    publish(&machine, argv[2], &key, machine.gpu_count == 0);
+    if (machine.gpu_count == 0)
+        return 0;
+    cryo_driver_identify(&machine);
+
+    const bool has_answer = ask_slurm(argv[1], &machine);
+    publish(&machine, argv[2], &key, has_answer);
+    return 0;
+}

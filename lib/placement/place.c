@@ -1,0 +1,214 @@
+#include "placement/place.h"
+
+#include "util/text.h"
+
+/* Cores are offered to every worker at one distance before any at the next. */
+enum distance {
+    BESIDE_GPU,
+    ON_ITS_SOCKET,
+    ANYWHERE,
+    DISTANCE_COUNT,
+};
+
+struct deal {
+    const struct cryo_allocation *allocation;
+    uint32_t uses[CRYO_MOST_TASKS];
+    uint16_t held[CRYO_MOST_TASKS];
+    uint16_t owner[CRYO_MOST_CORES];
+    uint32_t workers;
+    struct cryo_set free;
+    struct cryo_set reach[DISTANCE_COUNT][CRYO_MOST_GPUS];
+};
+
+static uint32_t gpus_of(const struct cryo_allocation *allocation, uint32_t task)
+{
+    return cryo_worker_gpus(&allocation->workers, allocation->ranks, allocation->task_count, task,
+                            allocation->gpus.count);
+}
+
+static struct cryo_set near_gpu(const struct cryo_allocation *allocation, uint32_t entry)
+{
+    const struct cryo_machine_gpu *gpu = allocation->gpus.at[entry].gpu;
+
+    return gpu ? gpu->near : cryo_machine_all_cores(allocation->machine);
+}
+
+static struct cryo_set near_gpus(const struct cryo_allocation *allocation, uint32_t gpus)
+{
+    struct cryo_set near = {0};
+
+    for (uint32_t i = 0; i < allocation->gpus.count; i++) {
+        const struct cryo_set one = gpus >> i & 1 ? near_gpu(allocation, i) : (struct cryo_set){0};
+
+        cryo_set_join(&near, &one);
+    }
+    return near;
+}
+
+/* A worker with several GPUs takes a core beside each in turn. */
+static bool take_core(struct deal *deal, uint32_t task, enum distance distance)
+{
+    const uint32_t count = deal->allocation->gpus.count;
+
+    for (uint32_t tried = 0; tried < count; tried++) {
+        const uint32_t gpu = (deal->held[task] + tried) % count;
+        const struct cryo_set open = cryo_set_common(&deal->free, &deal->reach[distance][gpu]);
+        const int core = deal->uses[task] >> gpu & 1 ? cryo_set_next(&open, -1) : -1;
+
+        if (core >= 0) {
+            cryo_set_remove(&deal->free, (unsigned)core);
+            deal->owner[core] = (uint16_t)task;
+            deal->held[task]++;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* One core at a time, so that where near cores are scarce every worker gets some. */
+static void fill_to(struct deal *deal, uint32_t quota)
+{
+    for (enum distance distance = 0; distance < DISTANCE_COUNT; distance++)
+        for (bool has_given = true; has_given;) {
+            has_given = false;
+            for (uint32_t task = 0; task < deal->allocation->task_count; task++)
+                has_given |=
+                    deal->uses[task] && deal->held[task] < quota && take_core(deal, task, distance);
+        }
+}
+
+/* Equal shares matter more than nearness, since ranks wait for the slowest. */
+static bool deal_cores(struct deal *deal)
+{
+    const struct cryo_allocation *allocation = deal->allocation;
+    const uint32_t cores = cryo_set_count(&allocation->cores);
+
+    for (uint32_t task = 0; task < allocation->task_count; task++) {
+        deal->uses[task] = gpus_of(allocation, task);
+        deal->workers += deal->uses[task] != 0;
+        if (!deal->uses[task] &&
+            !(allocation->workers.layout == CRYO_LAYOUT_LED && allocation->ranks[task] == 0))
+            return false;
+    }
+    if (deal->workers == 0 || deal->workers > cores)
+        return false;
+    for (uint32_t gpu = 0; gpu < allocation->gpus.count; gpu++) {
+        deal->reach[BESIDE_GPU][gpu] = near_gpu(allocation, gpu);
+        deal->reach[ON_ITS_SOCKET][gpu] =
+            cryo_machine_whole_sockets(allocation->machine, &deal->reach[BESIDE_GPU][gpu]);
+        deal->reach[ANYWHERE][gpu] = allocation->cores;
+    }
+    deal->free = allocation->cores;
+    fill_to(deal, cores / deal->workers);
+    fill_to(deal, cores / deal->workers + 1);
+    return true;
+}
+
+/* Keeps the count that a task was dealt in one NUMA node, but as an unbroken run of the pool. */
+static void add_run(const struct deal *deal, const struct cryo_set *pool, uint32_t task, int node,
+                    struct cryo_set *share)
+{
+    const struct cryo_core *cores = deal->allocation->machine->cores;
+    uint32_t first = 0;
+    uint32_t count = 0;
+    uint32_t position = 0;
+
+    CRYO_EACH_IN (core, pool) {
+        first += cores[core].memory == node && deal->owner[core] < task;
+        count += cores[core].memory == node && deal->owner[core] == task;
+    }
+    CRYO_EACH_IN (core, pool) {
+        if (cores[core].memory == node && position >= first && position < first + count)
+            cryo_set_add(share, (unsigned)core);
+        position += cores[core].memory == node;
+    }
+}
+
+/* Ranks whose GPUs are equally near pool their cores, so that their threads balance. */
+static struct cryo_set share_of(const struct deal *deal, uint32_t task)
+{
+    const struct cryo_allocation *allocation = deal->allocation;
+    const struct cryo_set near = near_gpus(allocation, deal->uses[task]);
+    struct cryo_set pool = {0};
+    struct cryo_set share = {0};
+
+    CRYO_EACH_IN (core, &allocation->cores) {
+        const struct cryo_set owners = near_gpus(allocation, deal->uses[deal->owner[core]]);
+
+        if (cryo_set_equal(&near, &owners))
+            cryo_set_add(&pool, (unsigned)core);
+    }
+    if (allocation->workers.layout != CRYO_LAYOUT_DEALT)
+        return pool;
+
+    const struct cryo_set nodes = cryo_machine_memory(allocation->machine, &pool);
+    CRYO_EACH_IN (node, &nodes)
+        add_run(deal, &pool, task, node, &share);
+    return share;
+}
+
+struct cryo_place cryo_place_task(const struct cryo_allocation *allocation, uint32_t task)
+{
+    const struct cryo_machine *machine = allocation->machine;
+    const enum cryo_layout layout = allocation->workers.layout;
+    struct cryo_place place = {.cores = allocation->cores, .uses = gpus_of(allocation, task)};
+
+    place.sees = layout == CRYO_LAYOUT_DEALT
+                     ? place.uses
+                     : (uint32_t)((UINT64_C(1) << allocation->gpus.count) - 1);
+    if (layout != CRYO_LAYOUT_WHOLE) {
+        struct deal deal = {.allocation = allocation};
+
+        place.is_arranged = deal_cores(&deal);
+        if (place.is_arranged && place.uses)
+            place.cores = share_of(&deal, task);
+    }
+
+    /* With GPUs on several sockets, the kernel's habit of using local memory does better. */
+    const struct cryo_set near = near_gpus(allocation, place.uses);
+    const struct cryo_set all = cryo_machine_all_cores(machine);
+    struct cryo_set first = {0};
+    cryo_set_add(&first, (unsigned)cryo_set_next(&near, -1));
+
+    const struct cryo_set socket = cryo_machine_whole_sockets(machine, &first);
+    const struct cryo_set memory = cryo_machine_memory(machine, &near);
+    const struct cryo_set all_memory = cryo_machine_memory(machine, &all);
+    if (cryo_set_includes(&socket, &near) && !cryo_set_equal(&memory, &all_memory))
+        place.memory = memory;
+    return place;
+}
+
+const struct cryo_machine_gpu *cryo_far_gpu(const struct cryo_allocation *allocation)
+{
+    const struct cryo_set sockets =
+        cryo_machine_whole_sockets(allocation->machine, &allocation->cores);
+
+    for (uint32_t i = 0; i < allocation->gpus.count; i++)
+        if (allocation->gpus.at[i].gpu &&
+            !cryo_set_meets(&sockets, &allocation->gpus.at[i].gpu->near))
+            return allocation->gpus.at[i].gpu;
+    return NULL;
+}
+
+struct cryo_gpu_list cryo_list_gpus(const struct cryo_given_gpus *gpus, uint32_t chosen,
+                                    bool by_address)
+{
+    struct cryo_gpu_list list = {""};
+
+    for (uint32_t i = 0; i < gpus->count; i++)
+        if (chosen >> i & 1)
+            cryo_join(list.text, sizeof list.text, list.text[0] ? "," : "",
+                      by_address && gpus->at[i].gpu ? gpus->at[i].gpu->pci : gpus->at[i].token);
+    return list;
+}
+
+void cryo_describe_place(const struct cryo_allocation *allocation, const struct cryo_place *place,
+                         char *text, size_t size)
+{
+    const struct cryo_set cpus = cryo_machine_cpus(allocation->machine, &place->cores);
+
+    cryo_join(text, size, "CPUs ", cryo_set_show(&cpus).text, "; GPUs ",
+              place->uses ? cryo_list_gpus(&allocation->gpus, place->uses, true).text : "none");
+    if (cryo_set_count(&place->memory) > 0)
+        cryo_join(text, size, "; memory near node ", cryo_set_show(&place->memory).text);
+}

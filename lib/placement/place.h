@@ -1,0 +1,48 @@
+/* Arranges a step's cores, memory and GPUs among its tasks on one node. It allocates nothing. */
+#ifndef CRYO_PLACEMENT_PLACE_H
+#define CRYO_PLACEMENT_PLACE_H
+
+#include "placement/identity.h"
+#include "placement/workers.h"
+
+enum {
+    CRYO_MOST_TASKS = CRYO_MOST_CORES
+};
+
+struct cryo_allocation {
+    const struct cryo_machine *machine;
+    struct cryo_set cores;
+    struct cryo_given_gpus gpus;
+    struct cryo_workers workers;
+    uint32_t task_count; /* from 1 to CRYO_MOST_TASKS */
+    uint32_t ranks[CRYO_MOST_TASKS];
+};
+
+/* GPUs are a bit for each entry of the allocation's. */
+struct cryo_place {
+    struct cryo_set cores;
+    struct cryo_set memory; /* NUMA nodes to prefer; empty for no preference */
+    uint32_t uses;
+    uint32_t sees;
+    bool is_arranged; /* its cores were chosen for it, and are not simply the step's */
+};
+
+/* The tasks' cores lie within the allocation, and together are all of it. */
+struct cryo_place cryo_place_task(const struct cryo_allocation *allocation, uint32_t task);
+
+/* A GPU on whose socket the step has no core, or NULL. */
+const struct cryo_machine_gpu *cryo_far_gpu(const struct cryo_allocation *allocation);
+
+/* The chosen GPUs, parted by commas: as in CUDA_VISIBLE_DEVICES, or by address where that is known.
+ */
+struct cryo_gpu_list {
+    char text[CRYO_MOST_GPUS * CRYO_UUID_SIZE];
+};
+struct cryo_gpu_list cryo_list_gpus(const struct cryo_given_gpus *gpus, uint32_t chosen,
+                                    bool by_address);
+
+/* Such as "CPUs 0-4; GPUs 0000:3b:00.0; memory near node 0". */
+void cryo_describe_place(const struct cryo_allocation *allocation, const struct cryo_place *place,
+                         char *text, size_t size);
+
+#endif

@@ -1,0 +1,54 @@
+#include "launch.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "util/await.h"
+#include "watch/brief.h"
+
+/* The watchdog keeps its own deadlines. This is for one that has itself been stopped. */
+static const double SLACK_S = 5;
+
+void cryo_launch_open(struct cryo_launch *launch)
+{
+    int ends[2] = {-1, -1};
+
+    launch->is_open = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0;
+    launch->tasks_end = ends[0];
+    launch->watchdog_end = ends[1];
+}
+
+void cryo_launch_close(struct cryo_launch *launch)
+{
+    if (!launch->is_open)
+        return;
+    close(launch->tasks_end);
+    close(launch->watchdog_end);
+    launch->is_open = false;
+}
+
+void cryo_launch_send(const struct cryo_launch *launch, const struct cryo_gpu_list *gpus,
+                      const char *lines)
+{
+    char note[CRYO_LAUNCH_NOTE_SIZE] = "";
+
+    cryo_join(note, sizeof note, gpus->text, "\n", lines);
+    if (launch->is_open)
+        (void)send(launch->tasks_end, note, strlen(note), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+bool cryo_launch_wait(struct cryo_launch *launch, const struct cryo_step *step)
+{
+    const struct cryo_guard guard = cryo_step_guard(step);
+    char refusal = 0;
+
+    if (!launch->is_open || guard.kind == CRYO_GUARD_WARN)
+        return true;
+    close(launch->watchdog_end);
+
+    const double wait_s = guard.kind != CRYO_GUARD_WAIT ? 0
+                          : guard.wait_s > 0            ? guard.wait_s
+                                                        : INT32_MAX;
+    return !cryo_await(launch->tasks_end, wait_s + step->settings->gpu_deadline_s + SLACK_S) ||
+           recv(launch->tasks_end, &refusal, 1, MSG_PEEK | MSG_DONTWAIT) != 1;
+}

@@ -1,0 +1,53 @@
+#include "tune.h"
+
+#include <sys/prctl.h>
+
+#include "client.h"
+
+static bool is_set(spank_t spank, const char *name)
+{
+    char value[2];
+
+    return spank_getenv(spank, name, value, sizeof value) != ESPANK_ENV_NOEXIST;
+}
+
+void cryo_tune_forget(spank_t spank)
+{
+    struct cryo_step_variable tuned = cryo_step_getenv(spank, CRYO_ENV_TUNED);
+    char *rest = tuned.text;
+
+    for (const char *name = NULL, *value = NULL; cryo_next_tuned(&rest, &name, &value);)
+        if (cryo_equal(cryo_step_getenv(spank, name).text, value))
+            (void)spank_unsetenv(spank, name);
+    (void)spank_unsetenv(spank, CRYO_ENV_TUNED);
+}
+
+static void set(spank_t spank, const char *name, const char *value)
+{
+    struct cryo_step_variable tuned = cryo_step_getenv(spank, CRYO_ENV_TUNED);
+
+    if (is_set(spank, name) ||
+        strlen(tuned.text) + strlen(name) + strlen(value) + sizeof "=," > sizeof tuned.text)
+        return;
+    cryo_join(tuned.text, sizeof tuned.text, name, "=", value, ",");
+    (void)spank_setenv(spank, name, value, 1);
+    (void)spank_setenv(spank, CRYO_ENV_TUNED, tuned.text, 1);
+}
+
+void cryo_tune_task(spank_t spank, const struct cryo_step *step, unsigned cores, bool is_bound)
+{
+    const struct cryo_profile *profile = step->profile;
+
+    if (profile->no_huge_pages && !is_set(spank, "NUMPY_MADVISE_HUGEPAGE"))
+        (void)prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    for (const char *const *name = profile->thread_variables;
+         cores > 0 && !step->starts_ranks && name && *name; name++)
+        set(spank, *name, cryo_show_count(cores).text);
+    /* Open MPI would give a rank's threads one core, and outside a cpuset not one of the job's. */
+    if (is_bound && step->is_batch && (step->starts_ranks || profile->ranked_programs) &&
+        !is_set(spank, "OMPI_MCA_hwloc_base_binding_policy") &&
+        !is_set(spank, "PRTE_MCA_hwloc_default_binding_policy")) {
+        set(spank, "OMPI_MCA_hwloc_base_binding_policy", "none");
+        set(spank, "PRTE_MCA_hwloc_default_binding_policy", "none");
+    }
+}
