@@ -1,5 +1,6 @@
 #include "launch.h"
 
+#include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -37,6 +38,20 @@ void cryo_launch_send(const struct cryo_launch *launch, const struct cryo_gpu_li
         (void)send(launch->tasks_end, note, strlen(note), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
+/* The task still has slurmstepd's mask and handlers, so scancel would not end its wait. */
+static void allow_cancelling(void)
+{
+    static const int endings[] = {SIGTERM, SIGINT};
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    for (size_t i = 0; i < CRYO_COUNT(endings); i++) {
+        (void)signal(endings[i], SIG_DFL);
+        sigaddset(&signals, endings[i]);
+    }
+    (void)sigprocmask(SIG_UNBLOCK, &signals, NULL);
+}
+
 bool cryo_launch_wait(struct cryo_launch *launch, const struct cryo_step *step)
 {
     const struct cryo_guard guard = cryo_step_guard(step);
@@ -44,7 +59,8 @@ bool cryo_launch_wait(struct cryo_launch *launch, const struct cryo_step *step)
 
     if (!launch->is_open || guard.kind == CRYO_GUARD_WARN)
         return true;
-    close(launch->watchdog_end);
+close(launch->watchdog_end);
+allow_cancelling();
 
     const double wait_s = guard.kind != CRYO_GUARD_WAIT ? 0
                           : guard.wait_s > 0            ? guard.wait_s

@@ -119,7 +119,7 @@ two_jobs_get_their_own_cores() {
     local real
     real=$(command -v mpirun) || skip 'Open MPI is not installed'
     wait_for_start "$(submit 'sleep 300' -c1)"
-    gives 'runs=1' "grep Cpus_allowed_list /proc/self/status; $real --mca oob_tcp_if_include lo -n 1 relion_refine_mpi $WHERE" -n1
+    gives 'runs=1' "grep Cpus_allowed_list /proc/self/status; $real --mca oob_tcp_if_include lo -n 1 $RIG/fakes/relion_refine_mpi $WHERE" -n1
     is "$(cpus_of "$job" | uniq -c | awk '{print $1}')" 2
 }
 

@@ -41,7 +41,7 @@ has_printed() {
 four_jobs() {
     local id i ids=() found=()
     for i in 0 1 2 3; do
-        ids+=("$(submit "echo gpu=\$SLURM_JOB_GPUS; $RIG/fakes/$CRYOSPARC $WHERE; sleep 600" -n6 --gres=gpu:1 --cryo-bind=verbose)")
+        ids+=("$(submit "echo gpu=\$SLURM_JOB_GPUS; $RIG/fakes/$CRYOSPARC $WHERE; sleep 600" -n6 --gres=gpu:1 --mem=200M --cryo-bind=verbose)")
         wait_until 120 has_printed "${ids[i]}"
     done
     for id in "${ids[@]}"; do
