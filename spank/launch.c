@@ -59,8 +59,8 @@ bool cryo_launch_wait(struct cryo_launch *launch, const struct cryo_step *step)
 
     if (!launch->is_open || guard.kind == CRYO_GUARD_WARN)
         return true;
-close(launch->watchdog_end);
-allow_cancelling();
+    close(launch->watchdog_end);
+    allow_cancelling();
 
     const double wait_s = guard.kind != CRYO_GUARD_WAIT ? 0
                           : guard.wait_s > 0            ? guard.wait_s

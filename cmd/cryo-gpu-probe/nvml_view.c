@@ -12,10 +12,10 @@
     DO(nvmlErrorString)                                                                            \
     DO(nvmlDeviceGetCount_v2)                                                                      \
     DO(nvmlDeviceGetHandleByIndex_v2)                                                              \
-    DO(nvmlDeviceGetHandleByPciBusId_v2) DO(nvmlDeviceGetPciInfo_v3) DO(nvmlDeviceGetUUID)         \
-        DO(nvmlDeviceGetName) DO(nvmlDeviceGetMinorNumber) DO(nvmlDeviceGetMemoryInfo)             \
-            DO(nvmlDeviceGetUtilizationRates) DO(nvmlDeviceGetComputeRunningProcesses_v2)          \
-                DO(nvmlDeviceGetProcessUtilization)
+    DO(nvmlDeviceGetHandleByPciBusId_v2)                                                           \
+    DO(nvmlDeviceGetPciInfo_v3) DO(nvmlDeviceGetUUID) DO(nvmlDeviceGetName)                        \
+        DO(nvmlDeviceGetMinorNumber) DO(nvmlDeviceGetMemoryInfo) DO(nvmlDeviceGetUtilizationRates) \
+            DO(nvmlDeviceGetComputeRunningProcesses_v2) DO(nvmlDeviceGetProcessUtilization)
 #define MEMBER(name) __typeof__(name) *(name);
 #define ENTRY(name) {#name, &call.name},
 
