@@ -62,12 +62,27 @@ static bool may_hide_gpus(spank_t spank, const struct cryo_binding *binding)
            cryo_set_parse(list, &cores) && cryo_set_count(&cores) < machine->core_count;
 }
 
+/* mpirun starts these with `srun --cpu-bind=none`, so that its ranks may use all of the job's
+ * cores. */
+static bool runs_mpi_daemon(spank_t spank)
+{
+    char **argv = NULL;
+    int argc = 0;
+
+    if (spank_get_item(spank, S_JOB_ARGV, &argc, &argv) != ESPANK_SUCCESS || argc < 1 || !argv)
+        return false;
+
+    const char *name = cryo_basename(argv[0]);
+    return cryo_list_has("orted prted hydra_pmi_proxy hydra_bstrap_proxy", ' ', name, strlen(name));
+}
+
 static int find_cores(spank_t spank, const struct cryo_step *step, struct cryo_binding *binding,
                       struct cryo_error *error)
 {
+    const spank_item_t whose = binding->is_mpi_daemon ? S_JOB_ALLOC_CORES : S_STEP_ALLOC_CORES;
     const char *cores = NULL;
 
-    if (spank_get_item(spank, S_STEP_ALLOC_CORES, &cores) != ESPANK_SUCCESS || !cores)
+    if (spank_get_item(spank, whose, &cores) != ESPANK_SUCCESS || !cores)
         return cryo_fail(error, "Slurm did not say which cores it has");
     if (cryo_survey_load(&binding->survey, step, error) != 0)
         return -1;
@@ -86,6 +101,7 @@ void cryo_bind_prepare(spank_t spank, struct cryo_step *step, struct cryo_bindin
         return;
     }
     binding->is_wanted = true;
+    binding->is_mpi_daemon = runs_mpi_daemon(spank);
     allocation->machine = &binding->survey.machine;
     if (spank_getenv(spank, "CUDA_VISIBLE_DEVICES", binding->step_gpus,
                      sizeof binding->step_gpus) != ESPANK_SUCCESS)
@@ -126,10 +142,11 @@ static bool bind_cpus(spank_t spank, const struct cryo_step *step,
     const struct cryo_set cpus = cryo_machine_cpus(binding->allocation.machine, &place->cores);
     const struct cryo_set now = own_cpus();
     /* slurmstepd sets this for --cpu-bind or a task plugin. A batch step can only inherit it. */
+    const bool is_whole_job = step->is_batch || binding->is_mpi_daemon;
     const bool slurm_has_bound =
-        !step->is_batch && cryo_step_getenv(spank, "SLURM_CPU_BIND_TYPE").text[0];
+        !is_whole_job && cryo_step_getenv(spank, "SLURM_CPU_BIND_TYPE").text[0];
 
-    if (!binding->has_cores || (binding->is_own_cpus && !step->is_batch) ||
+    if (!binding->has_cores || (binding->is_own_cpus && !is_whole_job) ||
         (!place->is_arranged && (slurm_has_bound || !cryo_set_includes(&now, &cpus))))
         return false;
     return syscall(SYS_sched_setaffinity, 0, sizeof cpus, &cpus) == 0;

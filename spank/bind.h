@@ -8,7 +8,8 @@
 /* Start it zeroed. */
 struct cryo_binding {
     bool is_wanted;
-    bool has_cores;   /* without them only GPUs are dealt */
+    bool has_cores; /* without them only GPUs are dealt */
+    bool is_mpi_daemon;
     bool is_own_cpus; /* the user gave --cpu-bind or the like, and so on */
     bool is_own_memory;
     bool is_own_gpus;

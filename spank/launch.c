@@ -1,6 +1,7 @@
 #include "launch.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -38,12 +39,13 @@ void cryo_launch_send(const struct cryo_launch *launch, const struct cryo_gpu_li
         (void)send(launch->tasks_end, note, strlen(note), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-/* The task still has slurmstepd's mask and handlers, so scancel would not end its wait. */
+/* The task still has slurmstepd's mask, handlers and name, each of which hides it from scancel. */
 static void allow_cancelling(void)
 {
     static const int endings[] = {SIGTERM, SIGINT};
     sigset_t signals;
 
+    (void)prctl(PR_SET_NAME, "cryo-gpu-wait");
     sigemptyset(&signals);
     for (size_t i = 0; i < CRYO_COUNT(endings); i++) {
         (void)signal(endings[i], SIG_DFL);
