@@ -50,7 +50,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(filter $(1)/%,$(SOURCES)))
 
 LIBRARY := $(BUILD)/libcryo.a
 PLUGINS := $(BUILD)/job_submit_cryo.so $(BUILD)/spank_cryo.so
-HELPERS := $(addprefix $(BUILD)/,cryo-watchdog cryo-stacks cryo-gpu-probe cryo-machine)
+HELPERS := $(addprefix $(BUILD)/,cryo-watchdog cryo-stacks cryo-gpu-probe cryo-machine cryo-sweep)
 
 .PHONY: all install clean FORCE
 .DELETE_ON_ERROR:
@@ -92,6 +92,9 @@ $(BUILD)/cryo-machine: $(call objects,cmd/cryo-machine) $(LIBRARY)
 
 $(BUILD)/cryo-watchdog: $(call objects,cmd/cryo-watchdog) $(LIBRARY)
 	$(LINK) $^ $(JANSSON_LIBS) -o $@
+
+$(BUILD)/cryo-sweep: $(call objects,cmd/cryo-sweep)
+	$(LINK) $^ -o $@
 
 $(BUILD)/cryo-stacks: $(call objects,cmd/cryo-stacks) $(LIBRARY)
 	$(LINK) $^ $(LIBDW_LIBS) $(JANSSON_LIBS) -ldl -o $@

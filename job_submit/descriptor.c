@@ -172,6 +172,8 @@ int cryo_descriptor_read(const job_desc_msg_t *job, struct cryo_descriptor *desc
     if (!job->script && argc == 1 && job->submit_line)
         recover_arguments(job, descriptor);
 
+    submission->has_cache_reserved =
+        job->admin_comment && strstr(job->admin_comment, CRYO_CACHE_MARK);
     submission->options = (struct cryo_options){0};
     return cryo_options_from_env(job->spank_job_env, job->spank_job_env_size, &submission->options,
                                  error);

@@ -106,6 +106,9 @@ static void stage_shape(struct changes *changes, job_desc_msg_t *job,
                      given->cpus_per_gpu ? cryo_show_count(given->cpus_per_gpu).text : "");
     if (given->memory.kind != asked->memory.kind && asked->memory.kind == CRYO_MEM_PER_GPU)
         stage(changes, &job->mem_per_tres, "");
+    else if (given->memory.kind == CRYO_MEM_PER_GPU && given->memory.mb != asked->memory.mb)
+        stage_joined(changes, &job->mem_per_tres, CRYO_GPU_PREFIX, ":",
+                     cryo_show_count(given->memory.mb).text);
     if (!cryo_equal(given->partitions, asked->partitions))
         stage(changes, &job->partition, given->partitions);
     if (given->required.count != asked->required.count)
@@ -191,8 +194,10 @@ static void commit_numbers(job_desc_msg_t *job, const struct cryo_request *asked
 
     if (given->max_nodes == 1)
         job->min_nodes = job->max_nodes = 1;
-    if (given->memory.kind != asked->memory.kind || given->memory.mb != asked->memory.mb)
-        job->pn_min_memory = given->memory.mb; /* it only ever becomes memory per node */
+    if (given->memory.kind != CRYO_MEM_PER_GPU &&
+        (given->memory.kind != asked->memory.kind || given->memory.mb != asked->memory.mb))
+        job->pn_min_memory =
+            given->memory.mb | (given->memory.kind == CRYO_MEM_PER_CPU ? MEM_PER_CPU : 0);
     if (!cryo_request_same_tasks(asked, given)) {
         job->num_tasks = given->tasks;
         job->bitflags |= JOB_NTASKS_SET;

@@ -205,8 +205,12 @@ void cryo_bind_apply(spank_t spank, struct cryo_step *step, struct cryo_binding 
         return;
 
     const bool has_all_gpus = find_gpus(spank, binding);
-    if (!has_all_gpus || (binding->is_own_gpus && !step->is_batch))
+    if (!has_all_gpus || (binding->is_own_gpus && !step->is_batch)) {
+        if (allocation->workers.layout == CRYO_LAYOUT_DEALT && binding->step_gpus[0] && task == 0)
+            cryo_step_tell(step,
+                           "--cryo-bind=gpu-per-task gives way to the step's own GPU binding");
         allocation->workers.layout = CRYO_LAYOUT_WHOLE;
+    }
 
     struct cryo_place place = cryo_place_task(allocation, task < allocation->task_count ? task : 0);
     const bool is_bound = bind_cpus(spank, step, binding, &place);

@@ -3,6 +3,8 @@
 #include <slurm/slurm.h>
 #include <stdio.h>
 
+#include "gpu/reading.h"
+
 /* The job's id, where its batch step saw that it is an array element. */
 #define ELEMENT CRYO_ENV_PREFIX "ELEMENT"
 
@@ -51,7 +53,6 @@ static void fill_terms(spank_t spank, const struct cryo_step *step, struct cryo_
     terms->uses_daemon = step->uses_daemon;
     cryo_copy(terms->partition, sizeof terms->partition,
               cryo_step_getenv(spank, "SLURM_JOB_PARTITION").text);
-    (void)cryo_parse_count(cryo_step_getenv(spank, "SLURM_RESTART_COUNT").text, &terms->restarts);
     (void)cryo_parse_count(cryo_step_getenv(spank, "SLURM_JOB_NUM_NODES").text, &nodes);
     terms->spans_nodes = nodes > 1 || step->is_on_other_node ||
                          cryo_step_item(spank, S_JOB_NNODES, 1) > 1 ||
@@ -72,6 +73,37 @@ static void list_gpus(spank_t spank, const struct cryo_step *step, struct cryo_b
         cryo_copy(brief->gpus, sizeof brief->gpus, given.text);
 }
 
+static uint64_t next_number(char **at)
+{
+    const uint64_t number = strtoull(*at, at, 10);
+
+    *at += **at == ',';
+    return CRYO_MIN(number, INT32_MAX);
+}
+
+static void fill_resources(spank_t spank, const struct cryo_step *step, struct cryo_brief *brief)
+{
+    struct cryo_step_variable asked = cryo_step_getenv(spank, CRYO_ENV_ASKED);
+    struct cryo_step_variable cpus = cryo_step_getenv(spank, "SLURM_JOB_CPUS_PER_NODE");
+    char *at = asked.text;
+
+    brief->asked.nodes = (uint32_t)next_number(&at);
+    brief->asked.cpus = (uint32_t)next_number(&at);
+    brief->asked.gpus = (uint32_t)next_number(&at);
+    brief->asked.memory_mb = next_number(&at);
+
+    at = cpus.text;
+    brief->given.cpus = step->is_on_other_node ? 0 : (uint32_t)next_number(&at);
+    brief->given.gpus = cryo_gpu_list_length(brief->gpus);
+    brief->given.nodes = cryo_step_item(spank, S_JOB_NNODES, 1);
+    (void)cryo_parse_count(cryo_step_getenv(spank, "SLURM_JOB_NUM_NODES").text,
+                           &brief->given.nodes);
+    (void)spank_get_item(spank, S_JOB_ALLOC_MEM, &brief->given.memory_mb);
+    cryo_copy(brief->name, sizeof brief->name, cryo_step_getenv(spank, "SLURM_JOB_NAME").text);
+    cryo_copy(brief->cache, sizeof brief->cache, step->cache);
+    brief->cache_mb = step->cache[0] ? step->options.cache_mb : 0;
+}
+
 void cryo_brief_fill(spank_t spank, const struct cryo_step *step, struct cryo_brief *brief)
 {
     const struct cryo_settings *settings = step->settings;
@@ -80,13 +112,15 @@ void cryo_brief_fill(spank_t spank, const struct cryo_step *step, struct cryo_br
     cryo_brief_set_profile(brief, step->profile);
     fill_terms(spank, step, &brief->terms);
     list_gpus(spank, step, brief);
+    fill_resources(spank, step, brief);
+    brief->step_id = cryo_step_item(spank, S_JOB_STEPID, 0);
     (void)spank_get_item(spank, S_TASK_PID, &brief->task_pid);
     brief->is_batch = step->is_batch;
+    brief->only_guards = step->is_covered;
     brief->guard = cryo_step_guard(step);
     brief->shares_gpus = cryo_step_shares_gpus(spank);
     brief->knows_all_gpus =
         step->is_batch && (brief->gpus[0] || step->has_gpus_hidden) && !strstr(brief->gpus, "MIG-");
-    brief->continues = !step->is_batch || brief->terms.restarts > 0;
     brief->trace = step->options.trace || step->rules->trace;
     brief->gpu_deadline_s = settings->gpu_deadline_s;
     cryo_copy(brief->directory, sizeof brief->directory, step->directory);

@@ -7,6 +7,8 @@
 #include "options.h"
 #include "util/file.h"
 
+const char *const cryo_cache_variables[] = {"CRYO_CACHE_DIR", "CRYOSPARC_SSD_PATH", NULL};
+
 bool cryo_next_tuned(char **rest, const char **name, const char **value)
 {
     char *item = strsep(rest, ",");
@@ -16,7 +18,21 @@ bool cryo_next_tuned(char **rest, const char **name, const char **value)
     return item != NULL;
 }
 
-void cryo_client_note_binding(void)
+/* The length of the part of srun's command line that comes before the program and its arguments. */
+static size_t own_length(spank_t spank, const char *words, size_t length)
+{
+    char **argv = NULL;
+    int argc = 0;
+
+    if (spank_get_item(spank, S_JOB_ARGV, &argc, &argv) != ESPANK_SUCCESS)
+        return length;
+    for (; argc > 0 && length > 0; argc--)
+        for (length--; length > 0 && words[length - 1];)
+            length--;
+    return length;
+}
+
+void cryo_client_note_binding(spank_t spank)
 {
     /* srun accepts the start of an option. */
     static const struct {
@@ -30,14 +46,16 @@ void cryo_client_note_binding(void)
         {"--gpu-b", "SLURM_GPU_BIND", "gpus"},   {"--tres-b", "SLURM_TRES_BIND", "gpus"},
         {"--accel", "SLURM_ACCEL_BIND", "gpus"},
     };
-    char words[8192];
+    static char words[1 << 17];
     char own[64] = "";
-    const ssize_t length = cryo_file_peek(AT_FDCWD, "/proc/self/cmdline", words, sizeof words);
+    const ssize_t got = cryo_file_peek(AT_FDCWD, "/proc/self/cmdline", words, sizeof words);
+    const size_t all = (size_t)CRYO_MAX(got, 0);
+    const size_t length = all + 1 < sizeof words ? own_length(spank, words, all) : all;
 
     for (size_t i = 0; i < CRYO_COUNT(signs); i++) {
         bool is_given = getenv(signs[i].variable) != NULL;
 
-        for (ssize_t at = 0; at < length; at += (ssize_t)strlen(words + at) + 1)
+        for (size_t at = 0; at < length; at += strlen(words + at) + 1)
             is_given |= cryo_after(words + at, signs[i].option) != NULL;
         if (is_given && !strstr(own, signs[i].what))
             cryo_join(own, sizeof own, signs[i].what, ",");
@@ -58,9 +76,19 @@ static void forget_tuning(void)
             unsetenv(name);
 }
 
+static void forget_cache(void)
+{
+    const char *cache = getenv(CRYO_ENV_CACHE);
+
+    for (const char *const *name = cryo_cache_variables; cache && *name; name++)
+        if (cryo_equal(getenv(*name), cache))
+            unsetenv(*name);
+}
+
 void cryo_client_forget_parent_job(void)
 {
     forget_tuning();
+    forget_cache();
     for (size_t i = 0; environ && environ[i];) {
         const char *variable = environ[i];
         const size_t length = strcspn(variable, "=");

@@ -132,3 +132,9 @@ pid_t cryo_helper_spawn(spank_t spank, const struct cryo_spawn *request)
         return -1;
     return spawn(request, &user, env);
 }
+
+pid_t cryo_helper_spawn_as(uid_t uid, gid_t gid, const struct cryo_spawn *request)
+{
+    return spawn(request, &(struct user){.uid = uid, .gid = gid},
+                 (const char *const[]){request->variable, NULL});
+}

@@ -23,4 +23,7 @@ void cryo_helper_path(const char *name, char path[PATH_MAX]);
  */
 pid_t cryo_helper_spawn(spank_t spank, const struct cryo_spawn *request);
 
+/* The same, for another user than the step's, with no other group. */
+pid_t cryo_helper_spawn_as(uid_t uid, gid_t gid, const struct cryo_spawn *request);
+
 #endif

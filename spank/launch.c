@@ -29,12 +29,15 @@ void cryo_launch_close(struct cryo_launch *launch)
     launch->is_open = false;
 }
 
-void cryo_launch_send(const struct cryo_launch *launch, const struct cryo_gpu_list *gpus,
-                      const char *lines)
+/* Slurm tells a batch step how often its job was restarted only in the task's own variables. */
+void cryo_launch_send(spank_t spank, const struct cryo_launch *launch,
+                      const struct cryo_gpu_list *gpus, const char *lines)
 {
     char note[CRYO_LAUNCH_NOTE_SIZE] = "";
+    uint32_t restarts = 0;
 
-    cryo_join(note, sizeof note, gpus->text, "\n", lines);
+    (void)cryo_parse_count(cryo_step_getenv(spank, "SLURM_RESTART_COUNT").text, &restarts);
+    cryo_join(note, sizeof note, cryo_show_count(restarts).text, "\n", gpus->text, "\n", lines);
     if (launch->is_open)
         (void)send(launch->tasks_end, note, strlen(note), MSG_NOSIGNAL | MSG_DONTWAIT);
 }

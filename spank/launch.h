@@ -18,9 +18,9 @@ void cryo_launch_open(struct cryo_launch *launch);
 /* In slurmstepd, once the watchdog has its end or has failed to start. */
 void cryo_launch_close(struct cryo_launch *launch);
 
-/* In the first task: the step's GPUs, and the lines that the task added to the step's. */
-void cryo_launch_send(const struct cryo_launch *launch, const struct cryo_gpu_list *gpus,
-                      const char *lines);
+/* In the first task: the job's restarts, the step's GPUs, and the lines that the task added. */
+void cryo_launch_send(spank_t spank, const struct cryo_launch *launch,
+                      const struct cryo_gpu_list *gpus, const char *lines);
 
 /* In each task. Returns false if the guard says that the program must not start. */
 bool cryo_launch_wait(struct cryo_launch *launch, const struct cryo_step *step);

@@ -28,8 +28,14 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 {
     if (spank_context() == S_CTX_REMOTE)
         cryo_stepd_prepare(spank, argc, argv);
-    if (spank_context() == S_CTX_LOCAL)
-        cryo_client_note_binding();
+    return 0;
+}
+
+int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
+{
+    (void)argc;
+    (void)argv;
+    cryo_client_note_binding(spank);
     return 0;
 }
 

@@ -130,35 +130,54 @@ static char *read_source(spank_t spank, const struct cryo_step *step, struct cry
     return script;
 }
 
-/* What the filter found counts as if it had been typed, unless a step says otherwise. */
-static bool take_filters_word(spank_t spank, struct cryo_step *step)
+/* A step's own command comes before what the filter found in the job's script. */
+static int identify_source(spank_t spank, struct cryo_step *step, const struct cryo_source *source,
+                           struct cryo_identity *identity, struct cryo_error *error)
 {
     const struct cryo_step_variable app = cryo_step_getenv(spank, CRYO_ENV_APP);
     const struct cryo_step_variable type = cryo_step_getenv(spank, CRYO_ENV_TYPE);
-    const bool is_known = cryo_settings_app(step->settings, app.text) != NULL;
+    const bool allow_opt_out = step->rules->allow_opt_out;
+    struct cryo_options *options = &step->options;
 
-    if (is_known && (step->is_batch || !step->options.app[0]))
-        cryo_copy(step->options.app, sizeof step->options.app, app.text);
-    if (!step->options.type[0] && cryo_is_name(type.text))
-        cryo_copy(step->options.type, sizeof step->options.type, type.text);
-    return app.text[0] != '\0';
+    if (!options->type[0] && cryo_is_name(type.text))
+        cryo_copy(options->type, sizeof options->type, type.text);
+    if (!step->is_batch) {
+        const int failed = cryo_identify(step->settings, step->rules, allow_opt_out, options,
+                                         source, identity, error);
+
+        if (options->app[0] || identity->findings.profile)
+            return failed;
+    }
+    if (cryo_settings_app(step->settings, app.text))
+        cryo_copy(options->app, sizeof options->app, app.text);
+    return cryo_identify(step->settings, step->rules, allow_opt_out, options, source, identity,
+                         error);
+}
+
+static bool mentions_any(const char *script, const char *const *names)
+{
+    for (; script && names && *names; names++)
+        if (strstr(script, *names))
+            return true;
+    return false;
 }
 
 static void identify(spank_t spank, struct cryo_step *step, bool has_options)
 {
     /* For a profile that only the controller's cryo.json has. Nothing is assumed about it. */
     static const struct cryo_profile unknown = {.name = "unknown", .may_wait = true};
-    const bool filter_knew = take_filters_word(spank, step);
-    const bool opts_out = strcmp(step->options.app, CRYO_APP_NONE) == 0;
+    const bool filter_knew = cryo_step_getenv(spank, CRYO_ENV_APP).text[0];
     struct cryo_identity identity;
     struct cryo_source source;
     struct cryo_error error;
     char *script = read_source(spank, step, &source);
-    const int failed = cryo_identify(step->settings, step->rules, step->rules->allow_opt_out,
-                                     &step->options, &source, &identity, &error);
+    const int failed = identify_source(spank, step, &source, &identity, &error);
+    const bool opts_out = strcmp(step->options.app, CRYO_APP_NONE) == 0;
 
-    free(script);
     step->profile = !identity.profile && filter_knew && !opts_out ? &unknown : identity.profile;
+    step->sets_own_threads = step->profile && mentions_any(script, step->profile->thread_variables);
+    step->maps_own_ranks = step->profile && script && strcasestr(script, ":PE=");
+    free(script);
     step->uses_daemon = identity.findings.uses_daemon;
     step->starts_ranks = identity.findings.needs_ranks;
     cryo_copy(step->type, sizeof step->type, identity.type);
@@ -177,6 +196,7 @@ void cryo_step_read(spank_t spank, int argc, char **argv, struct cryo_step *step
         step_id == SLURM_EXTERN_CONT || step_id == SLURM_INTERACTIVE_STEP ||
         spank_get_item(spank, S_JOB_ID, &step->job_id) != ESPANK_SUCCESS ||
         spank_get_item(spank, S_JOB_UID, &step->uid) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_GID, &step->gid) != ESPANK_SUCCESS ||
         spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &step->task_count) != ESPANK_SUCCESS)
         return;
     step->is_batch = step_id == SLURM_BATCH_SCRIPT;

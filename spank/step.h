@@ -11,6 +11,7 @@ struct cryo_step {
     uint32_t job_id;
     uint32_t task_count; /* on this node */
     uid_t uid;
+    gid_t gid;
     bool is_batch;
     bool is_covered;          /* by the batch step's watchdog */
     bool is_on_other_node;    /* than the one whose watchdog writes the job's report */
@@ -24,7 +25,11 @@ struct cryo_step {
     bool audit;
     bool uses_daemon;
     bool starts_ranks;
+    bool sets_own_threads; /* its script names a variable that the profile would set */
+    bool maps_own_ranks;   /* with Open MPI's --map-by ...:PE=N, which implies binding */
     bool has_gpus_hidden;
+    char cache[PATH_MAX]; /* empty if it has none */
+    int cache_lock;
 
     /* Lines for the job's stderr and its report, each starting "cryo: " and ending in a newline. */
     char messages[2048];

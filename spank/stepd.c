@@ -4,6 +4,8 @@
 
 #include "bind.h"
 #include "brief.h"
+#include "cache.h"
+#include "tally.h"
 #include "tune.h"
 #include "util/file.h"
 #include "watchdog.h"
@@ -23,6 +25,7 @@ void cryo_stepd_prepare(spank_t spank, int argc, char **argv)
     if (step.profile) {
         cryo_bind_prepare(spank, &step, &binding);
         cryo_watchdog_prepare(spank, &step, &watchdog);
+        cryo_job_cache_join(&step);
     } else {
         cryo_brief_leave_to_steps(spank, &step);
     }
@@ -48,11 +51,13 @@ void cryo_stepd_in_task(spank_t spank)
     const char *lines = task == 0 ? step.messages : own_lines;
 
     cryo_bind_apply(spank, &step, &binding, task, &gpus);
+    if (step.profile)
+        cryo_job_cache_export(spank, &step);
     (void)cryo_write_all(STDERR_FILENO, lines, strlen(lines));
     if (!step.profile)
         return;
     if (task == 0)
-        cryo_launch_send(&watchdog.launch, &gpus, own_lines);
+        cryo_launch_send(spank, &watchdog.launch, &gpus, own_lines);
     /* Slurm ignores what an optional plugin returns. This fails the task, and never the node. */
     if (!cryo_launch_wait(&watchdog.launch, &step))
         _exit(1);
@@ -62,8 +67,8 @@ void cryo_stepd_in_task(spank_t spank)
  */
 void cryo_stepd_task_ended(spank_t spank)
 {
-    cryo_watchdog_report_task(spank, &step);
-    if (++tasks_ended < step.task_count)
+    cryo_tally_task(spank, &step, ++tasks_ended == step.task_count);
+    if (tasks_ended < step.task_count)
         return;
     cryo_watchdog_stop(&step, &watchdog);
     cryo_survey_stop(&binding.survey);
@@ -73,5 +78,6 @@ void cryo_stepd_finish(void)
 {
     cryo_watchdog_stop(&step, &watchdog);
     cryo_survey_stop(&binding.survey);
+    cryo_job_cache_leave(&step);
     cryo_step_free(&step);
 }

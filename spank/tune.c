@@ -41,10 +41,11 @@ void cryo_tune_task(spank_t spank, const struct cryo_step *step, unsigned cores,
     if (profile->no_huge_pages && !is_set(spank, "NUMPY_MADVISE_HUGEPAGE"))
         (void)prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     for (const char *const *name = profile->thread_variables;
-         cores > 0 && !step->starts_ranks && name && *name; name++)
+         cores > 0 && !step->starts_ranks && !step->sets_own_threads && name && *name; name++)
         set(spank, *name, cryo_show_count(cores).text);
     /* Open MPI would give a rank's threads one core, and outside a cpuset not one of the job's. */
-    if (is_bound && step->is_batch && (step->starts_ranks || profile->ranked_programs) &&
+    if (is_bound && step->is_batch && !step->maps_own_ranks &&
+        (step->starts_ranks || profile->ranked_programs) &&
         !is_set(spank, "OMPI_MCA_hwloc_base_binding_policy") &&
         !is_set(spank, "PRTE_MCA_hwloc_default_binding_policy")) {
         set(spank, "OMPI_MCA_hwloc_base_binding_policy", "none");

@@ -12,11 +12,11 @@
 #include "brief.h"
 #include "helper.h"
 #include "leftovers.h"
-#include "watch/deaths.h"
 
 /* "JOB:OPTIONS" and a node, in the environment of steps that the batch step's watchdog covers. */
 #define WATCHED CRYO_ENV_PREFIX "WATCHED"
 #define WATCHED_ON CRYO_ENV_PREFIX "WATCHED_ON"
+#define GUARDED CRYO_ENV_PREFIX "GUARDED" /* the batch step's --cryo-gpu-busy */
 
 enum {
     FINISH_MS = 250
@@ -35,6 +35,7 @@ static bool is_covered(spank_t spank, struct cryo_step *step)
     if (step->is_batch) {
         (void)spank_setenv(spank, WATCHED, own, 1);
         (void)spank_setenv(spank, WATCHED_ON, cryo_step_node(), 1);
+        (void)spank_setenv(spank, GUARDED, cryo_show_guard(cryo_step_guard(step)).text, 1);
         return false;
     }
     if (strncmp(watched.text, own, (size_t)id_length) != 0) {
@@ -48,13 +49,23 @@ static bool is_covered(spank_t spank, struct cryo_step *step)
     return !step->is_on_other_node;
 }
 
+/* A covered step has a watchdog only for as long as a guard of its own needs one. */
+static bool has_own_guard(spank_t spank, const struct cryo_step *step)
+{
+    const struct cryo_guard guard = cryo_step_guard(step);
+
+    return guard.kind != CRYO_GUARD_WARN &&
+           !cryo_equal(cryo_show_guard(guard).text, cryo_step_getenv(spank, GUARDED).text);
+}
+
 void cryo_watchdog_prepare(spank_t spank, struct cryo_step *step, struct cryo_watchdog *watchdog)
 {
     step->is_covered = is_covered(spank, step);
     /* An idle terminal is not a stalled job. */
-    if (step->is_covered || (!step->is_batch && cryo_step_getenv(spank, "SLURM_PTY_PORT").text[0]))
+    if ((step->is_covered && !has_own_guard(spank, step)) ||
+        (!step->is_batch && cryo_step_getenv(spank, "SLURM_PTY_PORT").text[0]))
         return;
-    if (!step->is_batch)
+    if (!step->is_batch && !step->is_covered)
         snprintf(watchdog->lock_path, sizeof watchdog->lock_path, "%s/job-%u.%s.lock",
                  step->settings->state_dir, step->job_id, cryo_step_node());
 
@@ -110,17 +121,6 @@ void cryo_watchdog_start(spank_t spank, const struct cryo_step *step,
         slurm_info("cryo: job %u is not watched: %s", step->job_id, strerror(errno));
     cryo_launch_close(&watchdog->launch);
     free(variable);
-}
-
-void cryo_watchdog_report_task(spank_t spank, const struct cryo_step *step)
-{
-    struct cryo_death death = {.step_id = cryo_step_item(spank, S_JOB_STEPID, 0),
-                               .rank = cryo_step_item(spank, S_TASK_GLOBAL_ID, 0)};
-
-    if (step->settings && !step->is_batch &&
-        spank_get_item(spank, S_TASK_EXIT_STATUS, &death.status) == ESPANK_SUCCESS &&
-        death.status != 0 && spank_get_item(spank, S_TASK_PID, &death.pid) == ESPANK_SUCCESS)
-        cryo_death_tell(step->uid, step->job_id, &death);
 }
 
 static void remove_lock_if_free(const char *path)

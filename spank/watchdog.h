@@ -22,9 +22,6 @@ void cryo_watchdog_prepare(spank_t spank, struct cryo_step *step, struct cryo_wa
 void cryo_watchdog_start(spank_t spank, const struct cryo_step *step,
                          struct cryo_watchdog *watchdog);
 
-/* From task_exit, in any step: tells the job's watchdog, if there is one, of a task that failed. */
-void cryo_watchdog_report_task(spank_t spank, const struct cryo_step *step);
-
 /* Gives it a moment to finish its report, and then abandons it. */
 void cryo_watchdog_stop(const struct cryo_step *step, struct cryo_watchdog *watchdog);
 

@@ -1,10 +1,13 @@
 #!/bin/bash
 # usage: run.sh STAGE TEST...   Runs cmocka programs and bats files, and totals their results.
+# Most tests wait more than they compute, so JOBS of them run at once. One that says
+# "# Runs alone" in its head depends on the CPUs, and has them to itself.
 set -uo pipefail
 stage=$1
 shift
-results=$(mktemp)
-trap 'rm -f "$results"' EXIT
+: "${JOBS:=$(($(nproc) * 2))}"
+results=$(mktemp -d)
+trap 'rm -rf "$results"' EXIT
 
 run_one() {
     if [[ $1 == */guest/*.bats ]]; then
@@ -16,20 +19,33 @@ run_one() {
     fi
 }
 
-for test; do
-    echo "# $test"
-    failed_before=$(grep -c '^not ok' "$results")
+run_and_show() {
+    local log started=$SECONDS
+    log=$(mktemp -p "$results")
     # A crash or a leak fails a program whose tests all said ok.
-    if ! run_one "$test" </dev/null 2>&1 | tee -a "$results" &&
-        (($(grep -c '^not ok' "$results") == failed_before)); then
-        echo "not ok - $test ended abnormally" | tee -a "$results"
+    if ! run_one "$1" </dev/null >"$log" 2>&1 && ! grep -q '^not ok' "$log"; then
+        echo "not ok - $1 ended abnormally" >>"$log"
     fi
+    flock "$results" cat <(echo "# $1, in $((SECONDS - started)) s") "$log"
+}
+
+runs_alone() {
+    [[ $1 == */guest/*.bats ]] || { [[ $1 == *.bats ]] && head "$1" | grep -q '^# Runs alone'; }
+}
+
+for test; do
+    runs_alone "$test" && continue
+    while (($(jobs -rp | wc -l) >= JOBS)); do wait -n; done
+    run_and_show "$test" &
+done
+wait
+for test; do
+    if runs_alone "$test"; then run_and_show "$test"; fi
 done
 
-skipped=$(grep -ciE '^(not )?ok .*# skip' "$results")
-passed=$(grep '^ok ' "$results" | grep -civ '# skip')
-failed=$(grep '^not ok' "$results" | grep -civ '# skip')
-summary="$passed passed, $failed failed"
+skipped=$(cat "$results"/* | grep -ciE '^(not )?ok .*# skip')
+passed=$(cat "$results"/* | grep '^ok ' | grep -civ '# skip')
+failed=$(cat "$results"/* | grep '^not ok' | grep -civ '# skip')
 ((skipped == 0)) || echo "# $skipped skipped"
-echo "$summary"
+echo "$passed passed, $failed failed"
 ((passed > 0 && failed == 0))

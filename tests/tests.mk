@@ -4,7 +4,7 @@ PACKAGES := tests/rig/packages.sh
 SUBMAKE := $(MAKE) --no-print-directory -s -j$(shell nproc)
 STAGE := $(BUILD)/stage
 
-.PHONY: demo test test-unit test-cluster test-guest test-gpu lint bench stage unit-programs bench-programs
+.PHONY: demo test test-unit test-cluster test-releases test-guest test-gpu lint bench stage unit-programs bench-programs
 
 # Each installs its packages before a second make looks for them.
 demo:
@@ -26,8 +26,18 @@ test-unit:
 # make test-cluster ONLY='watchdog bind' runs those files.
 ONLY ?= *
 test-cluster:
+	@$(PACKAGES) build cluster relion test
 	@$(SUBMAKE) stage
 	@tests/run.sh $(STAGE) $(foreach name,$(ONLY),tests/cluster/$(name).bats)
+
+# The cluster tests on the Slurm of each Debian release: 22.05, 24.11 and 26.05. It needs root.
+RELEASES ?= bookworm trixie forky
+ROOTS ?= $(BUILD)/roots
+test-releases:
+	@$(PACKAGES) roots
+	@failed=; for suite in $(RELEASES); do \
+		tests/rig/release.sh '$(ROOTS)' $$suite test-cluster ONLY='$(ONLY)' || failed="$$failed $$suite"; \
+	done; test -z "$$failed" || { echo "failed on:$$failed" >&2; false; }
 
 test-guest:
 	@$(PACKAGES) build cluster test guest

@@ -141,7 +141,8 @@ void cryo_guard_tend(struct cryo_gpu_guard *guard)
     const struct cryo_gpus *gpus = guard->gpus;
     const struct strangers found = find_strangers(guard);
 
-    if (found.text[0])
+    /* A daemon's processes, as docker's are, may be working for the job. */
+    if (found.text[0] && !guard->sampler->brief->terms.uses_daemon)
         cryo_voice_say(guard->voice,
                        "gpu-busy: %s. This job may run out of GPU memory; tell your admin, or ask "
                        "for --cryo-gpu-busy=wait",

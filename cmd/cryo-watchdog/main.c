@@ -13,6 +13,7 @@
 
 static const double LOCK_RETRY_S = 1;
 static const double FIRST_TASK_S = 3;
+static const double FIRST_SAMPLE_S = 0.5;
 
 static bool step_ends_within(double seconds)
 {
@@ -33,11 +34,16 @@ static void hear_first_task(struct cryo_brief *brief)
 
     if (fcntl(CRYO_LAUNCH_FD, F_SETFD, FD_CLOEXEC) != 0 ||
         !cryo_await(CRYO_LAUNCH_FD, FIRST_TASK_S) ||
-        recv(CRYO_LAUNCH_FD, note, sizeof note - 1, MSG_DONTWAIT) <= 0)
+        recv(CRYO_LAUNCH_FD, note, sizeof note - 1, MSG_DONTWAIT) <= 0 ||
+        !cryo_parse_count(strsep(&lines, "\n"), &brief->terms.restarts)) {
+        /* With no count of restarts, requeueing would have no limit. */
+        if (brief->terms.action.kind == CRYO_ACTION_REQUEUE)
+            brief->terms.action.kind = CRYO_ACTION_WARN;
         return;
+    }
 
     const char *gpus = strsep(&lines, "\n");
-    if (*gpus && brief->gpus[0])
+    if (gpus && *gpus && brief->gpus[0])
         cryo_copy(brief->gpus, sizeof brief->gpus, gpus);
     if (lines && strlen(brief->messages) + strlen(lines) < sizeof brief->messages)
         cryo_join(brief->messages, sizeof brief->messages, lines);
@@ -58,32 +64,40 @@ static bool set_stderr_aside(void)
 /* The other step's watchdog knows nothing of this step's GPUs. Returns false if the step ends. */
 static bool wait_for_turn(struct cryo_watch *watch, const struct cryo_brief *brief)
 {
-    cryo_watch_open(watch, brief, false);
+    cryo_watch_open(watch, brief, CRYO_TURN_WAITING);
     cryo_watch_launch(watch);
     (void)cryo_watch_close(watch);
     memset(watch, 0, sizeof *watch);
-    while (!step_ends_within(LOCK_RETRY_S))
+    while (!brief->only_guards && !step_ends_within(LOCK_RETRY_S))
         if (takes_turn())
             return true;
     return false;
+}
+
+/* Samples come sooner at first, so that a short job is measured too. */
+static double pause_s(const struct cryo_brief *brief, double elapsed_s)
+{
+    return CRYO_MIN(brief->terms.interval_s, CRYO_MAX(elapsed_s / 4, FIRST_SAMPLE_S));
 }
 
 /* Returns how many helpers are left. */
 static unsigned watch_step(const struct cryo_brief *brief)
 {
     static struct cryo_watch watch;
-    const double interval_s = brief->terms.interval_s;
-    const bool is_first = takes_turn();
+    const bool is_first = !brief->only_guards && takes_turn();
 
     if (!is_first && !wait_for_turn(&watch, brief))
         return cryo_children_left(0);
-    cryo_watch_open(&watch, brief, true);
+    cryo_watch_open(&watch, brief, is_first ? CRYO_TURN_FIRST : CRYO_TURN_LATER);
 
-    double next_s = cryo_now_s() + interval_s;
+    const double started_s = cryo_now_s();
+    double next_s = started_s + pause_s(brief, 0);
     if (is_first)
         cryo_watch_launch(&watch);
     while (!step_ends_within(next_s - cryo_now_s())) {
         cryo_watch_round(&watch);
+
+        const double interval_s = pause_s(brief, cryo_now_s() - started_s);
         next_s = CRYO_MAX(next_s + interval_s, cryo_now_s() + interval_s / 2);
     }
     cryo_await_until_readable(-1);

@@ -49,7 +49,9 @@ bool cryo_outlet_place(struct cryo_outlet *outlet, char **earlier)
 {
     const struct cryo_brief *brief = outlet->brief;
     const mode_t mask = umask(0);
-    struct place place = {.continues = brief->continues, .mode = 0666 & ~mask};
+    /* An earlier run or step may have begun the report. */
+    struct place place = {.continues = !brief->is_batch || brief->terms.restarts > 0,
+                          .mode = 0666 & ~mask};
 
     umask(mask);
     cryo_copy(place.stem, sizeof place.stem, brief->directory);

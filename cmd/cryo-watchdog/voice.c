@@ -99,13 +99,13 @@ void cryo_voice_open(struct cryo_voice *voice, const struct cryo_brief *brief, b
         .report = cryo_report_create(&brief->terms, brief->type),
         .is_unsaved = true,
         .started_s = cryo_now_s()};
+    cryo_report_describe(voice->report, brief);
     for (const char *line = brief->messages; *line; line += strspn(line, "\n")) {
         const size_t length = strcspn(line, "\n");
 
         cryo_report_add_message(voice->report, 0, line, length);
         line += length;
     }
-    flush(voice, false);
 }
 
 void cryo_voice_close(struct cryo_voice *voice)

@@ -16,7 +16,7 @@ struct cryo_voice {
     size_t traced_bytes;
 };
 
-/* With has_files, writes the first report: beside the stderr file, or else in the job's working
+/* With has_files, a flush writes the report: beside the stderr file, or else in the job's working
  * directory. */
 void cryo_voice_open(struct cryo_voice *voice, const struct cryo_brief *brief, bool has_files);
 void cryo_voice_close(struct cryo_voice *voice);

@@ -12,11 +12,15 @@
 static const double LONGEST_NOTIFY_WAIT_S = 10;
 static const double DYING_S = 0.04;
 
-void cryo_watch_open(struct cryo_watch *watch, const struct cryo_brief *brief, bool has_files)
+void cryo_watch_open(struct cryo_watch *watch, const struct cryo_brief *brief, enum cryo_turn turn)
 {
     watch->brief = brief;
     cryo_sampler_open(&watch->sampler, brief);
-    cryo_voice_open(&watch->voice, brief, has_files);
+    if (turn == CRYO_TURN_LATER) /* what the job has used so far is not the first sample's */
+        cryo_sampler_find_processes(&watch->sampler);
+    cryo_voice_open(&watch->voice, brief, turn != CRYO_TURN_WAITING);
+    cryo_meter_open(&watch->meter, &watch->sampler, &watch->voice, turn == CRYO_TURN_LATER);
+    cryo_voice_flush(&watch->voice);
     cryo_gpus_open(&watch->gpus, brief);
     watch->judge.terms = &brief->terms;
     watch->guard = (struct cryo_gpu_guard){
@@ -120,6 +124,8 @@ static void judge_sample(struct cryo_watch *watch, const struct cryo_sample *sam
     const struct cryo_judgement *now = cryo_judge_add(&watch->judge, sample);
     const enum cryo_news news = cryo_episode_update(&watch->episode, terms, now);
 
+    watch->voice.is_unsaved |= cryo_report_set_verdict(
+        watch->voice.report, watch->episode.is_open ? watch->episode.verdict : CRYO_VERDICT_NONE);
     cryo_actor_tend(&watch->actor,
                     sample->suspended || cryo_respond(terms, now).action.kind != CRYO_ACTION_WARN);
     cryo_notifier_tend(&watch->notifier, 0);
@@ -140,6 +146,7 @@ void cryo_watch_round(struct cryo_watch *watch)
     struct cryo_sample sample;
 
     take_sample(watch, &sample);
+    cryo_meter_add(&watch->meter, &sample, &watch->gpus.use);
     if (judges && cryo_judge_wants_look(&watch->judge, &sample))
         cryo_stacks_look(&watch->stacks, &sample);
     if (cryo_await_is_cut_short())
@@ -159,6 +166,7 @@ unsigned cryo_watch_close(struct cryo_watch *watch)
     cryo_probe_stop(&watch->gpus.probe);
     cryo_child_abandon(&watch->notifier.command);
     cryo_actor_close(&watch->actor);
+    cryo_meter_close(&watch->meter);
     cryo_voice_close(&watch->voice);
     cryo_sampler_close(&watch->sampler);
     return cryo_children_left(has_hung ? 0 : DYING_S);

@@ -5,6 +5,7 @@
 #include "action.h"
 #include "guard.h"
 #include "jobtype.h"
+#include "meter.h"
 #include "notify.h"
 #include "sample/gpus.h"
 #include "stacks.h"
@@ -14,6 +15,7 @@ struct cryo_watch {
     struct cryo_voice voice;
     struct cryo_sampler sampler;
     struct cryo_gpus gpus;
+    struct cryo_meter meter;
     struct cryo_gpu_guard guard;
     struct cryo_jobtype type;
     struct cryo_stacks stacks;
@@ -25,8 +27,15 @@ struct cryo_watch {
     bool was_held; /* by the guard, since the last sample */
 };
 
+/* Steps that no batch step covers take turns to watch the job. */
+enum cryo_turn {
+    CRYO_TURN_FIRST,
+    CRYO_TURN_WAITING, /* it only guards its step's GPUs, and writes no file */
+    CRYO_TURN_LATER,
+};
+
 /* watch must be zeroed, and must not move afterwards. */
-void cryo_watch_open(struct cryo_watch *watch, const struct cryo_brief *brief, bool has_files);
+void cryo_watch_open(struct cryo_watch *watch, const struct cryo_brief *brief, enum cryo_turn turn);
 
 /* Checks the step's GPUs for strangers, and lets its tasks start or fails them. */
 void cryo_watch_launch(struct cryo_watch *watch);

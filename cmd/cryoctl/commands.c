@@ -15,6 +15,18 @@ void cryo_complain(const char *format, ...)
     fprintf(stderr, "cryoctl: %s\n", line);
 }
 
+enum cryo_exit cryo_give_help(const char *help)
+{
+    fputs(help, stdout);
+    return CRYO_EXIT_OK;
+}
+
+enum cryo_exit cryo_give_up(const struct cryo_error *error)
+{
+    cryo_complain("%s", error->text);
+    return CRYO_EXIT_ERROR;
+}
+
 int cryo_next_option(int argc, char **argv, const char *letters, const struct option *options,
                      struct cryo_error *error)
 {

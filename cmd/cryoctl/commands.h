@@ -13,13 +13,20 @@ enum cryo_exit {
     CRYO_EXIT_ERROR,
 };
 
+enum cryo_exit cryo_advise_command(int argc, char **argv);
 enum cryo_exit cryo_explain_command(int argc, char **argv);
 enum cryo_exit cryo_place_command(int argc, char **argv);
 enum cryo_exit cryo_replay_command(int argc, char **argv);
+enum cryo_exit cryo_report_command(int argc, char **argv);
 enum cryo_exit cryo_settings_command(int argc, char **argv);
+enum cryo_exit cryo_status_command(int argc, char **argv);
 
 /* One printable line on stderr. */
 void cryo_complain(const char *format, ...) CRYO_PRINTF(1, 2);
+
+/* The last acts of a command. */
+enum cryo_exit cryo_give_help(const char *help);
+enum cryo_exit cryo_give_up(const struct cryo_error *error);
 
 /* getopt_long; `letters` must start with ":" or "+:". A wrong one gives '?' and an error. */
 int cryo_next_option(int argc, char **argv, const char *letters, const struct option *options,

@@ -121,10 +121,8 @@ static enum cryo_exit explain(struct explanation *x, int argc, char **argv,
     struct cryo_decision decision;
     const int first = cryo_args_from_argv(&x->args, argc, argv, error);
 
-    if (first >= 0 && cryo_args_get(&x->args, "help")) {
-        fputs(HELP, stdout);
-        return CRYO_EXIT_OK;
-    }
+    if (first >= 0 && cryo_args_get(&x->args, "help"))
+        return cryo_give_help(HELP);
     if (first < 0 || gather(x, argc, argv, first, error) != 0 ||
         cryo_scontrol_hosts(cryo_args_get(&x->args, "nodelist"), &request->required, error) != 0 ||
         cryo_scontrol_hosts(cryo_args_get(&x->args, "exclude"), &request->excluded, error) != 0 ||

@@ -8,10 +8,14 @@ static const struct {
     enum cryo_exit (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"advise", cryo_advise_command,
+     "say what each job type should ask for, from past jobs' reports"},
     {"explain", cryo_explain_command, "show what a job would be given and why, without submitting"},
     {"place", cryo_place_command, "draw a node, and where a step's tasks would go"},
     {"replay", cryo_replay_command, "judge a recorded job again, with other settings"},
+    {"report", cryo_report_command, "show what one job asked for and used"},
     {"settings", cryo_settings_command, "check cryo.json and show the settings that it gives"},
+    {"status", cryo_status_command, "list the running cryo-EM jobs, with progress and verdicts"},
 };
 
 static void print_help(FILE *out)

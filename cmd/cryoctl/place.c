@@ -150,10 +150,8 @@ enum cryo_exit cryo_place_command(int argc, char **argv)
 
     if (read_arguments(&request, argc, argv, &error) != 0 ||
         (!request.help &&
-         allocate(&request, argv + optind, (size_t)(argc - optind), &allocation, &error) != 0)) {
-        cryo_complain("%s", error.text);
-        return CRYO_EXIT_ERROR;
-    }
+         allocate(&request, argv + optind, (size_t)(argc - optind), &allocation, &error) != 0))
+        return cryo_give_up(&error);
     if (request.help)
         fputs(HELP, stdout);
     else if (request.json)

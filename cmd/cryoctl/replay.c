@@ -184,14 +184,10 @@ static enum cryo_exit run(struct replay *replay, int argc, char **argv)
 {
     struct cryo_error error;
 
-    if (read_arguments(replay, argc, argv, &error) != 0) {
-        cryo_complain("%s", error.text);
-        return CRYO_EXIT_ERROR;
-    }
-    if (replay->help) {
-        fputs(HELP, stdout);
-        return CRYO_EXIT_OK;
-    }
+    if (read_arguments(replay, argc, argv, &error) != 0)
+        return cryo_give_up(&error);
+    if (replay->help)
+        return cryo_give_help(HELP);
 
     const char *path = argv[optind];
     FILE *file = cryo_equal(path, "-") ? stdin : fopen(path, "re");

@@ -18,10 +18,8 @@ enum cryo_exit cryo_settings_command(int argc, char **argv)
     struct cryo_settings_file file;
     struct cryo_error error;
 
-    if (argc > 1 && (cryo_equal(argv[1], "--help") || cryo_equal(argv[1], "-h"))) {
-        fputs(HELP, stdout);
-        return CRYO_EXIT_OK;
-    }
+    if (argc > 1 && (cryo_equal(argv[1], "--help") || cryo_equal(argv[1], "-h")))
+        return cryo_give_help(HELP);
     if (argc > 2 || (argc == 2 && argv[1][0] == '-')) {
         cryo_complain("usage: cryoctl settings [FILE]");
         return CRYO_EXIT_ERROR;

@@ -112,6 +112,16 @@ static bool parse_trace(const char *value, struct cryo_options *options)
     return true;
 }
 
+static bool parse_cache(const char *value, struct cryo_options *options)
+{
+    options->cache_mb = 0;
+    options->cache = strcasecmp(value, "ssd") == 0 ? CRYO_CACHE_SSD : CRYO_CACHE_OFF;
+    if (strncasecmp(value, "ram:", 4) != 0)
+        return options->cache == CRYO_CACHE_SSD || strcasecmp(value, "off") == 0;
+    options->cache = CRYO_CACHE_RAM;
+    return cryo_parse_size(value + 4, &options->cache_mb) && options->cache_mb > 0;
+}
+
 #define NAME_FORMS "a name of up to 63 letters, digits and _.+-"
 
 const struct cryo_option cryo_option_table[] = {
@@ -142,6 +152,9 @@ const struct cryo_option cryo_option_table[] = {
      "a path of up to 1023 bytes", parse_log},
     {"cryo-trace", "cryo_trace", NULL, "record the watchdog's samples, for cryoctl replay",
      "no value", parse_trace},
+    {"cryo-cache", "cryo_cache", "ram:SIZE|ssd|off",
+     "a private particle cache, in $CRYO_CACHE_DIR (default: off)",
+     "ssd, off, or ram:SIZE, where SIZE is above 0 and like " CRYO_SIZE_FORMS, parse_cache},
     {NULL, NULL, NULL, NULL, NULL, NULL},
 };
 

@@ -12,6 +12,7 @@
 #define CRYO_ENV_APP CRYO_ENV_PREFIX "APP"
 #define CRYO_ENV_TYPE CRYO_ENV_PREFIX "TYPE"
 #define CRYO_ENV_MODE CRYO_ENV_PREFIX "MODE"
+#define CRYO_ENV_ASKED CRYO_ENV_PREFIX "ASKED" /* nodes, CPUs, GPUs and MB, parted by commas */
 
 /* Slurm carries an option in a variable of this name, followed by the option's `variable`. */
 #define CRYO_OPTION_PREFIX "_SLURM_SPANK_OPTION_cryo_"
@@ -21,6 +22,12 @@
 
 enum {
     CRYO_LONGEST_VALUE = 1024 /* of any option, with its terminator */
+};
+
+enum cryo_cache_kind {
+    CRYO_CACHE_OFF,
+    CRYO_CACHE_RAM,
+    CRYO_CACHE_SSD,
 };
 
 /* Zero means that the option was not given. */
@@ -38,6 +45,8 @@ struct cryo_options {
     struct cryo_action on_stall;
     char log[CRYO_LONGEST_VALUE];
     bool trace;
+    enum cryo_cache_kind cache;
+    uint64_t cache_mb; /* if it is in RAM */
 };
 
 struct cryo_option {

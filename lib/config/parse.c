@@ -176,7 +176,9 @@ static int read_keys(struct parser *parser, const struct cryo_section *section, 
         parser->path[parser->depth++] = key->name;
         if (key->items && read_named(parser, key->items, value, field) != 0)
             return -1;
-        if (!key->items && !key->kind->read(value, field, parser->settings))
+        if (key->members && read_section(parser, key->members, value, field) != 0)
+            return -1;
+        if (key->kind && !key->kind->read(value, field, parser->settings))
             return reject(parser, value, key->kind->accepted);
         parser->depth--;
     }

@@ -320,18 +320,18 @@ static const struct cryo_value_kind COMMANDS = {
 
 #define KEY(type, member, kind)                                                                    \
     {                                                                                              \
-#member, offsetof(struct type, member), &(kind), NULL                                      \
+#member, offsetof(struct type, member), &(kind), NULL, NULL                                \
     }
 #define KEY_AS(name, type, member, kind)                                                           \
     {                                                                                              \
-        name, offsetof(struct type, member), &(kind), NULL                                         \
+        name, offsetof(struct type, member), &(kind), NULL, NULL                                   \
     }
 #define MAP(type, member, section)                                                                 \
     {                                                                                              \
-#member, offsetof(struct type, member), NULL, &(section)                                   \
+#member, offsetof(struct type, member), NULL, &(section), NULL                             \
     }
 #define THRESHOLD(member) KEY_AS(#member, cryo_rules, thresholds.member, PERCENT)
-#define KEYS(...) ((const struct cryo_key[]){__VA_ARGS__, {NULL, 0, NULL, NULL}})
+#define KEYS(...) ((const struct cryo_key[]){__VA_ARGS__, {0}})
 
 static const struct cryo_section job_type = {
     .size = sizeof(struct cryo_job_type),
@@ -342,6 +342,12 @@ static const struct cryo_section job_type = {
 static const struct cryo_section gpu_type = {
     .size = sizeof(struct cryo_gpu_type),
     .keys = KEYS(KEY_AS("vram", cryo_gpu_type, vram_mb, VRAM)),
+};
+
+static const struct cryo_section cache = {
+    .size = sizeof(struct cryo_cache_places),
+    .keys =
+        KEYS(KEY(cryo_cache_places, ssd, PATH_OR_OFF), KEY(cryo_cache_places, ram, PATH_OR_OFF)),
 };
 
 static const struct cryo_section app = {
@@ -385,6 +391,7 @@ static void start_settings(void *item, const struct cryo_settings *unused)
 
     (void)unused;
     settings->state_dir = "/run/slurm-cryo";
+    settings->cache.ram = "/dev/shm";
     settings->gpu_deadline_s = 10;
     settings->site = (struct cryo_rules){
         .mode = CRYO_MODE_ENFORCE,
@@ -411,6 +418,7 @@ const struct cryo_section cryo_settings_section = {
     .also = &site_rules,
     .keys = KEYS(KEY(cryo_settings, state_dir, PATH), KEY(cryo_settings, nvml_library, PATH),
                  KEY_AS("gpu_deadline", cryo_settings, gpu_deadline_s, DURATION),
+                 {"cache", offsetof(struct cryo_settings, cache), .members = &cache},
                  KEY(cryo_settings, exempt_partitions, WORDS), MAP(cryo_settings, apps, app),
                  MAP(cryo_settings, partitions, site_rules)),
 };
@@ -422,7 +430,9 @@ static json_t *show_section(const struct cryo_section *section, const char *item
     for (const struct cryo_key *key = section->keys; key->name; key++) {
         const void *field = item + key->offset;
         const struct cryo_named *named = key->items ? field : NULL;
-        json_t *value = named ? (named->count ? json_object() : NULL) : key->kind->show(field);
+        json_t *value = named          ? (named->count ? json_object() : NULL)
+                        : key->members ? show_section(key->members, field)
+                                       : key->kind->show(field);
 
         for (size_t i = 0; named && i < named->count; i++) {
             const void *member = (const char *)named->items + i * key->items->size;

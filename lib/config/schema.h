@@ -13,12 +13,14 @@ struct cryo_value_kind {
     json_t *(*show)(const void *field); /* NULL if the field is not set */
 };
 
-/* Either a value of some kind, or an object that maps names to sections (a struct cryo_named). */
+/* A value of some kind, an object that maps names to sections (a struct cryo_named), or a section.
+ */
 struct cryo_key {
     const char *name;
     size_t offset;
     const struct cryo_value_kind *kind;
     const struct cryo_section *items;
+    const struct cryo_section *members;
 };
 
 struct cryo_section {

@@ -72,9 +72,16 @@ struct cryo_user {
     uid_t uid;
 };
 
+/* Where caches are made, or NULL. */
+struct cryo_cache_places {
+    const char *ram;
+    const char *ssd;
+};
+
 struct cryo_settings {
     struct cryo_rules site;
     const char *state_dir;
+    struct cryo_cache_places cache;
     const char *nvml_library;
     double gpu_deadline_s;
     const char *const *exempt_partitions;

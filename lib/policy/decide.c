@@ -83,9 +83,11 @@ static bool is_ranked(const struct cryo_plan *plan, bool is_recognised)
              findings->reads_task_count || findings->calls_scripts || plan->asked->client_waits));
 }
 
-static void apply_rules(struct cryo_plan *plan, bool is_recognised)
+static void apply_rules(struct cryo_plan *plan, bool is_recognised, bool wants_ram)
 {
     struct cryo_decision *decision = plan->decision;
+    const struct cryo_request *asked = plan->asked;
+    struct cryo_request raised = *asked;
 
     decision->ranked = is_ranked(plan, is_recognised);
     if (plan->asked->unusual) {
@@ -97,13 +99,19 @@ static void apply_rules(struct cryo_plan *plan, bool is_recognised)
         return;
     }
     widen_to_reservation(plan);
-    if (cryo_candidates_gather(plan)) {
+    if (cryo_candidates_gather(plan) && (!wants_ram || cryo_reserve_cache(plan, &raised))) {
         if (decision->ranked)
             cryo_shape_ranked(plan);
         else if (cryo_shape_threaded(plan))
             cryo_route_cpu_job(plan);
     }
     cryo_candidates_free(plan);
+    if (plan->asked != asked && decision->outcome == CRYO_REFUSED)
+        *plan->given = *asked;
+    else if (plan->asked != asked)
+        cryo_plan_why(plan, CRYO_FIELD_MEMORY, CRYO_CACHE_MARK,
+                      cryo_show_size(plan->options->cache_mb).text);
+    plan->asked = asked;
     if (decision->exclude || !cryo_request_equal(plan->asked, plan->given))
         decision->outcome = CRYO_SHAPED;
 }
@@ -152,5 +160,6 @@ void cryo_decide(const struct cryo_site *site, const struct cryo_submission *sub
                          "cannot have --cryo-bind=gpu-per-task, because %s; leave it out",
                          identity.profile->why_all_gpus);
     else
-        apply_rules(&plan, identity.findings.profile != NULL);
+        apply_rules(&plan, identity.findings.profile != NULL,
+                    submission->options.cache_mb && !submission->has_cache_reserved);
 }

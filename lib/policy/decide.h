@@ -7,10 +7,14 @@
 #include "policy/cluster.h"
 #include "policy/request.h"
 
+/* In the record of a job whose memory includes its RAM cache. */
+#define CRYO_CACHE_MARK "with a RAM cache of "
+
 struct cryo_submission {
     struct cryo_request request;
     struct cryo_source source;
     struct cryo_options options;
+    bool has_cache_reserved; /* by the filter of another cluster in its federation */
 };
 
 struct cryo_site {

@@ -69,6 +69,25 @@ static void edit_gpus(const struct cryo_request *asked, const struct cryo_reques
     }
 }
 
+/* For the report. Memory is 0 where it was left to Slurm. */
+static void add_asked(const struct cryo_request *asked, uint64_t cpus, struct cryo_env_edits *edits)
+{
+    const uint32_t nodes = cryo_request_nodes(asked);
+    struct cryo_gpus all;
+    char value[128] = "";
+
+    cryo_request_all_gpus(asked, &all);
+
+    const uint64_t gpus = cryo_gpus_total(&all);
+    const uint64_t units = asked->memory.kind == CRYO_MEM_PER_CPU   ? cpus
+                           : asked->memory.kind == CRYO_MEM_PER_GPU ? gpus
+                                                                    : nodes;
+    cryo_join(value, sizeof value, cryo_show_count(nodes).text, ",", cryo_show_count(cpus).text,
+              ",", cryo_show_count(gpus).text, ",",
+              cryo_show_count(cryo_times(asked->memory.mb, units)).text);
+    cryo_environment_add(edits, CRYO_EDIT_SET, CRYO_ENV_ASKED, value);
+}
+
 void cryo_environment_edits(const struct cryo_request *asked, const struct cryo_decision *decision,
                             struct cryo_env_edits *edits)
 {
@@ -83,6 +102,7 @@ void cryo_environment_edits(const struct cryo_request *asked, const struct cryo_
                          decision->type);
     cryo_environment_add(edits, CRYO_EDIT_SET, CRYO_ENV_MODE,
                          cryo_mode_name(decision->audit ? CRYO_MODE_AUDIT : CRYO_MODE_ENFORCE));
+    add_asked(asked, decision->cpus_asked, edits);
     if (decision->audit || decision->outcome != CRYO_SHAPED)
         return;
 
@@ -95,5 +115,8 @@ void cryo_environment_edits(const struct cryo_request *asked, const struct cryo_
     if (given->memory.kind != asked->memory.kind) {
         unset(edits, "SLURM_MEM_PER_CPU");
         unset(edits, "SLURM_MEM_PER_GPU");
+    } else if (given->memory.kind == CRYO_MEM_PER_GPU && given->memory.mb != asked->memory.mb) {
+        cryo_environment_add(edits, CRYO_EDIT_UPDATE, "SLURM_MEM_PER_GPU",
+                             cryo_show_count(given->memory.mb).text);
     }
 }

@@ -19,7 +19,7 @@ struct cryo_env_edit {
 /* No name occurs twice. */
 struct cryo_env_edits {
     size_t count;
-    struct cryo_env_edit edit[24];
+    struct cryo_env_edit edit[28];
     bool overflowed; /* so they are incomplete, and must not be applied */
     size_t used;
     char values[1024];

@@ -95,6 +95,9 @@ uint64_t cryo_memory_cpus(const struct cryo_plan *plan, const struct cryo_memory
 void cryo_memory_keep(struct cryo_plan *plan, const struct cryo_memory_need *need,
                       bool cpus_change);
 
+/* cache.c: if it adds a RAM cache, the plan goes on from `raised`, which starts as a copy. */
+bool cryo_reserve_cache(struct cryo_plan *plan, struct cryo_request *raised);
+
 /* ratio.c: the CPUs for a threaded job that asked for `cpus`. It records the reason. */
 uint64_t cryo_ratio_cpus(struct cryo_plan *plan, uint64_t cpus);
 

@@ -126,3 +126,26 @@ struct cryo_cgroup_usage cryo_cgroup_read(const struct cryo_cgroup *cgroup)
         .has_oom_kills = events.text[0] != '\0',
     };
 }
+
+struct cryo_cgroup_memory cryo_cgroup_memory(const struct cryo_cgroup *cgroup)
+{
+    const bool is_v1 = cgroup->memory[0] != '\0';
+    const char *refaults =
+        is_v1 ? "\ntotal_workingset_refault_file " : "\nworkingset_refault_file ";
+    const char *anonymous = is_v1 ? "\ntotal_rss " : "\nanon ";
+    char path[PATH_MAX] = "";
+    char text[4096] = "\n";
+
+    cryo_join(path, sizeof path, cgroup->root, is_v1 ? "/memory" : "",
+              is_v1 ? cgroup->memory : cgroup->unified, "/memory.stat");
+    if (is_v1 || cgroup->unified[0])
+        (void)cryo_file_peek(AT_FDCWD, path, text + 1, sizeof text - 1);
+    return (struct cryo_cgroup_memory){
+        .is_known = cryo_number_after(text, anonymous) > 0,
+        .anonymous_bytes = cryo_number_after(text, anonymous),
+        .file_bytes = cryo_number_after(text, is_v1 ? "\ntotal_cache " : "\nfile "),
+        .shared_bytes = cryo_number_after(text, is_v1 ? "\ntotal_shmem " : "\nshmem "),
+        .has_refaults = strstr(text, refaults) != NULL,
+        .refaults = cryo_number_after(text, refaults),
+    };
+}

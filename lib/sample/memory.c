@@ -22,6 +22,14 @@ static void read_node(struct cryo_memory *now)
     now->node_oom_kills = cryo_number_after(text, "\noom_kill ");
 }
 
+uint64_t cryo_node_refaults(void)
+{
+    struct cryo_memory now;
+
+    read_node(&now);
+    return now.refaults;
+}
+
 /*
  * Without pressure figures for the job. Its faults are thrashing only if the node is reading back
  * pages that it had dropped: the first pass over a mapped file faults just as often.
@@ -50,6 +58,7 @@ void cryo_memory_refresh(struct cryo_memory *memory, const struct cryo_cgroup_us
 
     now.waited_us = usage->memory_wait_us;
     now.job_oom_kills = usage->oom_kills;
+    now.counts_oom_kills = usage->has_oom_kills;
     now.has_counters = true;
     if (!usage->has_memory_wait || !usage->has_oom_kills)
         read_node(&now);

@@ -12,6 +12,7 @@ struct cryo_memory {
     uint64_t compactions;
     uint64_t node_oom_kills;
     uint64_t job_oom_kills;
+    bool counts_oom_kills; /* the job has a cgroup that does */
 
     /* When the job's cgroup, or failing that the node, last counted a kill; or 0. */
     double oom_kill_s;
@@ -21,5 +22,8 @@ struct cryo_memory {
 void cryo_memory_refresh(struct cryo_memory *memory, const struct cryo_cgroup_usage *usage,
                          const struct cryo_processes *processes, const struct cryo_threads *threads,
                          struct cryo_sample *sample);
+
+/* The pages that the node has read back since it dropped them. */
+uint64_t cryo_node_refaults(void);
 
 #endif

@@ -7,7 +7,7 @@
 #include "config/action.h"
 #include "util/array.h"
 #include "util/text.h"
-#include "watch/deaths.h"
+#include "watch/mail.h"
 
 enum {
     UNKNOWN_STATUS = -1,
@@ -51,7 +51,7 @@ static void hear_slurm(struct cryo_ranks *ranks, const struct cryo_processes *pr
     pid_t stepd = 0;
 
     for (int i = 0; i < MOST_DEATHS_PER_SAMPLE && ranks->listener >= 0 &&
-                    cryo_death_next(ranks->listener, &death, &stepd);
+                    cryo_mail_next(ranks->listener, &death, sizeof death, &stepd);
          i++) {
         snprintf(name, sizeof name, "rank %u of step %u (process %d)", death.rank, death.step_id,
                  death.pid);

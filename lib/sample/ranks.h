@@ -8,7 +8,7 @@ struct cryo_rank;
 
 /* Start it zeroed, but for listener. */
 struct cryo_ranks {
-    int listener;          /* from cryo_deaths_listen, or -1 */
+    int listener;          /* for CRYO_TOPIC_DEATHS, or -1 */
     struct cryo_rank *all; /* those that mpirun started, since no slurmstepd reports on them */
     size_t count;
 

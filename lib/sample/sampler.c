@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "watch/deaths.h"
+#include "watch/mail.h"
 
 /* A job that uses this much of a core is plainly not frozen. */
 static const double PLAINLY_BUSY = 0.5;
@@ -37,7 +37,7 @@ void cryo_sampler_open(struct cryo_sampler *sampler, const struct cryo_brief *br
     sampler->files.deadline_s = CRYO_MAX(CRYO_MIN(brief->terms.interval_s, 5), 0.5);
     sampler->files.novelty.heartbeats = brief->heartbeats;
     name_log(brief, sampler->files.named_log);
-    sampler->ranks.listener = cryo_deaths_listen(brief->terms.job_id);
+    sampler->ranks.listener = cryo_mail_listen(CRYO_TOPIC_DEATHS, brief->terms.job_id);
     sampler->last_s = cryo_now_s();
 }
 

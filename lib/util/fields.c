@@ -127,3 +127,8 @@ json_t *cryo_json_text_or_null(const char *text)
 {
     return text && *text ? json_string(text) : json_null();
 }
+
+json_t *cryo_json_count_or_null(uint64_t count)
+{
+    return count ? json_integer((json_int_t)CRYO_MIN(count, INT64_MAX)) : json_null();
+}

@@ -36,6 +36,7 @@ const char *cryo_fields_read(const struct cryo_field *fields, const json_t *obje
 
 /* To a hundredth, and as an integer if it is whole. */
 json_t *cryo_json_rounded(double value);
+json_t *cryo_json_count_or_null(uint64_t count);
 json_t *cryo_json_text_or_null(const char *text);
 
 #endif

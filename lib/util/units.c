@@ -186,6 +186,22 @@ struct cryo_shown cryo_show_size(uint64_t mb)
     return mb && mb % 1024 == 0 ? show_number(mb / 1024, 'G') : show_number(mb, 'M');
 }
 
+struct cryo_shown cryo_show_about(double mb)
+{
+    const char *unit = "MGTP";
+    struct cryo_shown shown = {""};
+
+    for (; mb >= 1023.5 && unit[1]; unit++)
+        mb /= 1024;
+
+    const uint64_t tenths = (uint64_t)(CRYO_MIN(CRYO_MAX(mb, 0), 1e6) * 10 + 0.5);
+    if (*unit == 'M' || tenths >= 1000 || tenths % 10 == 0)
+        return show_number((tenths + 5) / 10, *unit);
+    cryo_append(shown.text, sizeof shown.text, "%" PRIu64 ".%" PRIu64 "%c", tenths / 10,
+                tenths % 10, *unit);
+    return shown;
+}
+
 struct cryo_shown cryo_show_count(uint64_t count)
 {
     return show_number(count, '\0');

@@ -18,6 +18,8 @@ struct cryo_shown {
 };
 struct cryo_shown cryo_show_duration(double seconds);
 struct cryo_shown cryo_show_size(uint64_t mb);
+/* A measured size, to about three figures: 512M, 1.5G, 48G. */
+struct cryo_shown cryo_show_about(double mb);
 struct cryo_shown cryo_show_count(uint64_t count);
 
 /* Seconds on a clock that never jumps. */

@@ -13,22 +13,36 @@
 enum {
     CRYO_CHANNEL_FD = 3, /* reads as ended when the step has; takes lines for slurmd's log */
     CRYO_LOCK_FD = 4,    /* if open, the watchdog waits until it holds this lock */
-    /* Brings the first task's note: the step's GPUs on one line, then its messages. Closing it lets
-     * the tasks start, and a byte fails them. */
+    /* Brings the first task's note: a line each for the job's restarts and the step's GPUs, then
+     * its messages. Closing it lets the tasks start, and a byte fails them. */
     CRYO_LAUNCH_FD = 5,
     CRYO_LAUNCH_NOTE_SIZE = 6144,
+};
+
+/* Zero is unknown. */
+struct cryo_resources {
+    uint32_t nodes;
+    uint32_t cpus;
+    uint32_t gpus;
+    uint64_t memory_mb;
 };
 
 /* Texts may be empty. */
 struct cryo_brief {
     struct cryo_terms terms;
+    uint32_t step_id;
     pid_t task_pid;
+    char name[128];
+    struct cryo_resources asked;
+    struct cryo_resources given; /* on this node, but for `nodes` */
+    char cache[PATH_MAX];
+    uint64_t cache_mb;        /* if it is in RAM */
     char directory[PATH_MAX]; /* the job's working directory */
     char type[CRYO_NAME_SIZE];
     char messages[2048];             /* lines already shown, for the report */
     char other_node[CRYO_NAME_SIZE]; /* this node's name, unless it is the job's first */
     bool is_batch;
-    bool continues; /* an earlier run or step may have begun the report */
+    bool only_guards; /* the batch step's watchdog sees this step */
 
     char log[CRYO_LONGEST_VALUE];
     bool trace;

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -28,6 +29,52 @@ json_t *cryo_report_create(const struct cryo_terms *terms, const char *type)
                      terms->window_s > 0 ? cryo_json_rounded(terms->window_s) : json_null(),
                      "on_stall", cryo_show_action(terms->action).text, "updated_s", 0.0, "ended",
                      false, "messages", "verdicts", "dropped", 0);
+}
+
+static json_t *resources_of(const struct cryo_resources *resources)
+{
+    if (resources->nodes == 0)
+        return json_null();
+    return json_pack("{s:o, s:o, s:I, s:o}", "nodes", cryo_json_count_or_null(resources->nodes),
+                     "cpus", cryo_json_count_or_null(resources->cpus), "gpus",
+                     (json_int_t)resources->gpus, "memory_mb",
+                     cryo_json_count_or_null(resources->memory_mb));
+}
+
+void cryo_report_describe(json_t *report, const struct cryo_brief *brief)
+{
+    static const char *const later[] = {"verdict",     "last_progress_s", "last_line", "exit_code",
+                                        "exit_signal", "cache",           "used",      "timeline"};
+
+    json_object_set_new(report, "name", cryo_json_text_or_null(brief->name));
+    json_object_set_new(report, "asked", resources_of(&brief->asked));
+    json_object_set_new(report, "given", resources_of(&brief->given));
+    for (size_t i = 0; i < CRYO_COUNT(later); i++)
+        json_object_set_new(report, later[i], json_null());
+}
+
+void cryo_report_set_usage(json_t *report, const struct cryo_usage *usage, double tail_s)
+{
+    json_object_set_new(report, "last_progress_s", cryo_json_measured(usage->progress_s));
+    json_object_set_new(report, "last_line", cryo_json_text_or_null(usage->last_line));
+    json_object_set_new(report, "used", cryo_usage_write(usage, tail_s));
+    json_object_set_new(report, "timeline", cryo_usage_timeline(usage));
+}
+
+void cryo_report_set_exit(json_t *report, int status)
+{
+    if (WIFSIGNALED(status))
+        json_object_set_new(report, "exit_signal", json_integer(WTERMSIG(status)));
+    else
+        json_object_set_new(report, "exit_code", json_integer(WEXITSTATUS(status)));
+}
+
+bool cryo_report_set_verdict(json_t *report, enum cryo_verdict verdict)
+{
+    const char *name = verdict == CRYO_VERDICT_NONE ? NULL : cryo_verdict_name(verdict);
+
+    return !cryo_equal(json_string_value(json_object_get(report, "verdict")), name) &&
+           json_object_set_new(report, "verdict", cryo_json_text_or_null(name)) == 0;
 }
 
 bool cryo_report_continue(json_t *report, const char *earlier_text)

@@ -2,7 +2,9 @@
 #ifndef CRYO_WATCH_REPORT_H
 #define CRYO_WATCH_REPORT_H
 
+#include "watch/brief.h"
 #include "watch/episode.h"
+#include "watch/usage.h"
 
 enum {
     CRYO_REPORT_FORMAT = 1,
@@ -11,6 +13,16 @@ enum {
 
 /* The caller drops the reference. */
 json_t *cryo_report_create(const struct cryo_terms *terms, const char *type);
+
+/* Adds the job's name, and what it asked for and was given. */
+void cryo_report_describe(json_t *report, const struct cryo_brief *brief);
+void cryo_report_set_usage(json_t *report, const struct cryo_usage *usage, double tail_s);
+
+/* status is as from wait. */
+void cryo_report_set_exit(json_t *report, int status);
+
+/* The verdict that holds now. Returns whether that is a change. */
+bool cryo_report_set_verdict(json_t *report, enum cryo_verdict verdict);
 
 /* Takes over the lists of an earlier report, if it is this job's. Returns whether it was. */
 bool cryo_report_continue(json_t *report, const char *earlier_text);

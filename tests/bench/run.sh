@@ -24,7 +24,7 @@ ratio() {
     awk "BEGIN { print $1 / $2 }"
 }
 
-(($#)) || set -- filter steps neighbour watchdog
+(($#)) || set -- filter steps neighbour watchdog advise
 printf '%-38s %-18s %10s %s\n' "$(slurmd -V)" measured result 'at most'
 for part; do
     # shellcheck source=/dev/null

@@ -105,10 +105,21 @@ two_jobs_get_their_own_cores() {
     is "$(grep -c '^0,1$' "slurm-$job.out") $(grep -c 'gpu-per-task is refused for relion' "slurm-$job.out")" '3 1'
 }
 
+@test "a step is placed as its own program, whatever else the script runs or the program is told" {
+    local show='--then printenv CUDA_VISIBLE_DEVICES'
+    cluster_use gpus
+    gives 'runs=4' "MotionCor2_1.6.4_Cuda118; srun relion_refine_mpi $show" -n3 --gres=gpu:2 --cryo-bind=gpu-per-task
+    is "$(grep -c '^0,1$' "slurm-$job.out")" 3
+    gives 'runs=3' "relion_refine_mpi; srun --cryo-bind=gpu-per-task AreTomo_1.2.5_Cuda102 --accelerator gpu $show" -n2 --gres=gpu:2
+    is "$(grep '^[0-9]' "slurm-$job.out" | sort | xargs)" '0 1'
+}
+
 @test "a thread count follows each step's size, and is never set for CryoSPARC or over the user's" {
     local show='--then printenv OMP_NUM_THREADS'
     gives 'runs=3' "cryodrgn $show; srun -n2 cryodrgn $show" -n2 -c "$(sinfo -h -o %Z)"
     is "$(grep '^[0-9]' "slurm-$job.out" | xargs)" '2 1 1'
+    gives 'runs=2' "export OMP_NUM_THREADS=2; srun -n2 cryodrgn $show" -n2 -c "$(sinfo -h -o %Z)"
+    is "$(grep '^[0-9]' "slurm-$job.out" | xargs)" '2 2'
     OMP_NUM_THREADS=7 gives 'runs=1' cryodrgn -c1
     is "$(job_variable "$job" OMP_NUM_THREADS)" 7
     gives 'runs=1' "$CRYOSPARC" -c1

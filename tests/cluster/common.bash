@@ -31,6 +31,16 @@ is() {
     [[ $1 == "$2" ]] || fail "expected \"$2\", got \"$1\""
 }
 
+# is_near FIGURE TRUTH   Within a tenth.
+is_near() {
+    awk -v a="$1" -v b="$2" 'BEGIN { exit !(b > 0 && a >= 0.9 * b && a <= 1.1 * b) }' || fail "$1 is not within 10% of $2"
+}
+
+fits_the_screen() {
+    (($(LC_ALL=C.UTF-8 wc -L <<<"$1") <= 80)) || fail "wider than 80 columns: $1" || return
+    ! LC_ALL=C.UTF-8 grep -qavx '[[:print:]]*' <<<"$1" || fail "not printable: $1"
+}
+
 # value_in OBSERVATION KEY
 value_in() {
     grep -oP "(^| )$2=\K\S*" <<<"$1"
@@ -125,7 +135,7 @@ ends_as() {
 
 # is_cancelled_as VERDICT ID [PART-OF-ITS-LINE...]
 is_cancelled_as() {
-    wait_for_end "$2" 120 || fail "$(grep -v heartbeat "slurm-$2.out")" || return
+    wait_for_end "$2" 120 || fail "$(squeue; tail "$CLUSTER"/log/*; grep -v heartbeat "slurm-$2.out")" || return
     is "$(job_field "$2" JobState) $(report_of "$2" '.verdicts[-1] | .verdict + " " + .action')" "CANCELLED $1 cancel" ||
         fail "$(grep -v heartbeat "slurm-$2.out")" || return
     contains "$(grep "^cryo: $1: " "slurm-$2.out" | tail -n 1)" 'no progress for' 'Last real log line' "${@:3}"

@@ -49,6 +49,14 @@ runs() {
     lacks "$output" 'started relion'
 }
 
+@test "a step can ask for a stricter guard than its job" {
+    local id
+    id=$(submit "srun --cryo-gpu-busy=fail $PROGRAM" --gres=gpu:1)
+    runs FAILED 0 "$id"
+    echo idle >"$NVML/gpu.0"
+    runs COMPLETED 1 "$(submit "srun --cryo-gpu-busy=fail $PROGRAM" --gres=gpu:1)"
+}
+
 @test "wait holds the program until the stranger leaves, and that time is no stall" {
     local id
     id=$(submit "$RIG/fakes/$CRYOSPARC --then $RIG/fakes/workload count 2" --gres=gpu:1 --cryo-gpu-busy=wait --cryo-stall=2s --cryo-on-stall=cancel)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Healthy jobs that ask for `cancel`, and span at least three windows. RELION's are in relion.bats.
+# Runs alone.
 # shellcheck disable=SC2016,SC2154
 
 load common

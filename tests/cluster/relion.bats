@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Real RELION, with and without the plugins.
+# Runs alone.
 
 load common
 load ../rig/relion
@@ -77,4 +78,18 @@ break_rank() {
 @test "with one rank killed, under a launcher that lets the rest live, it is rank-lost" {
     ! ptrace_is_limited || skip 'ptrace is limited here'
     is_cancelled_as rank-lost "$(break_rank KILL 'mpirun --enable-recovery' killed)" 'rank 2 (process'
+}
+
+@test "two jobs on one node, each with its cache as scratch, both give the right result" {
+    local name id ids=()
+    on_stock wait_for_end "$(on_stock submit "$(classification_script '' alone 2)")" 600
+    for name in first second; do
+        ids+=("$(submit "$(classification_script '' "$name" 2) --scratch_dir \"\$CRYO_CACHE_DIR\"" -w g1 --mem=1000M --cryo-cache=ram:100M)")
+    done
+    for id in "${ids[@]}"; do ends_as COMPLETED 0 "$id"; done
+    for name in first second; do diff <(on_stock particle_table alone) <(particle_table "$name"); done
+    for id in "${ids[@]}"; do
+        is "$(report_of "$id" '.cache.peak_mb > 1')" true
+        wait_until 10 test ! -e "$(report_of "$id" .cache.path)"
+    done
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Slow jobs, on this machine's real cores.
+# Runs alone.
 # shellcheck disable=SC2016,SC2154
 
 load common

@@ -117,13 +117,35 @@ static void open_and_read(void)
         perror(argument);
 }
 
-/* Takes that many megabytes. */
-static void hold(void)
+static void take(void)
 {
     const size_t size = strtoul(argument, NULL, 10) << 20;
     char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     memset(memory, 1, size);
+}
+
+/* Takes that many megabytes. */
+static void hold(void)
+{
+    take();
+    doze(NULL);
+}
+
+/* Takes that many megabytes, and then computes on them. */
+static void crunch(void)
+{
+    take();
+    spin(NULL);
+}
+
+/* Takes that many megabytes, and shares them with three children. */
+static void share(void)
+{
+    take();
+    for (int i = 0; i < 3; i++)
+        if (fork() == 0)
+            _exit(doze(NULL) != NULL);
     doze(NULL);
 }
 
@@ -201,6 +223,8 @@ int main(int argc, char **argv)
                  {"cuda-wait", wait_for_gpu},
                  {"open", open_and_read},
                  {"hold", hold},
+                 {"crunch", crunch},
+                 {"share", share},
                  {"map", map},
                  {"handle", deadlock_with_handler}};
     pthread_t heart;

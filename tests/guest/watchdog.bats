@@ -21,7 +21,7 @@ setup() {
 teardown() {
     [[ -z ${server:-} ]] || { kill -KILL "$server" && umount -l "$CLUSTER/dead"; }
     cancel_all_jobs
-    tail -n 20 "$CLUSTER/log/here.log" # shown only on a failure
+    tail -n 20 "$CLUSTER/log/here.log" && grep -v heartbeat "slurm-$(squeue -ht all -o %A | sort | tail -n 1).out" # shown only on a failure
     no_node_is_drained
 }
 
@@ -92,4 +92,37 @@ is_thrashing() {
         echo 0 >"$(echo /sys/fs/cgroup/system.slice/*/job_"$(<waiting)")/cgroup.pressure" && rm waiting
     } 3>&- &
     is_thrashing 'echo $SLURM_JOB_ID >id; mv id waiting; while [[ -e waiting ]]; do sleep 1; done'
+}
+
+@test "the report's CPU and memory are within a tenth of the cgroup's, with page cache apart" {
+    local id
+    id=$(submit "cat /mnt/data/particles >/dev/null; $WORK crunch 20 300 & sleep 17
+        job=/sys/fs/cgroup\$(sed 's/^0:://; s|/step_.*||' /proc/self/cgroup)
+        grep '^anon ' \$job/memory.stat; wait; grep -h usage_usec \$job/step_*/user/cpu.stat" --mem=900M)
+    ends_as COMPLETED 0 "$id"
+    is_near "$(report_of "$id" .used.peak_memory_mb)" "$(awk '/^anon / {print $2 / 2^20}' "slurm-$id.out")"
+    is_near "$(report_of "$id" .used.cpu_s)" "$(awk '/^usage_usec / {print $2 / 1e6}' "slurm-$id.out")"
+    is "$(report_of "$id" '.used | [.oom_kills, .reread_bytes < 1e7, .peak_page_cache_mb != null] | join(" ")')" '0 true true'
+}
+
+@test "a job that reads its data again for lack of memory is told that more would help" {
+    local id
+    echo 1 >/proc/sys/vm/drop_caches
+    id=$(submit "$WORK idle 1; for pass in 1 2 3 4; do cat /mnt/data/particles >/dev/null; done; sleep 10" --mem=120M)
+    wait_for_end "$id" 300
+    contains "$(cryoctl report "$id")" 'More memory would help'
+}
+
+@test "a mount in a cache is not crossed, and the cache goes once the mount has" {
+    local id cache
+    id=$(submit "$WORK idle 1; mkdir \$CRYO_CACHE_DIR/in; touch \$CRYO_CACHE_DIR/own made; sleep 600" --mem=100M --cryo-cache=ram:50M)
+    wait_until 90 test -e made
+    cache=$(report_of "$id" .cache.path)
+    as_user mkdir outside && as_user touch outside/kept
+    mount --bind outside "$cache/in"
+    scancel "$id" && wait_until 90 queue_is_empty
+    is "$(find /dev/shm/slurm-cryo -type f -printf '%f')" kept
+    umount /dev/shm/slurm-cryo/retired.*/in
+    submit true && wait_until 90 queue_is_empty
+    is "$(ls /dev/shm/slurm-cryo outside | xargs)" '/dev/shm/slurm-cryo: outside: kept'
 }

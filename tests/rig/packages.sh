@@ -1,6 +1,6 @@
 #!/bin/bash
 # usage: packages.sh GROUP...   Installs what the groups lack, saying so first.
-# The groups are build, cluster, relion, test, guest and lint.
+# The groups are build, cluster, relion, test, guest, roots and lint.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 missing=()
@@ -57,6 +57,8 @@ for group; do
     test)
         need_library cmocka libcmocka-dev
         need_command bats
+        need_command ps procps
+        need_command script bsdutils
         [[ -x /usr/bin/time ]] || missing+=(time)
         ;;
     guest)
@@ -65,6 +67,10 @@ for group; do
         need_command cpio
         need_command depmod kmod
         need_library fuse3 libfuse3-dev
+        ;;
+    roots)
+        need_command debootstrap
+        need_command git
         ;;
     lint)
         need_command clang-format

@@ -13,6 +13,7 @@ if [[ $1 == --inside ]]; then
     # This shell stays as process 1, to reap the daemons.
     if ((EUID == 0)); then
         mount -t tmpfs run /run # where the default state_dir is
+        mount -t tmpfs shm /dev/shm
         "$@"
     else
         setpriv --inh-caps=-all --ambient-caps=-all "$@"

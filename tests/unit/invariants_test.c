@@ -370,6 +370,52 @@ PROPERTY(deciding_twice_equals_deciding_once)
     return holds_if(second.outcome == CRYO_KEPT && cryo_request_equal(trial->given, &second.given));
 }
 
+static struct cryo_decision decide_with_cache(const struct trial *trial,
+                                              struct cryo_submission *job)
+{
+    struct cryo_decision decision;
+
+    job->options.cache = CRYO_CACHE_RAM;
+    job->options.cache_mb = 5000;
+    cryo_decide(&trial->site, job, &decision);
+    return decision;
+}
+
+PROPERTY(a_ram_cache_adds_its_size_or_is_refused)
+{
+    struct cryo_submission job = trial->submission;
+    const struct cryo_decision with = decide_with_cache(trial, &job);
+    const uint64_t before_mb = mem_of(trial, trial->asked);
+    struct cryo_request larger = *trial->asked;
+
+    if (trial->script->kind == OTHER || nodes_of(trial->asked) > 1 || !before_mb ||
+        !holders(trial, trial->asked))
+        return DOES_NOT_APPLY;
+    larger.memory = (struct cryo_memory){CRYO_MEM_PER_NODE, before_mb + 5000};
+    if (with.outcome == CRYO_REFUSED)
+        return holds_if(!holders(trial, &larger) && cryo_request_equal(trial->asked, &with.given));
+
+    /* Memory per CPU or GPU is rounded up to whole megabytes. */
+    const uint64_t added_mb = mem_of(trial, &with.given) - before_mb;
+    return holds_if(added_mb >= 5000 && added_mb <= 5000 + cpus_of(trial->asked) + 8);
+}
+
+PROPERTY(a_ram_cache_is_added_once)
+{
+    struct cryo_submission job = trial->submission;
+    const struct cryo_decision first = decide_with_cache(trial, &job);
+    char record[CRYO_RECORD_SIZE];
+
+    if (first.outcome != CRYO_SHAPED)
+        return DOES_NOT_APPLY;
+    cryo_record(trial->asked, &first, record);
+    job.request = first.given;
+    job.has_cache_reserved = strstr(record, CRYO_CACHE_MARK);
+
+    const struct cryo_decision second = decide_with_cache(trial, &job);
+    return holds_if(cryo_request_equal(&first.given, &second.given));
+}
+
 PROPERTY(with_no_shapes_a_job_passes_unchanged)
 {
     struct cryo_decision blind;
@@ -411,5 +457,6 @@ RUN(T(a_job_that_is_not_ours_is_unchanged), T(memory_per_node_or_gpu_is_never_ch
     T(the_environment_agrees_so_that_srun_starts_one_copy),
     T(nothing_is_cut_under_a_count_that_a_step_or_client_relies_on),
     T(a_thread_count_is_undercut_only_to_fit_a_node), T(deciding_twice_equals_deciding_once),
+    T(a_ram_cache_adds_its_size_or_is_refused), T(a_ram_cache_is_added_once),
     T(with_no_shapes_a_job_passes_unchanged), T(unconfirmed_shapes_shape_alike_but_never_refuse),
     T(only_what_cannot_run_is_refused))

@@ -147,6 +147,7 @@ static void assert_documented(const struct cryo_section *section, const char *pa
             if (!strstr(page, quoted))
                 fail_msg("%s is not in the manual", key->name);
             assert_documented(key->items, page);
+            assert_documented(key->members, page);
         }
 }
 

@@ -1,4 +1,4 @@
-#include "watch/deaths.h"
+#include "watch/mail.h"
 
 #include <stdalign.h>
 #include <stdio.h>
@@ -6,29 +6,31 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-static int open_socket(uid_t uid, uint32_t job_id, struct sockaddr_un *address)
+static int open_socket(enum cryo_topic topic, uid_t uid, uint32_t job_id,
+                       struct sockaddr_un *address)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "slurm-cryo/%u/%u", uid, job_id);
+    snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "slurm-cryo/%u/%u%s", uid, job_id,
+             topic == CRYO_TOPIC_TALLIES ? "/tallies" : "");
     return socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-void cryo_death_tell(uid_t uid, uint32_t job_id, const struct cryo_death *death)
+void cryo_mail_send(enum cryo_topic topic, uid_t uid, uint32_t job_id, const void *letter,
+                    size_t size)
 {
     struct sockaddr_un address;
-    const int fd = open_socket(uid, job_id, &address);
+    const int fd = open_socket(topic, uid, job_id, &address);
 
     if (fd < 0)
         return;
-    (void)sendto(fd, death, sizeof *death, MSG_NOSIGNAL, (const struct sockaddr *)&address,
-                 sizeof address);
+    (void)sendto(fd, letter, size, MSG_NOSIGNAL, (const struct sockaddr *)&address, sizeof address);
     close(fd);
 }
 
-int cryo_deaths_listen(uint32_t job_id)
+int cryo_mail_listen(enum cryo_topic topic, uint32_t job_id)
 {
     struct sockaddr_un address;
-    const int fd = open_socket(getuid(), job_id, &address);
+    const int fd = open_socket(topic, getuid(), job_id, &address);
     const int yes = 1;
 
     if (fd < 0 || (setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &yes, sizeof yes) == 0 &&
@@ -38,13 +40,13 @@ int cryo_deaths_listen(uint32_t job_id)
     return -1;
 }
 
-bool cryo_death_next(int listener, struct cryo_death *death, pid_t *sender)
+bool cryo_mail_next(int listener, void *letter, size_t size, pid_t *sender)
 {
     /* Anyone on the node can send, so a flood must not hold the watchdog. */
     for (int tries = 0; tries < 64; tries++) {
         struct ucred from;
         alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof from)];
-        struct iovec content = {death, sizeof *death};
+        struct iovec content = {letter, size};
         struct msghdr message = {.msg_iov = &content,
                                  .msg_iovlen = 1,
                                  .msg_control = control,
@@ -54,7 +56,7 @@ bool cryo_death_next(int listener, struct cryo_death *death, pid_t *sender)
 
         if (got < 0)
             break;
-        if (got != sizeof *death || !header || header->cmsg_type != SCM_CREDENTIALS)
+        if ((size_t)got != size || !header || header->cmsg_type != SCM_CREDENTIALS)
             continue;
         memcpy(&from, CMSG_DATA(header), sizeof from);
         *sender = from.pid;

@@ -1,0 +1,79 @@
+#include "cache.h"
+
+#include <fts.h>
+#include <sys/statvfs.h>
+
+static const double MB = 1024 * 1024;
+static const double RARITY = 2000;
+static const double DEADLINE_S = 2;
+static const double LAST_DEADLINE_S = 0.03;
+
+/* With no size to go by, a filesystem is full at this much room. */
+static const double LEAST_ROOM_MB = 64;
+
+struct survey {
+    char path[PATH_MAX];
+    double held_mb;
+    double room_mb;
+    bool is_known;
+};
+
+static void survey_cache(void *argument)
+{
+    struct survey *survey = argument;
+    char *const roots[] = {survey->path, NULL};
+    struct statvfs space;
+
+    if (statvfs(survey->path, &space) != 0)
+        return;
+    survey->room_mb = (double)space.f_bavail * (double)space.f_frsize / MB;
+
+    FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
+    for (const FTSENT *entry = NULL; tree && (entry = fts_read(tree));)
+        if (entry->fts_info == FTS_F)
+            survey->held_mb += (double)entry->fts_statp->st_blocks * 512 / MB /
+                               (double)CRYO_MAX(entry->fts_statp->st_nlink, 1);
+    survey->is_known = tree && fts_close(tree) == 0;
+}
+
+static void warn(struct cryo_cache_gauge *gauge, struct cryo_voice *voice, double room_mb)
+{
+    const struct cryo_brief *brief = voice->outlet.brief;
+    const double reserved_mb = (double)brief->cache_mb;
+    const struct cryo_shown held = cryo_show_about(gauge->held_mb);
+
+    if (brief->cache_mb && gauge->held_mb > reserved_mb + 1 && !gauge->has_said_over) {
+        gauge->has_said_over = true;
+        cryo_voice_say(voice,
+                       "the RAM cache holds %s, past the %s reserved for it. The rest comes out of "
+                       "the job's own memory; raise --cryo-cache",
+                       held.text, cryo_show_size(brief->cache_mb).text);
+    }
+    if (!gauge->has_said_room &&
+        (brief->cache_mb ? gauge->held_mb + room_mb + 1 < reserved_mb : room_mb < LEAST_ROOM_MB)) {
+        gauge->has_said_room = true;
+        cryo_voice_say(voice,
+                       "the cache holds %s, and the filesystem of %s has room for only %s more",
+                       held.text, brief->cache, cryo_show_about(room_mb).text);
+    }
+}
+
+void cryo_cache_gauge_read(struct cryo_cache_gauge *gauge, struct cryo_voice *voice, bool is_last)
+{
+    const double started_s = cryo_now_s();
+    struct survey survey = {.is_known = false};
+
+    if (!voice->outlet.brief->cache[0] || (!is_last && started_s < gauge->next_s))
+        return;
+    cryo_copy(survey.path, sizeof survey.path, voice->outlet.brief->cache);
+
+    const bool is_done = cryo_errand_run(&gauge->errand, survey_cache, &survey, sizeof survey,
+                                         is_last ? LAST_DEADLINE_S : DEADLINE_S);
+    gauge->next_s = started_s + CRYO_MIN(RARITY * (cryo_now_s() - started_s), 600);
+    if (!is_done || !survey.is_known)
+        return;
+    gauge->is_measured = true;
+    gauge->held_mb = survey.held_mb;
+    gauge->peak_mb = CRYO_MAX(gauge->peak_mb, survey.held_mb);
+    warn(gauge, voice, survey.room_mb);
+}

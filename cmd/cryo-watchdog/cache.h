@@ -1,0 +1,21 @@
+/* Measures the job's cache, and warns when it outgrows its reservation or its filesystem. */
+#ifndef CRYO_WATCHDOG_CACHE_H
+#define CRYO_WATCHDOG_CACHE_H
+
+#include "voice.h"
+
+/* Start it zeroed. */
+struct cryo_cache_gauge {
+    double held_mb;
+    double peak_mb;
+    bool is_measured;
+    bool has_said_over;
+    bool has_said_room;
+    double next_s;
+    struct cryo_errand errand;
+};
+
+/* It skips turns, unless is_last, so that a cache of many files costs no more than one of few. */
+void cryo_cache_gauge_read(struct cryo_cache_gauge *gauge, struct cryo_voice *voice, bool is_last);
+
+#endif

@@ -1,0 +1,146 @@
+#include "jobs.h"
+
+#include <stdlib.h>
+
+#include "advice/summary.h"
+#include "capture.h"
+#include "util/errand.h"
+#include "util/units.h"
+#include "words.h"
+
+static const double READ_DEADLINE_S = 3;
+
+char *cryo_jobs_fetch(const char *id, struct cryo_error *error)
+{
+    return cryo_capture((const char *const[]){"scontrol", "--all", "--", "show", "job", id, NULL},
+                        id != NULL, error);
+}
+
+/* A value that runs to the end of its line, and so may hold spaces. */
+static void copy_rest(const char *record, const char *label, char *value, size_t size)
+{
+    const char *start = strstr(record, label);
+
+    start = start ? start + strlen(label) : "";
+    cryo_copy(value, CRYO_MIN(size, strcspn(start, "\n") + 1), start);
+}
+
+static void read_tres(const char *tres, struct cryo_known_job *job)
+{
+    const char *gpus = tres ? strstr(tres, "gres/gpu=") : NULL;
+    const char *memory = tres ? strstr(tres, "mem=") : NULL;
+    char size[32];
+
+    job->gpus = gpus ? strtoull(gpus + strlen("gres/gpu="), NULL, 10) : 0;
+    memory = memory ? memory + strlen("mem=") : "";
+    cryo_copy(size, CRYO_MIN(sizeof size, strcspn(memory, ",") + 1), memory);
+    (void)cryo_parse_size(size, &job->memory_mb);
+}
+
+/* Without accounting for GPUs, only the request tells. */
+static uint64_t gpus_in(const char *request)
+{
+    const char *gpus = request ? strstr(request, "gpu") : NULL;
+    uint64_t count = gpus != NULL;
+
+    for (; gpus && *gpus && *gpus != ','; gpus++)
+        if ((*gpus == ':' || *gpus == '=') &&
+            strspn(gpus + 1, "0123456789") == strcspn(gpus + 1, ","))
+            count = strtoull(gpus + 1, NULL, 10);
+    return count;
+}
+
+static void read_words(char *record, struct cryo_known_job *job)
+{
+    const struct cryo_words words = cryo_words_cut(record, strlen(record));
+    const char *user = cryo_value_of(words, "UserId");
+    const char *state = cryo_value_of(words, "JobState");
+    const char *run_time = cryo_value_of(words, "RunTime");
+    const char *allocated = cryo_value_of(words, "AllocTRES");
+    const char *number = user ? strrchr(user, '(') : NULL;
+
+    job->uid = number ? (uid_t)strtoul(number + 1, NULL, 10) : (uid_t)-1;
+    if (number)
+        cryo_copy(job->user, CRYO_MIN(sizeof job->user, (size_t)(number - user) + 1), user);
+    cryo_copy(job->state, sizeof job->state, state ? state : "");
+    cryo_copy(job->run_time, sizeof job->run_time, run_time ? run_time : "");
+    job->nodes = cryo_number_of(words, "NumNodes");
+    job->cpus = cryo_number_of(words, "NumCPUs");
+    read_tres(allocated ? allocated : cryo_value_of(words, "TRES"), job);
+    if (!job->gpus)
+        job->gpus = gpus_in(cryo_value_of(words, "TresPerJob"));
+    if (!job->gpus)
+        job->gpus = gpus_in(cryo_value_of(words, "TresPerNode")) * job->nodes;
+}
+
+bool cryo_jobs_next(char **position, struct cryo_known_job *job)
+{
+    char *record = *position ? strstr(*position, "JobId=") : NULL;
+    char comment[1024];
+
+    if (!record)
+        return false;
+    if ((*position = strstr(record, "\n\nJobId=")))
+        *(*position)++ = '\0';
+    *job = (struct cryo_known_job){.id = (uint32_t)strtoul(record + strlen("JobId="), NULL, 10)};
+    copy_rest(record, " JobName=", job->name, sizeof job->name);
+    copy_rest(record, "\n   StdErr=", job->places[0], PATH_MAX);
+    if (!job->places[0][0]) /* later releases leave it empty unless it was named */
+        copy_rest(record, "\n   StdOut=", job->places[0], PATH_MAX);
+    job->places[0][cryo_basename(job->places[0]) - job->places[0]] = '\0';
+    copy_rest(record, "\n   WorkDir=", job->places[1], PATH_MAX);
+    copy_rest(record, "\n   AdminComment=", comment, sizeof comment);
+
+    const char *app = strstr(comment, "cryo: ");
+    if (app) {
+        app += strlen("cryo: ");
+        app = cryo_after(app, "audit, ") && strstr(app, ": ") ? strstr(app, ": ") + 2 : app;
+        cryo_copy(job->app, CRYO_MIN(sizeof job->app, strcspn(app, ": ") + 1), app);
+    }
+    /* Past the name, which could hold anything that looks like a field. */
+    read_words(strstr(record, "\n   UserId=") ? strstr(record, "\n   UserId=") : record, job);
+    return true;
+}
+
+struct search {
+    struct cryo_known_job job;
+    bool has_lists;
+    json_t *report;
+    struct cryo_error error;
+};
+
+static void search_places(void *argument)
+{
+    struct search *search = argument;
+    const struct cryo_known_job *job = &search->job;
+
+    cryo_fail(&search->error, "it has no directory");
+    for (size_t i = CRYO_COUNT(job->places); i-- > 0 && !search->report;) {
+        char path[PATH_MAX] = "";
+        struct cryo_error cause = {"it is another job's"};
+        uid_t owner = 0;
+
+        if (job->places[i][0] != '/')
+            continue;
+        cryo_join(path, sizeof path, job->places[i], cryo_basename(job->places[i])[0] ? "/" : "",
+                  "cryo-", cryo_show_count(job->id).text, ".json");
+        search->report = cryo_report_load(path, search->has_lists, &owner, &cause);
+        if (search->report &&
+            (owner != job->uid || cryo_report_number(search->report, NULL, "job_id") != job->id)) {
+            json_decref(search->report);
+            search->report = NULL;
+        }
+        cryo_fail(&search->error, "%.300s: %.200s", path, cause.text);
+    }
+}
+
+json_t *cryo_jobs_report(const struct cryo_known_job *job, bool has_lists, struct cryo_error *error)
+{
+    struct search search = {.job = *job, .has_lists = has_lists};
+    struct cryo_errand errand = {0};
+
+    if (!cryo_errand_run(&errand, search_places, &search, sizeof search, READ_DEADLINE_S))
+        cryo_fail(&search.error, "its directory does not answer");
+    *error = search.error;
+    return search.report;
+}

@@ -1,0 +1,176 @@
+/* cryoctl status */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "advice/summary.h"
+#include "commands.h"
+#include "jobs.h"
+#include "terminal.h"
+#include "util/units.h"
+
+static const char HELP[] =
+    "usage: cryoctl status [--user=NAME] [--json]\n"
+    "\n"
+    "Lists the running cryo-EM jobs with their shape, how long ago each last made\n"
+    "progress, and its verdict. A job whose report you may not read shows \"?\".\n"
+    "The status is 1 if a job has a verdict, and 2 on an error.\n"
+    "\n"
+    "example: cryoctl status --user=$USER\n";
+
+/* A report is renewed about once a minute, so one this old has lost its watchdog. */
+static const double STALE_S = 300;
+
+static json_t *printable(const char *text)
+{
+    char safe[512];
+
+    cryo_copy(safe, sizeof safe, text ? text : "");
+    cryo_make_printable(safe);
+    return cryo_json_text_or_null(safe);
+}
+
+static const char *text_of(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static double age_s(const struct cryo_summary *summary)
+{
+    struct tm utc = {0};
+
+    if (!strptime(summary->started, "%Y-%m-%dT%H:%M:%SZ", &utc) || summary->elapsed_s < 0)
+        return CRYO_UNMEASURED;
+    return CRYO_MAX(difftime(time(NULL), timegm(&utc)) - summary->elapsed_s, 0);
+}
+
+static json_t *describe(const struct cryo_known_job *job, const json_t *report, const char *problem)
+{
+    const struct cryo_summary summary = cryo_summary_of(report);
+    const double progress_s = cryo_report_number(report, NULL, "last_progress_s");
+    const double quiet_s = json_object_get(report, "last_progress_s") && summary.elapsed_s >= 0
+                               ? CRYO_MAX(summary.elapsed_s - CRYO_MAX(progress_s, 0), 0)
+                               : CRYO_UNMEASURED;
+
+    return json_pack(
+        "{s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:I, s:I, s:o, s:o, s:o, s:o, s:o}",
+        "job_id", (json_int_t)job->id, "user", printable(job->user), "name", printable(job->name),
+        "state", printable(job->state), "run_time", printable(job->run_time), "app",
+        printable(summary.app[0] ? summary.app : job->app), "type", printable(summary.type),
+        "nodes", (json_int_t)job->nodes, "cpus", (json_int_t)job->cpus, "gpus",
+        (json_int_t)(job->nodes == 1 && summary.gpus > 0 ? (uint64_t)summary.gpus : job->gpus),
+        "memory_mb", (json_int_t)job->memory_mb, "no_progress_s", cryo_json_measured(quiet_s),
+        "last_line", printable(text_of(report, "last_line")), "verdict",
+        printable(text_of(report, "verdict")), "report_age_s", cryo_json_measured(age_s(&summary)),
+        "report_problem", printable(report ? NULL : problem));
+}
+
+static json_t *gather(char *text, const char *user)
+{
+    static struct cryo_known_job job;
+    json_t *jobs = json_array();
+
+    for (char *position = text; cryo_jobs_next(&position, &job);) {
+        struct cryo_error problem;
+
+        if (!(cryo_equal(job.state, "RUNNING") || cryo_equal(job.state, "SUSPENDED")) ||
+            (user && !cryo_equal(job.user, user)))
+            continue;
+
+        json_t *report = cryo_jobs_report(&job, false, &problem);
+        if (report || job.app[0])
+            json_array_append_new(jobs, describe(&job, report, problem.text));
+        json_decref(report);
+    }
+    return jobs;
+}
+
+static void print_row(const json_t *job)
+{
+    const char *verdict = text_of(job, "verdict");
+    const char *type = text_of(job, "type");
+    const char *app = text_of(job, "app");
+    const char *user = text_of(job, "user");
+    const double quiet_s = cryo_report_number(job, NULL, "no_progress_s");
+    const bool is_unknown = text_of(job, "report_problem") != NULL;
+    const bool is_stale = cryo_report_number(job, NULL, "report_age_s") > STALE_S;
+    char cell[160] = "";
+
+    cryo_print_cell(CRYO_PLAIN,
+                    cryo_show_count((uint64_t)cryo_report_number(job, NULL, "job_id")).text, 10);
+    cryo_print_cell(CRYO_PLAIN, user ? user : "?", 9);
+    cryo_join(cell, sizeof cell, app ? app : "?", type ? "/" : "", type ? type : "");
+    cryo_print_cell(CRYO_PLAIN, cell, 20);
+    snprintf(cell, sizeof cell, "%.0f/%.0f/%.0f/%s", cryo_report_number(job, NULL, "nodes"),
+             cryo_report_number(job, NULL, "cpus"), cryo_report_number(job, NULL, "gpus"),
+             cryo_show_about(cryo_report_number(job, NULL, "memory_mb")).text);
+    cryo_print_cell(CRYO_PLAIN, cell, 17);
+    cryo_print_cell(CRYO_PLAIN,
+                    quiet_s < 0
+                        ? "?"
+                        : cryo_show_duration(
+                              quiet_s < 3600 ? quiet_s : quiet_s - (double)((uint64_t)quiet_s % 60))
+                              .text,
+                    11);
+    cryo_print_last_cell(verdict ? CRYO_BAD : CRYO_PLAIN,
+                         cryo_equal(text_of(job, "state"), "SUSPENDED") ? "(suspended)"
+                         : verdict                                      ? verdict
+                         : is_unknown                                   ? "?"
+                         : is_stale                                     ? "(not watched)"
+                                                                        : "-",
+                         13);
+}
+
+static enum cryo_exit show(json_t *jobs, bool as_json)
+{
+    enum cryo_exit status = CRYO_EXIT_OK;
+
+    if (!as_json && json_array_size(jobs) == 0)
+        puts("No cryo-EM job is running.");
+    else if (!as_json)
+        cryo_print_last_cell(
+            CRYO_BOLD, "JOB       USER     APP/TYPE            NODE/CPU/GPU/MEM QUIET FOR  VERDICT",
+            CRYO_COLUMNS);
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        if (text_of(json_array_get(jobs, i), "verdict"))
+            status = CRYO_EXIT_FINDING;
+        if (!as_json)
+            print_row(json_array_get(jobs, i));
+    }
+    if (as_json)
+        cryo_print_json(json_pack("{s:O}", "jobs", jobs));
+    json_decref(jobs);
+    return status;
+}
+
+enum cryo_exit cryo_status_command(int argc, char **argv)
+{
+    static const struct option options[] = {{"user", required_argument, NULL, 'u'},
+                                            {"json", no_argument, NULL, 'j'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    struct cryo_error error;
+    const char *user = NULL;
+    bool as_json = false;
+
+    for (int option = 0; (option = cryo_next_option(argc, argv, ":hu:", options, &error)) != -1;) {
+        if (option == '?')
+            return cryo_give_up(&error);
+        if (option == 'h')
+            return cryo_give_help(HELP);
+        user = option == 'u' ? optarg : user;
+        as_json |= option == 'j';
+    }
+    if (optind < argc) {
+        cryo_complain("status lists every job; for one, use `cryoctl report %.64s`", argv[optind]);
+        return CRYO_EXIT_ERROR;
+    }
+
+    char *text = cryo_jobs_fetch(NULL, &error);
+    if (!text)
+        return cryo_give_up(&error);
+
+    json_t *jobs = gather(text, user);
+    free(text);
+    return show(jobs, as_json);
+}

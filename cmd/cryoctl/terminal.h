@@ -1,0 +1,34 @@
+/* Text for 80 columns. Whatever passes through here is made printable. */
+#ifndef CRYO_CRYOCTL_TERMINAL_H
+#define CRYO_CRYOCTL_TERMINAL_H
+
+#include "util/text.h"
+
+enum {
+    CRYO_COLUMNS = 80
+};
+
+enum cryo_style {
+    CRYO_PLAIN,
+    CRYO_BOLD,
+    CRYO_GOOD,
+    CRYO_WARNING,
+    CRYO_BAD,
+};
+
+/* Styles show only on a terminal, and without NO_COLOR. */
+void cryo_print_styled(enum cryo_style style, const char *text);
+
+/* Pads text to that many columns, or cuts it and ends it with '~'. */
+void cryo_print_cell(enum cryo_style style, const char *text, size_t columns);
+
+/* The same with no padding, and then a newline. */
+void cryo_print_last_cell(enum cryo_style style, const char *text, size_t columns);
+
+/* Wraps between words, for a cursor that is `indent` columns in already. */
+void cryo_print_wrapped(size_t indent, const char *format, ...) CRYO_PRINTF(2, 3);
+
+/* One character for a value from 0 to 1, or a space for a negative one. */
+const char *cryo_bar(double fraction);
+
+#endif
