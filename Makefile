@@ -1,12 +1,17 @@
-# make, make install, make demo, make test, make lint, make bench. README.md says what each needs.
+# make, make install, make uninstall, make dist, make deb, make demo, make test, make lint, make bench. README.md says what each needs.
 
 VERSION := 0.1.0
+RELEASED := 2026-12-25
 
 PREFIX ?= /usr/local
 DESTDIR ?=
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 LIBEXECDIR ?= $(PREFIX)/libexec
+MANDIR ?= $(PREFIX)/share/man
+DOCDIR ?= $(PREFIX)/share/doc/slurm-cryo
+# Where slurm.conf is, as given to Slurm's own configure.
+SYSCONFDIR ?= /etc/slurm
 BUILD ?= build
 
 # The Slurm to build for: the one whose sbatch is on the PATH, unless it is named.
@@ -22,10 +27,11 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
 WERROR ?=
 PKG_CONFIG ?= pkg-config
-PACKAGE_CFLAGS := $(shell $(PKG_CONFIG) --cflags hwloc jansson libdw 2>/dev/null)
+PACKAGE_CFLAGS := $(shell $(PKG_CONFIG) --cflags hwloc jansson libdw libelf 2>/dev/null)
 HWLOC_LIBS := $(shell $(PKG_CONFIG) --libs hwloc 2>/dev/null)
 JANSSON_LIBS := $(shell $(PKG_CONFIG) --libs jansson 2>/dev/null)
 LIBDW_LIBS := $(shell $(PKG_CONFIG) --libs libdw 2>/dev/null)
+LIBELF_LIBS := $(shell $(PKG_CONFIG) --libs libelf 2>/dev/null)
 
 # With the toolkit, the probe also gives CUDA's own view. The runtime is linked in, so nodes need
 # only the driver. CUDA_HOME= builds without it.
@@ -33,10 +39,12 @@ CUDA_HOME ?= /usr/local/cuda
 CUDA_RUNTIME := $(if $(CUDA_HOME),$(firstword $(wildcard $(CUDA_HOME)/lib*/libcudart_static.a)))
 CUDA_CFLAGS := $(if $(CUDA_RUNTIME),-DCRYO_HAS_CUDA -isystem $(CUDA_HOME)/include)
 
-# The SPANK plugin finds its helpers from its own place, so PREFIX is not compiled in.
-LIBEXEC_FROM_PLUGIN := $(shell realpath -ms --relative-to='$(LIBDIR)/slurm-cryo' '$(LIBEXECDIR)/slurm-cryo')
-DEFINES := -D_GNU_SOURCE -DCRYO_VERSION='"$(VERSION)"' \
-	-DCRYO_LIBEXEC_FROM_PLUGIN='"$(LIBEXEC_FROM_PLUGIN)"' -DCRYO_SLURM_BINDIR='"$(SLURM_PREFIX)/bin"'
+# The parts find each other from their own places, so PREFIX is not compiled in.
+relative = $(shell realpath -ms --relative-to='$(1)' '$(2)')
+DEFINES := -D_GNU_SOURCE -DCRYO_VERSION='"$(VERSION)"' -DCRYO_SYSCONFDIR='"$(SYSCONFDIR)"' \
+	-DCRYO_LIBEXEC_FROM_PLUGIN='"$(call relative,$(LIBDIR)/slurm-cryo,$(LIBEXECDIR)/slurm-cryo)"' \
+	-DCRYO_PLUGINS_FROM_BIN='"$(call relative,$(BINDIR),$(LIBDIR)/slurm-cryo)"' \
+	-DCRYO_SLURM_BINDIR='"$(SLURM_PREFIX)/bin"'
 INCLUDES := -Ilib $(PACKAGE_CFLAGS) $(addprefix -isystem ,$(filter-out /usr/include,$(SLURM_PREFIX)/include))
 LANGUAGE := -std=gnu11 $(DEFINES) $(INCLUDES) $(CUDA_CFLAGS) $(CPPFLAGS)
 
@@ -52,10 +60,13 @@ LIBRARY := $(BUILD)/libcryo.a
 PLUGINS := $(BUILD)/job_submit_cryo.so $(BUILD)/spank_cryo.so
 HELPERS := $(addprefix $(BUILD)/,cryo-watchdog cryo-stacks cryo-gpu-probe cryo-machine cryo-sweep)
 
-.PHONY: all install clean FORCE
+DOCUMENTS := README.md $(wildcard *.example docs/*.md examples/*.* examples/*/*)
+MANUALS := $(addprefix $(BUILD)/,cryoctl.1 cryo.json.5 slurm-cryo.7)
+
+.PHONY: all install uninstall dist deb clean FORCE
 .DELETE_ON_ERROR:
 
-all: $(PLUGINS) $(BUILD)/cryoctl $(HELPERS)
+all: $(PLUGINS) $(BUILD)/cryoctl $(HELPERS) $(MANUALS)
 
 # Changes when the flags or the installed Slurm do, because a stale plugin would stop slurmctld.
 $(BUILD)/configuration: FORCE
@@ -85,7 +96,7 @@ $(BUILD)/spank_cryo.so: $(call objects,spank) $(LIBRARY) spank/exports.map
 		$(filter %.o %.a,$^) $(JANSSON_LIBS) -ldl -o $@
 
 $(BUILD)/cryoctl: $(call objects,cmd/cryoctl) $(LIBRARY)
-	$(LINK) $^ $(HWLOC_LIBS) $(JANSSON_LIBS) -o $@
+	$(LINK) $^ $(HWLOC_LIBS) $(LIBELF_LIBS) $(JANSSON_LIBS) -o $@
 
 $(BUILD)/cryo-machine: $(call objects,cmd/cryo-machine) $(LIBRARY)
 	$(LINK) $^ $(HWLOC_LIBS) $(JANSSON_LIBS) -o $@
@@ -102,12 +113,46 @@ $(BUILD)/cryo-stacks: $(call objects,cmd/cryo-stacks) $(LIBRARY)
 $(BUILD)/cryo-gpu-probe: $(call objects,cmd/cryo-gpu-probe) $(LIBRARY)
 	$(LINK) $^ $(CUDA_RUNTIME) $(JANSSON_LIBS) -ldl -lrt -o $@
 
+# Each man page is its head in man/, and then pages of the manual.
+$(BUILD)/cryoctl.1: man/cryoctl.1.md docs/cryoctl.md
+$(BUILD)/cryo.json.5: man/cryo.json.5.md docs/settings.md
+$(BUILD)/slurm-cryo.7: man/slurm-cryo.7.md docs/options.md docs/watchdog.md
+$(MANUALS): man/roff.awk
+	@mkdir -p $(@D)
+	awk -v page=$(@F) -v version=$(VERSION) -v day=$(RELEASED) -f man/roff.awk $(filter %.md,$^) >$@
+
 # install(1) unlinks first, so a running daemon keeps the copy that it has mapped.
 install: all
 	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)/slurm-cryo' $(PLUGINS)
 	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(BUILD)/cryoctl
 	install -D -m 755 -t '$(DESTDIR)$(LIBEXECDIR)/slurm-cryo' $(HELPERS)
+	for page in $(MANUALS); do install -D -m 644 -t '$(DESTDIR)$(MANDIR)'/man$${page##*.} $$page || exit; done
+	for file in $(DOCUMENTS); do install -D -m 644 $$file '$(DESTDIR)$(DOCDIR)'/$$file || exit; done
 	@echo 'Installed for the Slurm in $(SLURM_PREFIX). Install again whenever that is upgraded.'
+
+uninstall:
+	@echo 'Take cryo out of JobSubmitPlugins and plugstack.conf first, or slurmctld will not start again.'
+	rm -f '$(DESTDIR)$(BINDIR)/cryoctl' \
+		$(foreach file,$(notdir $(PLUGINS)),'$(DESTDIR)$(LIBDIR)/slurm-cryo/$(file)') \
+		$(foreach file,$(notdir $(HELPERS)),'$(DESTDIR)$(LIBEXECDIR)/slurm-cryo/$(file)') \
+		$(foreach file,$(notdir $(MANUALS)),'$(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(file)))/$(file)') \
+		$(foreach file,$(DOCUMENTS),'$(DESTDIR)$(DOCDIR)/$(file)')
+	for place in $(foreach inside,docs examples/cryosparc examples/relion examples,'$(DESTDIR)$(DOCDIR)/$(inside)') \
+		'$(DESTDIR)$(DOCDIR)' '$(DESTDIR)$(LIBDIR)/slurm-cryo' '$(DESTDIR)$(LIBEXECDIR)/slurm-cryo'; do \
+		test ! -d "$$place" || rmdir --ignore-fail-on-non-empty "$$place" || exit; done
+
+RELEASE := slurm-cryo-$(VERSION)
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/$(RELEASE).tar.gz --sort=name --owner=0 --group=0 --transform='s,^,$(RELEASE)/,S' \
+		Makefile COPYING README.md *.example .ci .clang-* cmd debian docs examples job_submit lib man spank tests
+
+# From a copy, since dpkg-buildpackage writes beside its source.
+deb: dist
+	@tests/rig/packages.sh build deb
+	rm -rf $(BUILD)/deb && mkdir $(BUILD)/deb && tar -xzf $(BUILD)/$(RELEASE).tar.gz -C $(BUILD)/deb
+	cd $(BUILD)/deb/$(RELEASE) && env -u MAKEFLAGS -u BUILD dpkg-buildpackage --build=binary --no-sign
+	cp $(BUILD)/deb/slurm-cryo_*.deb $(BUILD) && ls $(BUILD)/slurm-cryo_*.deb
 
 clean:
 	rm -rf $(BUILD)

@@ -45,6 +45,12 @@ int cryo_filter(const struct cryo_site *site, job_desc_msg_t *job, char **messag
     struct cryo_error error;
     int result = SLURM_SUCCESS;
 
+    if (cryo_equal(job->comment, CRYO_DOCTOR_COMMENT)) {
+        char line[64] = CRYO_FINGERPRINT_LEAD;
+
+        cryo_join(line, sizeof line, cryo_settings_fingerprint(site->settings).text);
+        cryo_add_message(message, line);
+    }
     if (cryo_descriptor_read(job, &descriptor, &error) != 0) {
         slurm_info("cryo: a job of user %u passes unchanged: %s", job->user_id, error.text);
     } else {

@@ -127,8 +127,9 @@ static void refresh_shapes(time_t stamp)
     save_snapshot(fresh);
 }
 
-static void log_warning(const char *text)
+static void log_warning(const char *text, void *unused)
 {
+    (void)unused;
     slurm_error("cryo: %s", text);
 }
 
@@ -136,7 +137,7 @@ static void check_settings(void)
 {
     if (settings_are_checked || !settings || confirmed_stamp != change_stamp())
         return;
-    cryo_crosscheck(settings, cluster, log_warning);
+    cryo_crosscheck(settings, cluster, log_warning, NULL);
     settings_are_checked = true;
 }
 

@@ -154,11 +154,12 @@ static int identify_source(spank_t spank, struct cryo_step *step, const struct c
                          error);
 }
 
-static bool mentions_any(const char *script, const char *const *names)
+static bool assigns_any(const char *script, const char *const *names)
 {
     for (; script && names && *names; names++)
-        if (strstr(script, *names))
-            return true;
+        for (const char *at = script; (at = strstr(at, *names)); at++)
+            if (at[strlen(*names)] == '=')
+                return true;
     return false;
 }
 
@@ -175,7 +176,7 @@ static void identify(spank_t spank, struct cryo_step *step, bool has_options)
     const bool opts_out = strcmp(step->options.app, CRYO_APP_NONE) == 0;
 
     step->profile = !identity.profile && filter_knew && !opts_out ? &unknown : identity.profile;
-    step->sets_own_threads = step->profile && mentions_any(script, step->profile->thread_variables);
+    step->sets_own_threads = step->profile && assigns_any(script, step->profile->thread_variables);
     step->maps_own_ranks = step->profile && script && strcasestr(script, ":PE=");
     free(script);
     step->uses_daemon = identity.findings.uses_daemon;

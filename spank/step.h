@@ -25,7 +25,7 @@ struct cryo_step {
     bool audit;
     bool uses_daemon;
     bool starts_ranks;
-    bool sets_own_threads; /* its script names a variable that the profile would set */
+    bool sets_own_threads; /* its script sets a variable that the profile would set */
     bool maps_own_ranks;   /* with Open MPI's --map-by ...:PE=N, which implies binding */
     bool has_gpus_hidden;
     char cache[PATH_MAX]; /* empty if it has none */

@@ -12,6 +12,8 @@ trap 'rm -rf "$results"' EXIT
 run_one() {
     if [[ $1 == */guest/*.bats ]]; then
         "$(dirname "$0")/rig/guest.sh" "$stage" bats --tap --print-output-on-failure "$1"
+    elif [[ $1 == */install/*.bats ]]; then
+        bats --tap --print-output-on-failure "$1"
     elif [[ $1 == *.bats ]]; then
         "$(dirname "$0")/rig/run.sh" "$stage" bats --tap --print-output-on-failure "$1"
     else

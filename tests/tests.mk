@@ -4,7 +4,7 @@ PACKAGES := tests/rig/packages.sh
 SUBMAKE := $(MAKE) --no-print-directory -s -j$(shell nproc)
 STAGE := $(BUILD)/stage
 
-.PHONY: demo test test-unit test-cluster test-releases test-guest test-gpu lint bench stage unit-programs bench-programs
+.PHONY: demo test test-unit test-cluster test-releases test-install test-guest test-gpu lint bench stage unit-programs bench-programs
 
 # Each installs its packages before a second make looks for them.
 demo:
@@ -39,9 +39,14 @@ test-releases:
 		tests/rig/release.sh '$(ROOTS)' $$suite test-cluster ONLY='$(ONLY)' || failed="$$failed $$suite"; \
 	done; test -z "$$failed" || { echo "failed on:$$failed" >&2; false; }
 
+# The package and make install, each in a fresh Debian 12. It needs root, and tests the last commit.
+test-install:
+	@$(PACKAGES) build deb roots lintian
+	@ROOTS='$(ROOTS)' tests/run.sh - $(wildcard tests/install/*.bats)
+
 test-guest:
 	@$(PACKAGES) build cluster test guest
-	@$(SUBMAKE) stage $(STAGE)/fakes/deadfs
+	@$(SUBMAKE) stage $(addprefix $(STAGE)/fakes/,deadfs big_memory.so)
 	@tests/run.sh $(STAGE) $(foreach name,$(ONLY),tests/guest/$(name).bats)
 
 # On a machine with an NVIDIA GPU. The kernel needs nvcc, or to have been built elsewhere.
@@ -67,7 +72,7 @@ NVML_HEADER := $(firstword $(wildcard $(BUILD)/nvml/targets/*/include/nvml.h $(C
 FAKES := workload no_shapes.so nvml.so $(if $(NVML_HEADER),nvml-real.so)
 
 stage: all $(addprefix $(STAGE)/fakes/,$(FAKES)) $(STAGE)/rig/phantom $(STAGE)/rig/loopback.so
-	$(MAKE) install DESTDIR='$(STAGE)' PREFIX= BINDIR=/bin LIBDIR=/lib LIBEXECDIR=/libexec >/dev/null
+	$(MAKE) install DESTDIR='$(STAGE)' PREFIX= BINDIR=/bin LIBDIR=/lib LIBEXECDIR=/libexec MANDIR=/man DOCDIR=/doc >/dev/null
 	install -m 755 tests/fakes/program tests/fakes/where $(STAGE)/fakes
 	for name in $(FAKE_NAMES); do ln -sf program $(STAGE)/fakes/$$name; done
 
@@ -120,7 +125,7 @@ $(STAGE)/bench/job_submit_%.so: tests/bench/stopwatch.c $(BUILD)/configuration
 
 TEST_SOURCES := $(wildcard tests/*/*.c)
 C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard */*.h */*/*.h)
-SHELL_FILES := .ci/run tests/fakes/program tests/fakes/where $(wildcard tests/*.sh tests/*/*.sh tests/*/*/*.sh tests/*/*.bash tests/*/*.bats)
+SHELL_FILES := .ci/run tests/fakes/program tests/fakes/where $(wildcard tests/*.sh tests/*/*.sh tests/*/*/*.sh tests/*/*.bash tests/*/*.bats) examples/plain.sh
 
 lint:
 	@$(PACKAGES) build test guest lint

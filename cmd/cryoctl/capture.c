@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static int start(const char *const *argv, bool quiet, int output, pid_t *pid)
+static int start(const char *const *argv, enum cryo_errors errors, int output, pid_t *pid)
 {
     posix_spawn_file_actions_t files;
     int failure = posix_spawn_file_actions_init(&files);
@@ -15,7 +15,9 @@ static int start(const char *const *argv, bool quiet, int output, pid_t *pid)
     if (failure)
         return failure;
     failure = posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-    if (!failure && quiet)
+    if (!failure && errors == CRYO_ERRORS_CAPTURED)
+        failure = posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
+    if (!failure && errors == CRYO_ERRORS_HIDDEN)
         failure = posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     if (!failure)
         failure = posix_spawnp(pid, argv[0], &files, NULL, (char *const *)argv, environ);
@@ -23,7 +25,7 @@ static int start(const char *const *argv, bool quiet, int output, pid_t *pid)
     return failure;
 }
 
-char *cryo_capture(const char *const *argv, bool quiet, struct cryo_error *error)
+char *cryo_capture(const char *const *argv, enum cryo_errors errors, struct cryo_error *error)
 {
     int ends[2];
     pid_t pid = 0;
@@ -33,7 +35,7 @@ char *cryo_capture(const char *const *argv, bool quiet, struct cryo_error *error
         return NULL;
     }
 
-    const int failure = start(argv, quiet, ends[1], &pid);
+    const int failure = start(argv, errors, ends[1], &pid);
     close(ends[1]);
 
     FILE *pipe = fdopen(ends[0], "r");
@@ -45,7 +47,7 @@ char *cryo_capture(const char *const *argv, bool quiet, struct cryo_error *error
         fclose(pipe);
     if (!failure)
         waitpid(pid, &status, 0);
-    if (has_text && status == 0)
+    if (has_text && (status == 0 || errors == CRYO_ERRORS_CAPTURED))
         return text;
     free(text);
     if (failure) {
@@ -64,5 +66,5 @@ char *cryo_scontrol_show(const char *what, const char *argument, struct cryo_err
 {
     return cryo_capture((const char *const[]){"scontrol", "--all", "--oneliner", "--", "show", what,
                                               argument, NULL},
-                        false, error);
+                        CRYO_ERRORS_SHOWN, error);
 }

@@ -4,8 +4,14 @@
 
 #include "util/text.h"
 
-/* Returns the output, which the caller frees, or NULL. Unless quiet, its errors go to stderr. */
-char *cryo_capture(const char *const *argv, bool quiet, struct cryo_error *error);
+enum cryo_errors {
+    CRYO_ERRORS_SHOWN,
+    CRYO_ERRORS_HIDDEN,
+    CRYO_ERRORS_CAPTURED, /* with the output, which is then returned whatever the status */
+};
+
+/* Returns the output, which the caller frees, or NULL. */
+char *cryo_capture(const char *const *argv, enum cryo_errors errors, struct cryo_error *error);
 
 /* `scontrol show WHAT [ARGUMENT]`, with one record on each line. */
 char *cryo_scontrol_show(const char *what, const char *argument, struct cryo_error *error);

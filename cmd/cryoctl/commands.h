@@ -14,7 +14,9 @@ enum cryo_exit {
 };
 
 enum cryo_exit cryo_advise_command(int argc, char **argv);
+enum cryo_exit cryo_doctor_command(int argc, char **argv);
 enum cryo_exit cryo_explain_command(int argc, char **argv);
+enum cryo_exit cryo_init_command(int argc, char **argv);
 enum cryo_exit cryo_place_command(int argc, char **argv);
 enum cryo_exit cryo_replay_command(int argc, char **argv);
 enum cryo_exit cryo_report_command(int argc, char **argv);

@@ -88,8 +88,9 @@ static int gather(struct explanation *x, int argc, char **argv, int first, struc
     return 0;
 }
 
-static void warn(const char *text)
+static void warn(const char *text, void *unused)
 {
+    (void)unused;
     cryo_complain("%s", text);
 }
 
@@ -110,7 +111,7 @@ static int load_site(struct explanation *x, struct cryo_error *error)
     cryo_settings_resolve_users(x->settings);
     for (size_t i = 0; i < x->settings->warning_count; i++)
         cryo_complain("%s: %s", file.path, x->settings->warnings[i]);
-    cryo_crosscheck(x->settings, x->cluster, warn);
+    cryo_crosscheck(x->settings, x->cluster, warn, NULL);
     return 0;
 }
 

@@ -13,7 +13,7 @@ static const double READ_DEADLINE_S = 3;
 char *cryo_jobs_fetch(const char *id, struct cryo_error *error)
 {
     return cryo_capture((const char *const[]){"scontrol", "--all", "--", "show", "job", id, NULL},
-                        id != NULL, error);
+                        id ? CRYO_ERRORS_HIDDEN : CRYO_ERRORS_SHOWN, error);
 }
 
 /* A value that runs to the end of its line, and so may hold spaces. */

@@ -10,7 +10,9 @@ static const struct {
 } commands[] = {
     {"advise", cryo_advise_command,
      "say what each job type should ask for, from past jobs' reports"},
+    {"doctor", cryo_doctor_command, "check the installation, and give the fix for each finding"},
     {"explain", cryo_explain_command, "show what a job would be given and why, without submitting"},
+    {"init", cryo_init_command, "print the lines that switch slurm-cryo on for this cluster"},
     {"place", cryo_place_command, "draw a node, and where a step's tasks would go"},
     {"replay", cryo_replay_command, "judge a recorded job again, with other settings"},
     {"report", cryo_report_command, "show what one job asked for and used"},
@@ -23,7 +25,9 @@ static void print_help(FILE *out)
     fputs("usage: cryoctl COMMAND [ARGUMENT...]\n\n", out);
     for (size_t i = 0; i < CRYO_COUNT(commands); i++)
         fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
-    fputs("\nSee also `cryoctl COMMAND --help` and `cryoctl --version`.\n", out);
+    fputs("\nexample: cryoctl explain -n24 --gres=gpu:4 job.sh\n\n"
+          "See also `cryoctl COMMAND --help` and `cryoctl --version`.\n",
+          out);
 }
 
 static enum cryo_exit run(int argc, char **argv)

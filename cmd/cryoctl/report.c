@@ -23,7 +23,7 @@ static json_t *from_accounting(const char *id)
 {
     const char *const argv[] = {"sacct", "-XnP", "--format=JobIDRaw,WorkDir", "-j", id, NULL};
     struct cryo_error unused;
-    char *text = cryo_capture(argv, true, &unused);
+    char *text = cryo_capture(argv, CRYO_ERRORS_HIDDEN, &unused);
     char *rest = text;
     const char *raw_id = text ? strsep(&rest, "|") : NULL;
     char path[PATH_MAX] = "";

@@ -102,6 +102,21 @@ void cryo_settings_resolve_users(struct cryo_settings *settings)
     }
 }
 
+static int add_to_hash(const char *text, size_t length, void *hash)
+{
+    for (size_t i = 0; i < length; i++)
+        *(uint64_t *)hash = cryo_hash_byte(*(uint64_t *)hash, text[i]);
+    return 0;
+}
+
+struct cryo_shown cryo_settings_fingerprint(const struct cryo_settings *settings)
+{
+    uint64_t hash = cryo_hash_byte(CRYO_HASH_START, (char)settings->site.mode);
+
+    (void)json_dump_callback(settings->document, add_to_hash, &hash, JSON_COMPACT | JSON_SORT_KEYS);
+    return cryo_show_count(hash);
+}
+
 /* An exact match wins; else case is ignored, as people write A6000 for a6000. */
 void *cryo_named_find(const struct cryo_named *named, size_t item_size, const char *name)
 {

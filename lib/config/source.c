@@ -6,6 +6,8 @@
 
 #include "util/file.h"
 
+#define USUAL_PATH "/etc/slurm/cryo.json"
+
 enum {
     LARGEST_FILE = 1 << 20
 };
@@ -37,7 +39,11 @@ void cryo_settings_file_read(const char *path, const char *slurm_conf,
         if (!file->absent)
             return;
     }
-    cryo_copy(file->path, sizeof file->path, "/etc/slurm/cryo.json");
+    cryo_copy(file->path, sizeof file->path, CRYO_SYSCONFDIR "/cryo.json");
+    read_at_path(file);
+    if (!file->absent || cryo_equal(file->path, USUAL_PATH))
+        return;
+    cryo_copy(file->path, sizeof file->path, USUAL_PATH);
     read_at_path(file);
 }
 

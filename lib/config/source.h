@@ -16,7 +16,7 @@ struct cryo_settings_file {
 
 /*
  * Reads `path` if it is not NULL. Otherwise reads cryo.json beside slurm_conf (which may be NULL),
- * or else in /etc/slurm.
+ * or else in the build's SYSCONFDIR, or else in /etc/slurm.
  */
 void cryo_settings_file_read(const char *path, const char *slurm_conf,
                              struct cryo_settings_file *file);

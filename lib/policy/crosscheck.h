@@ -7,6 +7,6 @@
 
 /* Calls warn with one printable line for each partition that the cluster lacks. */
 void cryo_crosscheck(const struct cryo_settings *settings, const struct cryo_cluster *cluster,
-                     void (*warn)(const char *text));
+                     void (*warn)(const char *text, void *context), void *context);
 
 #endif

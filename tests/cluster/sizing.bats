@@ -44,11 +44,11 @@ agrees_with_time() {
 
 @test "the report has what was asked and given, is renewed as the job runs, and is null where unmeasured" {
     local id
-    id=$(submit "$(on_gpu busy 80 "$WORK count 8")" -n24 --gres=gpu:4 --mem=2G --cryo-type=motion -J 'J7 of P1')
+    id=$(submit "$(on_gpu busy 90 "$WORK count 8")" -n24 --gres=gpu:4 --mem=2G --cryo-type=motion -J 'J7 of P1')
     wait_until 30 jq -e '.ended == false and .used.gpu_percent > 0' "cryo-$id.json"
     ends_as COMPLETED 0 "$id"
     is "$(report_of "$id" '[.name, .type, .asked[], .given[], .exit_code] | join(" ")')" 'J7 of P1 motion 1 24 4 2048 1 20 4 2048 0'
-    is_near "$(report_of "$id" .used.gpu_percent)" 20
+    is_near "$(report_of "$id" .used.gpu_percent)" 22.5 # one of its four
     is "$(report_of "$id" '.used | [.peak_gpu_memory_mb, .oom_kills, .peak_page_cache_mb] | tojson')" '[3000,null,null]'
     is "$(report_of "$id" '.timeline | [.cpus, .memory_mb, .gpu_percent] | map(length > 5) | all')" true
 
@@ -62,7 +62,7 @@ agrees_with_time() {
 }
 
 @test "advice, taken as cryo.json, shapes the next job of each type" {
-    local round
+    local round cpus
     as_user mkdir past
     for round in 1 2 3; do
         (cd past && submit "$WORK hold 3 300" --gres=gpu:2 -c10 --mem=4G --cryo-type=pick &&
@@ -74,7 +74,9 @@ agrees_with_time() {
     contains "$output" 'cryosparc pick                          3      1 per GPU    400M' 'More memory would not help'
     configure "$(cryoctl advise --settings past)"
     gives 'cpus=2 mem=400' "$CRYOSPARC" --gres=gpu:2 -c10 --mem=100M --cryo-type=pick
-    gives 'cpus=1 mem=800' "$CRYOSPARC" -c8 --mem=100M --cryo-type=extract
+    cpus=$(jq .job_types.extract.cpus "$CLUSTER/cryo.json")
+    ((cpus <= 2)) # of one thread, which is busy only while it takes its memory
+    gives "cpus=$cpus mem=800" "$CRYOSPARC" -c8 --mem=100M --cryo-type=extract
 }
 
 @test "advise says when it has too few jobs, and names each report that it skips" {
@@ -114,7 +116,7 @@ agrees_with_time() {
 
 @test "control characters and bad UTF-8 in a name or a log line stay text" {
     local id command
-    id=$(submit "printf 'evil \\033[2J\\377\\302\\233 line%0200d\\n' 0; $WORK idle 300" --cryo-stall=2s -J $'x\e]0;t\a\xff\n"\\')
+    id=$(submit "$RIG/fakes/$CRYOSPARC; printf 'evil \\033[2J\\377\\302\\233 line%0200d\\n' 0; sleep 300" --cryo-stall=2s -J $'x\e]0;t\a\xff\n"\\')
     wait_for_verdict "$id"
     contains "$(report_of "$id" '.name + .last_line')" 'x?]0;t???"\' 'evil ' line
     for command in "report $id" status 'advise .'; do

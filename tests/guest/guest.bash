@@ -17,17 +17,22 @@ PartitionName=gpu Nodes=here Default=YES DefMemPerCPU=150
 CONF
 }
 
+# What systemd would do.
+offer_cgroups() {
+    local group
+    mkdir -p /sys/fs/cgroup/system.slice
+    # Slurm 22.05 overlooks the last controller in the list, so that must be one that it can spare.
+    for group in /sys/fs/cgroup{,/system.slice}; do echo '+cpuset +cpu +memory +pids' >"$group/cgroup.subtree_control"; done
+}
+
 # guest_cluster NAME none|affinity|cgroup   Names the task plugins.
 guest_cluster() {
-    local group
     cluster_create "$1" cryo guest
     if [[ $2 == affinity ]]; then echo TaskPlugin=task/affinity >>"$SLURM_CONF"; fi
     if [[ $2 == cgroup ]]; then
         sed -i 's|^ProctrackType=.*|ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup,task/affinity|' "$SLURM_CONF"
         printf '%s\n' CgroupPlugin=cgroup/v2 IgnoreSystemd=yes Constrain{Cores,Devices,RAMSpace}=yes >"$CLUSTER/cgroup.conf"
-        mkdir -p /sys/fs/cgroup/system.slice
-        # Slurm 22.05 overlooks the last controller in the list, so that must be one that it can spare.
-        for group in /sys/fs/cgroup{,/system.slice}; do echo '+cpuset +cpu +memory +pids' >"$group/cgroup.subtree_control"; done
+        offer_cgroups
     fi
     cluster_boot
 }

@@ -1,6 +1,6 @@
 #!/bin/bash
 # usage: packages.sh GROUP...   Installs what the groups lack, saying so first.
-# The groups are build, cluster, relion, test, guest, roots and lint.
+# The groups are build, cluster, relion, test, guest, deb, roots, lintian and lint.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 missing=()
@@ -58,6 +58,8 @@ for group; do
         need_library cmocka libcmocka-dev
         need_command bats
         need_command ps procps
+        need_command man man-db
+        has_package python3-jinja2 || missing+=(python3-jinja2)
         need_command script bsdutils
         [[ -x /usr/bin/time ]] || missing+=(time)
         ;;
@@ -68,9 +70,16 @@ for group; do
         need_command depmod kmod
         need_library fuse3 libfuse3-dev
         ;;
+    deb)
+        for package in build-essential debhelper libelf-dev; do has_package "$package" || missing+=("$package"); done
+        ;;
     roots)
         need_command debootstrap
         need_command git
+        need_command bats
+        ;;
+    lintian)
+        need_command lintian
         ;;
     lint)
         need_command clang-format

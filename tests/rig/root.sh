@@ -21,6 +21,8 @@ make_root() {
     unshare --mount debootstrap --variant=minbase --include=make ${KEYRING:+"--keyring=$KEYRING"} \
         "$1" "$2" "$(mirror)" /usr/share/debootstrap/scripts/sid >"$2.log" 2>&1 || { tail "$2.log" >&2 && false; }
     apt-config dump | grep -i '^Acquire::.*proxy' >"$2/etc/apt/apt.conf.d/proxy" || true
+    # Testing's index expires in a week, and a cached mirror may be older. Its signature is still checked.
+    echo 'Acquire::Check-Valid-Until "false";' >"$2/etc/apt/apt.conf.d/cached-mirror"
     echo force-unsafe-io >"$2/etc/dpkg/dpkg.cfg.d/unsafe-io"
     printf '#!/bin/sh\nexit 101\n' >"$2/usr/sbin/policy-rc.d" # packages start no service
     chmod +x "$2/usr/sbin/policy-rc.d"

@@ -151,6 +151,7 @@ static void assert_documented(const struct cryo_section *section, const char *pa
         }
 }
 
+/* The man pages are made from these two. */
 TEST(every_setting_and_option_is_in_the_manual)
 {
     char *settings = cryo_file_read("docs/settings.md", 0, 1 << 20, NULL);

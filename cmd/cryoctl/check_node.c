@@ -1,0 +1,132 @@
+/* What jobs need of the machine that this runs on. */
+#include <fcntl.h>
+#include <glob.h>
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "checks.h"
+#include "util/file.h"
+
+/* With no controller to ask, any machine may be one. */
+static bool is_compute_node(struct cryo_checkup *checkup)
+{
+    const bool is_one = checkup->setup.shape || !checkup->setup.cluster;
+
+    if (!is_one)
+        cryo_find(checkup, CRYO_LEVEL_SKIPPED, "This is not a compute node.");
+    return is_one;
+}
+
+static void check_place(struct cryo_checkup *checkup, const char *key, const char *base,
+                        bool is_ram)
+{
+    char own[PATH_MAX] = "";
+    struct stat status;
+    struct statfs system;
+
+    cryo_join(own, sizeof own, base, "/slurm-cryo");
+    if (statfs(base, &system) != 0 || stat(base, &status) != 0 || !S_ISDIR(status.st_mode))
+        cryo_find(checkup, CRYO_LEVEL_FAULT,
+                  "%s is %s, which is not a directory.\nMake it, or correct cryo.json.", key, base);
+    else if ((status.st_mode & S_IWOTH) && !(status.st_mode & S_ISVTX))
+        cryo_find(checkup, CRYO_LEVEL_FAULT,
+                  "Anyone could replace a cache in %s, so none is made.\nchmod +t %s", base, base);
+    else if (is_ram && system.f_type != TMPFS_MAGIC)
+        cryo_find(checkup, CRYO_LEVEL_WARNING,
+                  "%s is %s, which is not in RAM.\nName a tmpfs, such as /dev/shm.", key, base);
+    else if (!is_ram && system.f_type == TMPFS_MAGIC)
+        cryo_find(checkup, CRYO_LEVEL_WARNING,
+                  "%s is %s, which is in RAM that no job has reserved.\nName a local disk.", key,
+                  base);
+    if (lstat(own, &status) == 0 &&
+        (!S_ISDIR(status.st_mode) || status.st_uid != 0 || (status.st_mode & (S_IWGRP | S_IWOTH))))
+        cryo_find(checkup, CRYO_LEVEL_FAULT,
+                  "%s is not root's alone, so no cache is made there.\nRemove it.", own);
+}
+
+/* Later files win, and where none speaks a running logind removes them. */
+static bool logind_removes_files(void)
+{
+    bool removes = access("/run/systemd/seats", F_OK) == 0;
+    glob_t files;
+
+    if (glob("{/{usr/lib,etc}/systemd/logind.conf,/{usr/lib,run,etc}/systemd/logind.conf.d/*.conf}",
+             GLOB_BRACE, NULL, &files) != 0)
+        return removes;
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        char *text = cryo_conf_read(files.gl_pathv[i]);
+
+        if (cryo_conf_value(text, "RemoveIPC").text[0])
+            removes = cryo_conf_says_yes(text, "RemoveIPC");
+        free(text);
+    }
+    globfree(&files);
+    return removes;
+}
+
+void cryo_check_cache(struct cryo_checkup *checkup)
+{
+    const struct cryo_cache_places *cache = &checkup->settings->cache;
+
+    if (!is_compute_node(checkup))
+        return;
+    if (cache->ssd)
+        check_place(checkup, "cache.ssd", cache->ssd, false);
+    if (cache->ram)
+        check_place(checkup, "cache.ram", cache->ram, true);
+    if (!cache->ram || !cryo_after(cache->ram, "/dev/shm"))
+        return;
+    if (logind_removes_files())
+        cryo_find(checkup, CRYO_LEVEL_WARNING,
+                  "logind empties a user's RAM caches when they log out of this node.\nSet "
+                  "RemoveIPC=no in /etc/systemd/logind.conf, and restart systemd-logind.");
+    if (strstr(cryo_setup_value(&checkup->setup, "JobContainerType").text, "tmpfs") ||
+        strstr(cryo_setup_value(&checkup->setup, "NamespaceType").text, "tmpfs"))
+        cryo_find(checkup, CRYO_LEVEL_WARNING,
+                  "Slurm gives each job its own /dev/shm, where it cannot see a RAM cache.\nMount "
+                  "another tmpfs, and name it in cache.ram.");
+}
+
+void cryo_check_ptrace(struct cryo_checkup *checkup)
+{
+    char scope[8] = "";
+
+    if (is_compute_node(checkup) &&
+        cryo_file_peek(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope) > 0 &&
+        scope[0] != '0')
+        cryo_find(checkup, CRYO_LEVEL_WARNING,
+                  "kernel.yama.ptrace_scope is %c, so the watchdog cannot read stacks, and a hang "
+                  "that spins looks like computing.\nSet it to 0 on compute nodes, if your policy "
+                  "allows.",
+                  scope[0]);
+}
+
+void cryo_check_nvml(struct cryo_checkup *checkup)
+{
+    const struct cryo_setup *setup = &checkup->setup;
+    const struct cryo_settings *settings = checkup->settings;
+
+    if (!setup->has_driver && !(setup->shape && setup->shape->gpus.kinds)) {
+        cryo_find(checkup, CRYO_LEVEL_SKIPPED, "This machine has no GPU.");
+        return;
+    }
+
+    const struct cryo_gpu_reading *reading =
+        cryo_setup_gpus(setup, settings->nvml_library, settings->gpu_deadline_s);
+    /* With no NVIDIA driver, the node's GPUs may be another maker's. */
+    if (reading->problem[0])
+        cryo_find(checkup,
+                  setup->has_driver || settings->nvml_library ? CRYO_LEVEL_FAULT
+                                                              : CRYO_LEVEL_WARNING,
+                  "NVML cannot be used, so GPU jobs are watched but never ended: %s.\nInstall the "
+                  "driver's libnvidia-ml.so.1, or name it in nvml_library.",
+                  reading->problem);
+    for (uint32_t i = 0; i < reading->count; i++)
+        if (reading->gpus[i].is_lost)
+            cryo_find(checkup, CRYO_LEVEL_FAULT,
+                      "The driver has lost %s.\nDrain the node, and see dmesg for the Xid error.",
+                      cryo_gpu_label(&reading->gpus[i]).text);
+}

@@ -1,0 +1,16 @@
+#!/bin/bash
+# RELION's queue template. Before starting RELION:
+#   export RELION_QSUB_TEMPLATE=/path/to/queue.sh RELION_QSUB_COMMAND=sbatch RELION_QSUB_EXTRA_COUNT=4
+#   export RELION_QSUB_EXTRA1='GPUs' RELION_QSUB_EXTRA1_DEFAULT=0
+#   export RELION_QSUB_EXTRA2='Memory on a node' RELION_QSUB_EXTRA2_DEFAULT=32G
+#   export RELION_QSUB_EXTRA3='Cache (off, ssd or ram:SIZE)' RELION_QSUB_EXTRA3_DEFAULT=off
+#   export RELION_QSUB_EXTRA4='Stall window' RELION_QSUB_EXTRA4_DEFAULT=1h
+# Leave "Which GPUs to use" empty. With a cache, give $CRYO_CACHE_DIR as the scratch directory.
+#SBATCH --partition=XXXqueueXXX --job-name=XXXnameXXX
+#SBATCH --output=XXXoutfileXXX --error=XXXerrfileXXX --open-mode=append
+#SBATCH --ntasks=XXXmpinodesXXX --cpus-per-task=XXXthreadsXXX
+#SBATCH --gres=gpu:XXXextra1XXX --mem=XXXextra2XXX
+#SBATCH --cryo-app=relion --cryo-cache=XXXextra3XXX --cryo-stall=XXXextra4XXX
+
+# With srun, and not mpirun, each worker is placed beside its own GPU.
+srun --mpi=pmix --cpus-per-task=XXXthreadsXXX XXXcommandXXX

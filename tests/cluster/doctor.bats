@@ -1,0 +1,175 @@
+#!/usr/bin/env bats
+# cryoctl doctor and init. Each check's test breaks the thing, and sees it named.
+# shellcheck disable=SC2016,SC2154
+
+load common
+
+setup_file() {
+    cluster_start ours cryo mixed
+    reset_gpus
+    configure "$(nvml_settings "$(cryoctl init cryo.json | jq -c . | sed 's/^{//; s/}$//')")"
+}
+
+# The doctor reads a copy of the files, so that the daemons never see what is broken.
+setup() {
+    cluster_use ours
+    reset_gpus
+    COPY=$BATS_TEST_TMPDIR
+    cp "$CLUSTER"/*.conf "$CLUSTER/cryo.json" "$COPY"
+    sed -i "s|^PlugStackConfig=.*|PlugStackConfig=$COPY/plugstack.conf|" "$COPY/slurm.conf"
+    export SLURM_CONF=$COPY/slurm.conf SLURMD_NODENAME=g1
+    DOCTOR=(cryoctl doctor)
+}
+
+findings() {
+    "${DOCTOR[@]}" --json | jq -r '.findings[] | "\(.level) \(.check): \(.text) FIX \(.fix)"'
+}
+
+# finds 'LEVEL CHECK' PART...
+finds() {
+    local all
+    all=$(findings)
+    contains "$(grep "^$1: " <<<"$all")" "${@:2}" || fail "$all" || return
+    lacks "$(grep "^$1: " <<<"$all")" 'FIX null'
+}
+
+passes() {
+    contains "$(findings)" "ok $1: "
+}
+
+settings() {
+    jq "$1" "$CLUSTER/cryo.json" >"$COPY/cryo.json"
+}
+
+# Runs the doctor where that command has changed the mounts.
+with_mounts() {
+    unshare --mount true 2>/dev/null || skip 'it needs root'
+    DOCTOR=(unshare --mount sh -ec "$1"'; exec cryoctl doctor "$@"' -)
+}
+
+# stale PLUGIN   Makes a plugin of that name for Slurm 21.08.0.
+stale() {
+    echo 'const unsigned plugin_version = 21 << 16 | 8 << 8;' | cc -shared -fPIC -xc - -o "$COPY/$1"
+}
+
+@test "a good installation gets no fault" {
+    run -0 cryoctl doctor
+    fits_the_screen "$output"
+    contains "$output" '0 faults' 'ok       controller' 'ok       gpu-types' 'ok       routing' 'ok       nvml' 'The mode is audit'
+    is "$(squeue -ht all)" ''
+}
+
+@test "a filter that is not listed, missing, built for another Slurm or before Lua" {
+    sed -i 's/^JobSubmitPlugins=.*/jobsubmitplugins = cryo,lua # ours/' "$SLURM_CONF"
+    finds 'fault order' 'lua comes after cryo'
+    run -1 cryoctl doctor
+    sed -i "s|$RIG/lib/slurm-cryo|$COPY|" "$SLURM_CONF"
+    finds 'fault filter' 'No directory in PluginDir holds'
+    stale job_submit_cryo.so
+    finds 'fault filter' 'built for Slurm 21.08.0' "$(slurmd -V | cut -d' ' -f2) is installed" 'slurmctld will not start'
+    sed -i '/^jobsubmit/d' "$SLURM_CONF"
+    finds 'fault filter' 'does not list cryo'
+}
+
+@test "a SPANK plugin that is not listed, missing, stale, required or without its helpers" {
+    mkdir "$COPY/stack" && mv "$COPY/plugstack.conf" "$COPY/stack/cryo.conf"
+    finds 'fault spank' 'does not list spank_cryo.so'
+    echo "include $COPY/stack/*.conf" >"$COPY/plugstack.conf"
+    passes spank
+    sed -i s/optional/required/ "$COPY/stack/cryo.conf"
+    finds 'warning spank' 'Make it `optional`'
+    echo "optional $COPY/spank_cryo.so" >"$COPY/plugstack.conf"
+    finds 'fault spank' 'which is missing'
+    stale spank_cryo.so
+    finds 'fault spank' 'built for Slurm 21.08.0' 'cryo-watchdog cannot be run'
+}
+
+@test "a cryo.json that is broken, has a typo, or differs from the controller's" {
+    jq -S --tab . "$CLUSTER/cryo.json" >"$COPY/cryo.json"
+    passes controller
+    settings '.flor = 2'
+    finds 'warning settings' 'the nearest is "floor"'
+    finds 'fault controller' "differs from the controller's"
+    echo '{"mode": "audit",}' >"$COPY/other.json"
+    sed -i "s|\$| config=$COPY/other.json|" "$COPY/plugstack.conf"
+    finds 'fault settings' 'other.json: line 1, column 18'
+}
+
+@test "no cons_tres, and no core or device confinement" {
+    finds 'warning confinement' ConstrainCores=yes ConstrainDevices=yes
+    echo 'TaskPlugin=task/cgroup' >"$COPY/more.conf" && echo 'Include more.conf' >>"$SLURM_CONF"
+    echo ConstrainCores=yes >>"$COPY/cgroup.conf"
+    lacks "$(findings)" ConstrainCores=yes
+    echo ConstrainDevices=Yes >>"$COPY/cgroup.conf"
+    passes confinement
+    sed -i 's|select/cons_tres|select/linear|' "$SLURM_CONF"
+    finds 'fault select' 'SelectType=select/cons_tres'
+}
+
+@test "Cores= that is wrong for this node's topology, which init's lines put right" {
+    local node=(--topology "$BATS_TEST_DIRNAME/two-sockets.xml")
+    DOCTOR+=("${node[@]}")
+    passes cores
+    sed -i 's/nvidia\[2-3\] Cores=10-19/nvidia[2-3] Cores=0-9/' "$COPY/gres.conf"
+    finds 'fault cores' 'Cores=0-9 is wrong for GPU 2 of g1' 'has cores 10-19'
+    cryoctl init "${node[@]}" gres.conf >"$COPY/gres.conf"
+    is "$(tail -n 1 "$COPY/gres.conf")" 'NodeName=g1 Name=gpu Type=rtx2080ti File=/dev/nvidia3 Cores=10-19'
+    passes cores
+    SLURMD_NODENAME=b1 finds 'warning cores' 'gives b1 64 cores, but it has 20'
+}
+
+@test "a GPU type with no known memory, and cpu_jobs_to without LLN or a partition" {
+    settings 'del(.gpu_types.a6000) | .partitions.gpu.cpu_jobs_to = "cpu" | .partitions.big.cpu_jobs_to = "cpus"'
+    finds 'warning gpu-types' '"a6000": {"vram": "48G"}'
+    finds 'warning routing' 'sends jobs to cpu,' LLN=YES
+    finds 'fault routing' '"cpus", which is not a partition'
+}
+
+@test "cache directories that are missing, unsafe or taken" {
+    settings ".cache.ssd = \"$COPY/ssd\""
+    finds 'fault cache' 'cache.ssd is' 'not a directory'
+    mkdir -m 777 "$COPY/ssd"
+    finds 'fault cache' 'chmod +t'
+    chmod +t "$COPY/ssd" && ln -s / "$COPY/ssd/slurm-cryo"
+    finds 'fault cache' "is not root's alone"
+}
+
+@test "logind's RemoveIPC, and a limit on ptrace" {
+    local logind='mount -t tmpfs run /run; mkdir -p /run/systemd/logind.conf.d; cd /run/systemd/logind.conf.d'
+    local yama='mount -t tmpfs kernel /proc/sys/kernel; mkdir /proc/sys/kernel/yama; cd /proc/sys/kernel/yama'
+    with_mounts "$logind; echo RemoveIPC=yes >site.conf; $yama; echo 1 >ptrace_scope"
+    finds 'warning cache' RemoveIPC=no
+    finds 'warning ptrace' 'ptrace_scope is 1'
+    with_mounts "$logind; mkdir ../seats; echo RemoveIPC=no >site.conf; $yama; echo 0 >ptrace_scope"
+    passes cache && passes ptrace
+}
+
+@test "NVML that is missing or hung, or has lost a GPU" {
+    echo lost >"$NVML/gpu.1"
+    finds 'fault nvml' 'The driver has lost GPU'
+    echo hung >"$NVML/init" && settings '.gpu_deadline = "1s"'
+    finds 'fault nvml' 'NVML cannot be used'
+    settings '.nvml_library = "/nowhere/nvml.so"'
+    finds 'fault nvml' /nowhere/nvml.so
+}
+
+@test "a stock cluster is switched on by init's lines, and is told of missing Cores=" {
+    local before
+    cluster_create bare stock three
+    sed -i 's/ Cores=.*//' "$CLUSTER/gres.conf" && sed -i '/^PluginDir=/d' "$SLURM_CONF"
+    cluster_boot
+    finds 'warning cores' 'Cores= is missing for the GPUs of g1,g2,g3'
+    before=$(cat "$CLUSTER"/*.conf)
+    cryoctl init --json >lines.json
+    is "$(cat "$CLUSTER"/*.conf)" "$before"
+    jq -j '."slurm.conf"' lines.json >>"$SLURM_CONF"
+    jq -j '."plugstack.conf"' lines.json >>"$CLUSTER/plugstack.conf"
+    jq -j '."cryo.json"' lines.json >"$CLUSTER/cryo.json"
+    finds 'fault controller' 'has not loaded the filter'
+    cluster_stop
+    finds 'fault controller' 'slurmctld does not answer'
+    cluster_boot
+    run -0 cryoctl doctor
+    gives 'nodes=2' "$CRYOSPARC" -n24 --gres=gpu:4
+    contains "$(admin_comment "$job")" 'cryo: audit, would have shaped'
+}
