@@ -73,27 +73,13 @@ static void list_gpus(spank_t spank, const struct cryo_step *step, struct cryo_b
         cryo_copy(brief->gpus, sizeof brief->gpus, given.text);
 }
 
-static uint64_t next_number(char **at)
-{
-    const uint64_t number = strtoull(*at, at, 10);
-
-    *at += **at == ',';
-    return CRYO_MIN(number, INT32_MAX);
-}
-
 static void fill_resources(spank_t spank, const struct cryo_step *step, struct cryo_brief *brief)
 {
-    struct cryo_step_variable asked = cryo_step_getenv(spank, CRYO_ENV_ASKED);
-    struct cryo_step_variable cpus = cryo_step_getenv(spank, "SLURM_JOB_CPUS_PER_NODE");
-    char *at = asked.text;
+    const uint64_t first_cpus =
+        strtoull(cryo_step_getenv(spank, "SLURM_JOB_CPUS_PER_NODE").text, NULL, 10);
 
-    brief->asked.nodes = (uint32_t)next_number(&at);
-    brief->asked.cpus = (uint32_t)next_number(&at);
-    brief->asked.gpus = (uint32_t)next_number(&at);
-    brief->asked.memory_mb = next_number(&at);
-
-    at = cpus.text;
-    brief->given.cpus = step->is_on_other_node ? 0 : (uint32_t)next_number(&at);
+    brief->asked = cryo_resources_parse(cryo_step_getenv(spank, CRYO_ENV_ASKED).text);
+    brief->given.cpus = step->is_on_other_node ? 0 : (uint32_t)CRYO_MIN(first_cpus, UINT16_MAX);
     brief->given.gpus = cryo_gpu_list_length(brief->gpus);
     brief->given.nodes = cryo_step_item(spank, S_JOB_NNODES, 1);
     (void)cryo_parse_count(cryo_step_getenv(spank, "SLURM_JOB_NUM_NODES").text,

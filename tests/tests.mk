@@ -4,7 +4,7 @@ PACKAGES := tests/rig/packages.sh
 SUBMAKE := $(MAKE) --no-print-directory -s -j$(shell nproc)
 STAGE := $(BUILD)/stage
 
-.PHONY: demo test test-unit test-cluster test-releases test-install test-guest test-gpu lint bench stage unit-programs bench-programs
+.PHONY: demo test test-unit test-cluster test-releases test-install test-guest test-gpu fuzz lint bench stage unit-programs bench-programs
 
 # Each installs its packages before a second make looks for them.
 demo:
@@ -93,7 +93,7 @@ $(STAGE)/%: tests/%.c
 	$(TEST_COMPILE) $< -lm -o $@
 
 # Unit tests link a second build of lib/, under ASan and UBSan.
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT_PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 UNIT_SHARED := $(patsubst %.c,$(BUILD)/unit/%.o,$(wildcard lib/*/*.c) \
 	$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
@@ -107,7 +107,24 @@ $(BUILD)/unit/%.o: %.c $(BUILD)/configuration
 $(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/unit/tests/unit/%.o $(UNIT_SHARED)
 	$(CC) $(SANITIZE) -pthread $^ $(HWLOC_LIBS) $(JANSSON_LIBS) -lcmocka -o $@
 
--include $(wildcard $(BUILD)/unit/*/*/*.d)
+$(BUILD)/unit/corpus_test: $(BUILD)/unit/tests/fuzz/targets.o $(BUILD)/unit/tests/fuzz/filter.o
+
+# make fuzz FUZZ_SECONDS=60 TARGETS='script tres' runs those.
+FUZZ_SECONDS ?= 300
+FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(wildcard lib/*/*.c tests/fuzz/*.c))
+fuzz:
+	@$(PACKAGES) build fuzz
+	@$(SUBMAKE) $(BUILD)/fuzz/fuzzer
+	@tests/fuzz/run.sh $(BUILD)/fuzz/fuzzer $(FUZZ_SECONDS) $(TARGETS)
+
+$(BUILD)/fuzz/%.o: %.c $(BUILD)/configuration
+	@mkdir -p $(@D)
+	clang $(LANGUAGE) $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
+
+$(BUILD)/fuzz/fuzzer: $(FUZZ_OBJECTS)
+	clang $(SANITIZE) -fsanitize=fuzzer $^ $(HWLOC_LIBS) $(JANSSON_LIBS) -o $@
+
+-include $(wildcard $(BUILD)/fuzz/*/*/*.d $(BUILD)/unit/*/*/*.d)
 
 bench-programs: $(addprefix $(STAGE)/bench/,scan burst cputime job_submit_start.so job_submit_stop.so)
 

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <sys/types.h>
 
+#include "util/resources.h"
 #include "watch/terms.h"
 
 #define CRYO_BRIEF_VARIABLE "CRYO_BRIEF"
@@ -17,14 +18,6 @@ enum {
      * its messages. Closing it lets the tasks start, and a byte fails them. */
     CRYO_LAUNCH_FD = 5,
     CRYO_LAUNCH_NOTE_SIZE = 6144,
-};
-
-/* Zero is unknown. */
-struct cryo_resources {
-    uint32_t nodes;
-    uint32_t cpus;
-    uint32_t gpus;
-    uint64_t memory_mb;
 };
 
 /* Texts may be empty. */

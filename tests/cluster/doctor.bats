@@ -168,6 +168,7 @@ stale() {
     finds 'fault controller' 'has not loaded the filter'
     cluster_stop
     finds 'fault controller' 'slurmctld does not answer'
+    : >"$CLUSTER/gres.conf" && add_gpus 'g[1-3]' rtx2080ti rtx2080ti 10
     cluster_boot
     run -0 cryoctl doctor
     gives 'nodes=2' "$CRYOSPARC" -n24 --gres=gpu:4

@@ -1,6 +1,6 @@
 #!/bin/bash
 # usage: packages.sh GROUP...   Installs what the groups lack, saying so first.
-# The groups are build, cluster, relion, test, guest, deb, roots, lintian and lint.
+# The groups are build, cluster, relion, test, guest, deb, roots, fuzz, lintian and lint.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 missing=()
@@ -78,6 +78,10 @@ for group; do
         need_command git
         need_command bats
         ;;
+    fuzz)
+        need_command clang
+        has_package libclang-rt-dev || missing+=(libclang-rt-dev)
+        ;;
     lintian)
         need_command lintian
         ;;
@@ -111,4 +115,8 @@ fi
 # The variables keep the packages from starting their system services.
 apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 RUNLEVEL=1 apt-get -qq)
 "${apt[@]}" update
+if [[ " ${missing[*]} " == *' relion '* ]] && ! apt-cache show relion 2>/dev/null | grep -q .; then
+    echo 'This release of Debian has no RELION, so the tests that need it will be skipped.'
+    mapfile -t missing < <(printf '%s\n' "${missing[@]}" | grep -vx relion)
+fi
 "${apt[@]}" install -y --no-install-recommends --no-remove "${missing[@]}" >/dev/null

@@ -1,0 +1,193 @@
+#include "targets.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "advice/census.h"
+#include "advice/tips.h"
+#include "filter.h"
+#include "placement/place.h"
+#include "sample/cgroup.h"
+#include "sample/novelty.h"
+#include "sample/proc.h"
+#include "site/conf.h"
+#include "site/vram.h"
+#include "watch/report.h"
+#include "watch/trace.h"
+#include "watch/wording.h"
+
+static void require(bool condition)
+{
+    if (!condition)
+        abort();
+}
+
+static void require_printable(const char *text)
+{
+    char *copy = strdup(text);
+
+    cryo_make_printable(copy);
+    require(strcmp(copy, text) == 0);
+    free(copy);
+}
+
+static void units(char *text, size_t length)
+{
+    struct cryo_set set;
+    struct cryo_set same;
+    uint64_t mb = 0;
+    uint64_t again = 0;
+    uint32_t count = 0;
+    double seconds = 0;
+
+    (void)length;
+    if (cryo_parse_size(text, &mb))
+        require(cryo_parse_size(cryo_show_size(mb).text, &again) && again == mb);
+    if (cryo_parse_duration(text, &seconds))
+        require(seconds >= 0 && cryo_parse_duration(cryo_show_duration(seconds).text, &seconds));
+    if (cryo_parse_count(text, &count))
+        require(count <= INT32_MAX);
+    if (cryo_set_parse(text, &set))
+        require(cryo_set_parse(cryo_set_show(&set).text, &same) && cryo_set_equal(&set, &same));
+    cryo_make_printable(text);
+    require_printable(text);
+}
+
+static void settings(char *text, size_t length)
+{
+    struct cryo_error error = {""};
+    struct cryo_settings *parsed = cryo_settings_parse(text, length, &error);
+    struct cryo_set numbers;
+
+    require(parsed || cryo_after(error.text, "line "));
+    if (parsed) {
+        json_decref(cryo_settings_to_json(parsed));
+        fuzz_filter_with_settings(parsed);
+    }
+    cryo_settings_destroy(parsed);
+    (void)cryo_conf_file_numbers(cryo_conf_value(text, "File").text, &numbers);
+    (void)cryo_vram_of_name(text);
+}
+
+static void proc(char *text, size_t length)
+{
+    struct cryo_cgroup cgroup = {.root = "/nonexistent"};
+    struct cryo_stat stat;
+
+    (void)length;
+    if (cryo_stat_parse(text, &stat))
+        require(strlen(stat.name) < sizeof stat.name);
+    cryo_cgroup_find(&cgroup, text, 7);
+    (void)cryo_cgroup_holds(&cgroup, text);
+    (void)cryo_number_after(text, "RssAnon:");
+}
+
+static void logs(char *text, size_t length)
+{
+    struct cryo_novelty novelty = {.heartbeats = "still alive\nping\n"};
+    struct cryo_open_line line = {0};
+    const size_t piece = length ? (unsigned char)text[0] + 1U : 1;
+
+    for (size_t at = 0; at < length; at += piece)
+        (void)cryo_novelty_feed(&novelty, &line, text + at, CRYO_MIN(piece, length - at));
+    require_printable(novelty.last_line);
+}
+
+static void trace(char *text, size_t length)
+{
+    struct cryo_trace_reader reader = {.file = length ? fmemopen(text, length, "r") : NULL};
+    struct cryo_judge judge = {.terms = &reader.terms};
+    struct cryo_episode episode = {0};
+    struct cryo_error error;
+    json_t *report = json_pack("{s:[], s:i}", "verdicts", "dropped", 0);
+
+    for (enum cryo_trace_item item = 0;
+         reader.file && (item = cryo_trace_next(&reader, &error)) >= CRYO_TRACE_HEAD;) {
+        if (item == CRYO_TRACE_HEAD || reader.terms.window_s <= 0)
+            continue;
+
+        const struct cryo_judgement *now = cryo_judge_add(&judge, &reader.sample);
+        if (cryo_episode_update(&episode, &reader.terms, now) != CRYO_NEWS_VERDICT)
+            continue;
+        (void)cryo_word_verdict(&reader.terms, now);
+        require(cryo_report_add_verdict(report, &reader.terms, now, NULL));
+    }
+    json_decref(report);
+    if (reader.file)
+        fclose(reader.file);
+}
+
+/* The controller's shapes, a node's description, and what passes between the node's helpers. */
+static void snapshot(char *text, size_t length)
+{
+    static struct cryo_machine machine;
+    static struct cryo_allocation allocation;
+    static struct cryo_gpu_reading reading;
+    static struct cryo_brief brief;
+    struct cryo_error error;
+
+    fuzz_filter_with_snapshot(text, length);
+    if (cryo_gpu_reading_parse(text, &reading))
+        for (uint32_t i = 0; i < reading.count; i++)
+            (void)cryo_gpu_label(&reading.gpus[i]);
+    (void)cryo_brief_read(text, &brief);
+    if (!cryo_machine_parse(text, &machine) ||
+        cryo_machine_cores(&machine, "0-1", &allocation.cores, &error) != 0)
+        return;
+    allocation.machine = &machine;
+    allocation.task_count = 2;
+    allocation.workers = (struct cryo_workers){CRYO_LAYOUT_DEALT, "", 1};
+    (void)cryo_identify_gpus(&machine, "0,1", &(struct cryo_set){0}, true, &allocation.gpus);
+
+    const struct cryo_place place = cryo_place_task(&allocation, 1);
+    require(cryo_set_includes(&allocation.cores, &place.cores));
+    (void)cryo_machine_cpus(&machine, &place.cores);
+}
+
+static void report(char *text, size_t length)
+{
+    struct cryo_error error;
+    struct cryo_census census = {0};
+    json_t *whole = cryo_report_parse(text, true, &error);
+    json_t *next = cryo_report_create(&(struct cryo_terms){.job_id = 7}, "");
+
+    (void)length;
+    (void)cryo_report_continue(next, text);
+    cryo_report_add_message(next, 1, "x", 1);
+    free(cryo_report_text(next, 1, true));
+
+    json_t *bare = cryo_report_parse(text, false, &error);
+    struct cryo_summary job = cryo_summary_of(bare);
+    require(!whole || (bare && cryo_summary_of(whole).cpus_mean == job.cpus_mean));
+    json_decref(cryo_tips_for(&job));
+    for (int i = 0; i < CRYO_FEWEST_JOBS; i++, job.job_id++)
+        require(cryo_census_add(&census, &job));
+    cryo_census_sort(&census);
+
+    /* Whatever the reports say, the advice must be settings that load. */
+    json_t *advice = cryo_census_settings(&census);
+    char *file = json_dumps(advice, 0);
+    struct cryo_settings *loaded = cryo_settings_parse(file, strlen(file), &error);
+    require(loaded && loaded->warning_count == 0);
+    cryo_settings_destroy(loaded);
+    free(file);
+    cryo_census_free(&census);
+    json_decref(advice);
+    json_decref(whole);
+    json_decref(bare);
+    json_decref(next);
+}
+
+const struct fuzz_target fuzz_targets[] = {
+    {"script", fuzz_script}, {"tres", fuzz_tres}, {"units", units}, {"options", fuzz_options},
+    {"settings", settings},  {"proc", proc},      {"log", logs},    {"trace", trace},
+    {"snapshot", snapshot},  {"report", report},  {NULL, NULL},
+};
+
+void fuzz_run(const struct fuzz_target *target, const void *bytes, size_t length)
+{
+    char *text = calloc(length + 1, 1);
+
+    target->run(memcpy(text, bytes, length), length);
+    free(text);
+}
