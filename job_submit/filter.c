@@ -25,6 +25,8 @@ static int apply(job_desc_msg_t *job, const struct cryo_submission *submission,
     const bool refuses = is_ours && decision->outcome == CRYO_REFUSED && !decision->audit;
     char record[CRYO_RECORD_SIZE];
 
+    if (decision->oversized)
+        slurm_info("cryo: a job of user %u passes unchanged: %s", job->user_id, decision->note);
     if (!is_ours && !submission->options.explain)
         return SLURM_SUCCESS;
     cryo_record(&submission->request, decision, record);

@@ -11,10 +11,6 @@
 #include "policy/identify.h"
 #include "util/file.h"
 
-enum {
-    LARGEST_SCRIPT = 16 << 20
-};
-
 /* Weak, because sbatch and srun load this plugin too. */
 extern slurm_conf_t slurm_conf __attribute__((weak));
 
@@ -122,7 +118,7 @@ static char *read_source(spank_t spank, const struct cryo_step *step, struct cry
     source->env = env;
 
     char *script = step->is_batch && strcmp(cryo_basename(argv[0]), "slurm_script") == 0
-                       ? cryo_file_read(argv[0], O_NOFOLLOW, LARGEST_SCRIPT, NULL)
+                       ? cryo_file_read(argv[0], O_NOFOLLOW, CRYO_LARGEST_SCRIPT, NULL)
                        : NULL;
     source->script = script;
     source->argv = argv;

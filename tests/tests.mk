@@ -3,8 +3,9 @@
 PACKAGES := tests/rig/packages.sh
 SUBMAKE := $(MAKE) --no-print-directory -s -j$(shell nproc)
 STAGE := $(BUILD)/stage
+LIBSLURM := -L'$(SLURM_PREFIX)/lib' -Wl,-rpath,'$(SLURM_PREFIX)/lib' -lslurm
 
-.PHONY: demo test test-unit test-cluster test-releases test-install test-guest test-gpu fuzz lint bench stage unit-programs bench-programs
+.PHONY: demo test test-unit test-cluster test-releases test-install test-sanitized soak soak-releases test-guest test-gpu fuzz lint bench stage unit-programs bench-programs
 
 # Each installs its packages before a second make looks for them.
 demo:
@@ -43,6 +44,36 @@ test-releases:
 test-install:
 	@$(PACKAGES) build deb roots lintian
 	@ROOTS='$(ROOTS)' tests/run.sh - $(wildcard tests/install/*.bats)
+
+# The plugins under ASan and UBSan in the real daemons, and the filter under TSan.
+test-sanitized:
+	@$(PACKAGES) build cluster test
+	@$(SUBMAKE) $(BUILD)/findings.o
+	@$(SUBMAKE) BUILD=$(BUILD)/address CUDA_HOME= CFLAGS='$(SANITIZE)' LDFLAGS=$(BUILD)/findings.o \
+		stage $(BUILD)/address/stage/harness/filter-address
+	@$(SUBMAKE) BUILD=$(BUILD)/thread STAGE=$(BUILD)/address/stage CFLAGS='-O1 -g -fsanitize=thread' \
+		$(BUILD)/address/stage/harness/filter-thread
+	@tests/run.sh $(BUILD)/address/stage $(wildcard tests/sanitized/*.bats)
+
+$(BUILD)/findings.o: tests/harness/findings.c
+	@mkdir -p $(@D)
+	$(TEST_COMPILE) -fPIC -c $< -o $@
+
+WRAPPED := malloc calloc realloc reallocarray strdup strndup slurm_xcalloc
+$(STAGE)/harness/filter-%: tests/harness/filter.c $(call objects,job_submit) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(TEST_COMPILE) $(INCLUDES) $(CFLAGS) $^ $(addprefix -Xlinker --wrap=,$(WRAPPED)) $(LIBSLURM) $(JANSSON_LIBS) -o $@
+
+# make soak SOAK=short takes a minute. It runs on the installed Slurm; soak-releases on 22.05 and 26.05.
+SOAK ?= full
+soak:
+	@$(PACKAGES) build cluster
+	@$(SUBMAKE) stage $(STAGE)/soak/client
+	@timeout 3600 tests/rig/run.sh $(STAGE) tests/soak/run.sh $(SOAK) $(PARTS)
+
+soak-releases:
+	@$(PACKAGES) roots
+	@for suite in bookworm forky; do tests/rig/release.sh '$(ROOTS)' $$suite soak SOAK=$(SOAK) PARTS='$(PARTS)' || exit; done
 
 test-guest:
 	@$(PACKAGES) build cluster test guest
@@ -128,9 +159,9 @@ $(BUILD)/fuzz/fuzzer: $(FUZZ_OBJECTS)
 
 bench-programs: $(addprefix $(STAGE)/bench/,scan burst cputime job_submit_start.so job_submit_stop.so)
 
-$(STAGE)/bench/burst: tests/bench/burst.c $(BUILD)/configuration
+$(STAGE)/bench/burst $(STAGE)/soak/client: $(STAGE)/%: tests/%.c $(BUILD)/configuration
 	@mkdir -p $(@D)
-	$(TEST_COMPILE) $(INCLUDES) $< -L'$(SLURM_PREFIX)/lib' -Wl,-rpath,'$(SLURM_PREFIX)/lib' -lslurm -o $@
+	$(TEST_COMPILE) $(INCLUDES) $< $(LIBSLURM) -o $@
 
 $(STAGE)/bench/scan: tests/bench/scan.c $(LIBRARY)
 	@mkdir -p $(@D)

@@ -82,6 +82,13 @@ static void say_what_is_unseen(struct cryo_watch *watch, bool has_verdict)
 {
     const struct cryo_files *files = &watch->sampler.files;
 
+    if (watch->sampler.threads.count == CRYO_MOST_THREADS_READ && !watch->has_said_crowd) {
+        watch->has_said_crowd = true;
+        cryo_voice_say(&watch->voice,
+                       "this job has over %d threads. The rest are not read, so no verdict will "
+                       "trigger an action",
+                       CRYO_MOST_THREADS_READ);
+    }
     if (files->named_log_failure && has_verdict && !watch->has_said_log_failure) {
         watch->has_said_log_failure = true;
         cryo_voice_say(&watch->voice, "--cryo-log cannot be read: %s: %s", files->named_log,

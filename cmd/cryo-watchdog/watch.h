@@ -24,6 +24,7 @@ struct cryo_watch {
     struct cryo_notifier notifier;
     struct cryo_actor actor;
     bool has_said_log_failure;
+    bool has_said_crowd;
     bool was_held; /* by the guard, since the last sample */
 };
 

@@ -5,6 +5,11 @@
 #include "apps/catalog.h"
 #include "apps/findings.h"
 
+/* Slurm's own default limit. A larger script is not read, so that it cannot hold up slurmctld. */
+enum {
+    CRYO_LARGEST_SCRIPT = 4 << 20
+};
+
 struct cryo_source {
     const char *script; /* NULL when argv is the command itself, as with srun */
     char *const *argv;  /* with a script: its name, then its arguments */

@@ -140,6 +140,12 @@ void cryo_decide(const struct cryo_site *site, const struct cryo_submission *sub
         cryo_plan_note(&plan, "the site exempts its user or partition");
         return;
     }
+    if (submission->source.script &&
+        strnlen(submission->source.script, CRYO_LARGEST_SCRIPT + 1) > CRYO_LARGEST_SCRIPT) {
+        decision->oversized = true;
+        cryo_plan_note(&plan, "its script is larger than %d MB", CRYO_LARGEST_SCRIPT >> 20);
+        return;
+    }
     plan.rules = cryo_settings_rules(site->settings, plan.partitions[0]->name);
     decision->audit = stance.audit;
 

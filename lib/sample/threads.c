@@ -109,7 +109,9 @@ static void add_process(const struct cryo_threads *before, struct cryo_threads *
     DIR *list = cryo_proc_list(process->pid, "task");
 
     for (pid_t tid = 0; (tid = cryo_proc_next(list, NULL)) >= 0;) {
-        struct cryo_thread *all = cryo_grow(now->all, now->count, sizeof *all);
+        struct cryo_thread *all = now->count < CRYO_MOST_THREADS_READ
+                                      ? cryo_grow(now->all, now->count, sizeof *all)
+                                      : NULL;
 
         if (!all) {
             sample->totals.unreadable_s = sample->totals.span_s;

@@ -18,6 +18,10 @@ struct cryo_thread {
     double busy_s; /* its CPU time in this sample, if it is busy */
 };
 
+enum {
+    CRYO_MOST_THREADS_READ = 16384
+};
+
 /* Start it zeroed. */
 struct cryo_threads {
     struct cryo_thread *all; /* by tid */

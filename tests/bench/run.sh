@@ -14,18 +14,19 @@ median() {
     sort -n | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'
 }
 
-# row MEASURE FIGURES RESULT UNIT TARGET
+# row MEASURE FIGURES RESULT UNIT TARGET [least]
 row() {
-    awk -v measure="$1" -v figures="$2" -v result="$3" -v unit="$4" -v target="$5" 'BEGIN {
-        printf "%-38s %-18s %7.3g %-2s %5s %s\n", measure, figures, result, unit, target, target == "" ? "" : result <= target ? "met" : "MISSED" }'
+    awk -v measure="$1" -v figures="$2" -v result="$3" -v unit="$4" -v target="$5" -v is_floor="${6:+1}" 'BEGIN {
+        verdict = (is_floor ? result >= target : result <= target) ? " met" : " MISSED"
+        printf "%-39s %-17s %6.3g %-2s %s\n", measure, figures, result, unit, target == "" ? "" : (is_floor ? ">= " : "<= ") target verdict }'
 }
 
 ratio() {
     awk "BEGIN { print $1 / $2 }"
 }
 
-(($#)) || set -- filter steps neighbour watchdog advise
-printf '%-38s %-18s %10s %s\n' "$(slurmd -V)" measured result 'at most'
+(($#)) || set -- filter throughput steps neighbour watchdog advise
+printf '%-39s %-17s %-9s %s\n' "$(slurmd -V)" measured result target
 for part; do
     # shellcheck source=/dev/null
     source "$BENCH/$part.bash"

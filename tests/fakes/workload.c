@@ -94,6 +94,17 @@ static void idle(void)
     on_threads(doze);
 }
 
+static void *sleep_on(void *unused)
+{
+    clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &deadline, NULL);
+    return unused;
+}
+
+static void crowd(void)
+{
+    on_threads(sleep_on);
+}
+
 /* Stands in for the CUDA runtime's call of this name, which also spins. */
 __attribute__((noinline)) static void cudaStreamSynchronize(void)
 {
@@ -213,20 +224,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"deadlock", deadlock},
-                 {"compute", compute},
-                 {"count", count},
-                 {"write", write_slowly},
-                 {"read", read_slowly},
-                 {"reread", reread},
-                 {"idle", idle},
-                 {"cuda-wait", wait_for_gpu},
-                 {"open", open_and_read},
-                 {"hold", hold},
-                 {"crunch", crunch},
-                 {"share", share},
-                 {"map", map},
-                 {"handle", deadlock_with_handler}};
+    } modes[] = {{"deadlock", deadlock},  {"compute", compute},  {"count", count},
+                 {"write", write_slowly}, {"read", read_slowly}, {"reread", reread},
+                 {"idle", idle},          {"crowd", crowd},      {"cuda-wait", wait_for_gpu},
+                 {"open", open_and_read}, {"hold", hold},        {"crunch", crunch},
+                 {"share", share},        {"map", map},          {"handle", deadlock_with_handler}};
     pthread_t heart;
 
     for (size_t i = 0; argc >= 3 && i < sizeof modes / sizeof modes[0]; i++) {

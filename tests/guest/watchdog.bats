@@ -126,3 +126,15 @@ is_thrashing() {
     submit true && wait_until 90 queue_is_empty
     is "$(ls /dev/shm/slurm-cryo outside | xargs)" '/dev/shm/slurm-cryo: outside: kept'
 }
+
+@test "a clock that jumps either way ends no healthy job, and spares no stuck one" {
+    local healthy stuck
+    healthy=$(submit "$RIG/fakes/$CRYOSPARC; for i in {1..10}; do echo step \$i; sleep 4; done" --mem=100M "${CANCEL[@]}")
+    stuck=$(submit "$RIG/fakes/$CRYOSPARC; sleep 600" --mem=100M "${CANCEL[@]}")
+    wait_until 90 test -e "cryo-$healthy.json" -a -e "cryo-$stuck.json"
+    # Many windows, but within the five minutes that munge allows.
+    date -s '+100 seconds' && sleep 4 && date -s '-200 seconds' && sleep 2 && date -s '+100 seconds'
+    is_cancelled_as stalled "$stuck"
+    is "$(report_of "$stuck" ".verdicts[0].at_s | . >= $WINDOW and . < 3 * $WINDOW")" true
+    ends_as COMPLETED 0 "$healthy"
+}

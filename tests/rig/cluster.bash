@@ -23,6 +23,11 @@ as_user() {
     fi
 }
 
+# As root in the rig's own namespaces, where mounts and process ids are private.
+has_own_namespaces() {
+    ((EUID == 0)) && grep -qa -- --inside /proc/1/cmdline
+}
+
 job_user() {
     as_user id -un
 }

@@ -1,0 +1,227 @@
+/*
+ * usage: filter allocations | filter threads SECONDS
+ * Runs job_submit/cryo in this process, as slurmctld would, beside a real cluster. It is linked so
+ * that our allocations can be made to fail, and is built with ASan or TSan.
+ */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "../../job_submit/compat.h"
+#include "config/options.h"
+
+int init(void);
+int job_submit(job_desc_msg_t *job, uint32_t submit_uid, char **message);
+char *slurm_xstrdup(const char *text);
+
+static _Thread_local long allocations_left = -1;
+
+static bool fails(void)
+{
+    return allocations_left >= 0 && allocations_left-- == 0;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses):
+ * ld's names */
+#define WRAP(name, parameters, arguments)                                                          \
+    void *__real_##name parameters;                                                                \
+    void *__wrap_##name parameters                                                                 \
+    {                                                                                              \
+        return fails() ? NULL : __real_##name arguments;                                           \
+    }
+WRAP(malloc, (size_t size), (size))
+WRAP(calloc, (size_t count, size_t size), (count, size))
+WRAP(realloc, (void *old, size_t size), (old, size))
+WRAP(reallocarray, (void *old, size_t count, size_t size), (old, count, size))
+WRAP(strdup, (const char *text), (text))
+WRAP(strndup, (const char *text, size_t size), (text, size))
+WRAP(slurm_xcalloc,
+     (size_t count, size_t size, bool a, bool b, const char *c, int d, const char *e),
+     (count, size, a, b, c, d, e))
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses) */
+
+static const struct kind {
+    const char *script;
+    const char *partition;
+    const char *gpus;
+    const char *option;
+    const char *excluded;
+    uint32_t tasks;
+    uint16_t cpus_per_task;
+} KINDS[] = {
+    {"W=cryosparcw; $W run", NULL, ":4", NULL, NULL, 24, NO_VAL16},
+    {"cryosparcw run", "uniform", ":1", "cryo_min_vram=40G", "g[1-2]", 6, NO_VAL16},
+    {"cryosparcw run", "mixed", ":2", "cryo_min_vram=40G", NULL, 1, 2},
+    {"a=(1 2); f() { srun $P; }; P=relion_refine_mpi; srun $P", NULL, ":4", "cryo_cache=ram:1G",
+     NULL, 5, 6},
+    {"eval \"cryodrgn $(date)\"", "cpu", NULL, "cryo_explain=", NULL, 8, NO_VAL16},
+};
+
+static char **list_of(const char *first, const char *second)
+{
+    char **list = __real_slurm_xcalloc(3, sizeof *list, true, false, "", 0, "");
+
+    list[0] = slurm_xstrdup(first);
+    list[1] = slurm_xstrdup(second);
+    return list;
+}
+
+static job_desc_msg_t make_job(const struct kind *kind)
+{
+    job_desc_msg_t job;
+    char text[256] = "";
+
+    slurm_init_job_desc_msg(&job);
+    job.script = (char *)kind->script;
+    job.partition = slurm_xstrdup(kind->partition);
+    job.exc_nodes = slurm_xstrdup(kind->excluded);
+    job.min_cpus = job.num_tasks = kind->tasks;
+    job.cpus_per_task = kind->cpus_per_task;
+    cryo_join(text, sizeof text, CRYO_GPU_PREFIX, kind->gpus);
+    job.tres_per_node = slurm_xstrdup(kind->gpus ? text : NULL);
+    job.environment = list_of("SLURM_NTASKS=0", "HOME=/home");
+    job.env_size = 2;
+    cryo_copy(text, sizeof text, CRYO_OPTION_PREFIX);
+    cryo_join(text, sizeof text, kind->option);
+    job.spank_job_env = list_of(text, NULL);
+    job.spank_job_env_size = 1;
+    return job;
+}
+
+static void release(void *pointer)
+{
+    slurm_xfree(&pointer);
+}
+
+struct shape {
+    char text[1024];
+};
+
+/* Describes all that decides how the job runs, and frees it. */
+static struct shape finish(job_desc_msg_t *job)
+{
+    struct shape shape = {""};
+    char *strings[] = {job->partition, job->exc_nodes, job->tres_per_node};
+
+    cryo_append(shape.text, sizeof shape.text, "%u-%u %u %u %u %u %llx", job->min_nodes,
+                job->max_nodes, job->num_tasks, job->cpus_per_task, job->min_cpus, job->pn_min_cpus,
+                (unsigned long long)job->pn_min_memory);
+    for (size_t i = 0; i < CRYO_COUNT(strings); i++) {
+        cryo_join(shape.text, sizeof shape.text, " ", strings[i]);
+        release(strings[i]);
+    }
+    for (uint32_t i = 0; i < job->env_size; i++) {
+        if (!cryo_after(job->environment[i], CRYO_ENV_PREFIX))
+            cryo_join(shape.text, sizeof shape.text, " ", job->environment[i]);
+        release(job->environment[i]);
+    }
+    release((void *)job->environment);
+    release(job->spank_job_env[0]);
+    release((void *)job->spank_job_env);
+    release(job->admin_comment);
+    return shape;
+}
+
+/* The allocation with that number fails. *has_failed says whether there were so many. */
+static struct shape submit(const struct kind *kind, long failing, bool *has_failed)
+{
+    job_desc_msg_t job = make_job(kind);
+    char *message = NULL;
+
+    allocations_left = failing;
+    const int result = job_submit(&job, 0, &message);
+    *has_failed = failing >= 0 && allocations_left < 0;
+    allocations_left = -1;
+    release(message);
+
+    const struct shape shape = finish(&job);
+    return result == SLURM_SUCCESS ? shape : (struct shape){"refused"};
+}
+
+static struct shape shaped[CRYO_COUNT(KINDS)];
+
+static void expect(bool holds, size_t kind, const char *what, const struct shape *seen)
+{
+    if (holds)
+        return;
+    printf("job %zu %s: %s\n", kind, what, seen->text);
+    exit(1);
+}
+
+static void fail_each_allocation(void)
+{
+    long total = 0;
+
+    for (size_t i = 0; i < CRYO_COUNT(KINDS); i++) {
+        job_desc_msg_t job = make_job(&KINDS[i]);
+        const struct shape asked = finish(&job);
+        bool has_failed = true;
+
+        expect(strcmp(asked.text, shaped[i].text) != 0, i, "was not shaped", &asked);
+        for (long failing = 0; has_failed; failing++, total += has_failed) {
+            const struct shape seen = submit(&KINDS[i], failing, &has_failed);
+
+            expect(cryo_equal(seen.text, asked.text) || cryo_equal(seen.text, shaped[i].text), i,
+                   "was half rewritten", &seen);
+        }
+    }
+    printf("%ld allocations failed\n", total);
+}
+
+static atomic_bool is_over;
+static atomic_long submissions;
+
+static void *keep_submitting(void *unused)
+{
+    bool has_failed = false;
+
+    while (!is_over) {
+        const size_t i = (size_t)submissions++ % CRYO_COUNT(KINDS);
+        const struct shape seen = submit(&KINDS[i], -1, &has_failed);
+
+        expect(cryo_equal(seen.text, shaped[i].text), i, "changed its shape", &seen);
+        usleep(100);
+    }
+    return unused;
+}
+
+static void submit_from_threads(long seconds)
+{
+    pthread_t threads[8];
+
+    for (size_t i = 0; i < CRYO_COUNT(threads); i++)
+        pthread_create(&threads[i], NULL, keep_submitting, NULL);
+    /* As a reconfigure does, this makes the plugin's thread fetch the shapes again. */
+    for (long i = 0; i < seconds * 5; i++, usleep(200000))
+        __atomic_add_fetch(&slurm_conf.last_update, 1, __ATOMIC_RELAXED);
+    is_over = true;
+    for (size_t i = 0; i < CRYO_COUNT(threads); i++)
+        pthread_join(threads[i], NULL);
+    printf("%ld submissions\n", (long)submissions);
+}
+
+int main(int argc, char **argv)
+{
+    /* The plugin waits until its process listens. This socket has no name that anyone knows. */
+    const int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+    bool has_failed = false;
+
+    if (argc < 2 ||
+        bind(listener, (struct sockaddr *)&(struct sockaddr_un){.sun_family = AF_UNIX},
+             sizeof(sa_family_t)) != 0 ||
+        listen(listener, 1) != 0)
+        return 2;
+    slurm_init(NULL);
+    init();
+    for (size_t i = 0; i < CRYO_COUNT(KINDS); i++)
+        shaped[i] = submit(&KINDS[i], -1, &has_failed);
+    if (argc > 2)
+        submit_from_threads(strtol(argv[2], NULL, 10));
+    else
+        fail_each_allocation();
+    return 0;
+}

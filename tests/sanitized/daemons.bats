@@ -1,0 +1,82 @@
+#!/usr/bin/env bats
+# The plugins under ASan and UBSan inside the real daemons, and the filter under TSan.
+# shellcheck disable=SC2016,SC2154
+
+load ../cluster/common
+
+SETTINGS='"gpu_types": {"rtx2080ti": {"vram": "11G"}, "rtx3090": {"vram": "24G"}, "a6000": {"vram": "48G"}},
+    "partitions": {"cpu": {"cpu_jobs_to": "cpu-spread"}}'
+
+# Slurm's programs are not instrumented, so the runtime must be loaded before they load us.
+sanitize() {
+    LD_PRELOAD=$(cc -print-file-name=libasan.so)${LD_PRELOAD:+:$LD_PRELOAD}
+    export LD_PRELOAD ASAN_OPTIONS=log_path=/dev/shm/sanitizer:detect_leaks=0 UBSAN_OPTIONS=log_path=/dev/shm/sanitizer
+}
+
+setup_file() {
+    cluster_create ours cryo varied
+    (sanitize && cluster_boot)
+    reset_gpus
+    configure "$(nvml_settings "$SETTINGS")"
+}
+
+setup() {
+    cluster_use ours
+}
+
+teardown() {
+    local found
+    found=$(cat /dev/shm/sanitizer.* 2>/dev/null || true; grep -rh 'runtime error' "$CLUSTER"/{log,work} || true)
+    rm -f /dev/shm/sanitizer.*
+    is "$found" ''
+}
+
+@test "a fault in a helper, built as ours are, would be seen" {
+    echo '#include <stdlib.h>
+        int main(int n) { return ((char *)malloc(1))[n]; }' | cc -w -fsanitize=address -xc - "$BATS_TEST_DIRNAME/../harness/findings.c" -o faulty
+    run ! env -i ./faulty
+    grep -q heap-buffer-overflow /dev/shm/sanitizer.*
+    rm /dev/shm/sanitizer.*
+    grep -q libasan "/proc/$(<"$CLUSTER/run/slurmctld.pid")/maps"
+    nm -D "$RIG/lib/slurm-cryo/spank_cryo.so" | grep -q __asan_report
+}
+
+@test "jobs are shaped, refused, placed, cached, watched and ended" {
+    local work="$RIG/fakes/$CRYOSPARC --then $RIG/fakes/workload" id
+    sanitize
+    id=$(submit "$work deadlock 300" --gres=gpu:1 --cryo-stall=3s --cryo-on-stall=cancel --cryo-trace --export=NONE)
+    gives 'cpus=20' "$CRYOSPARC"'; mkdir -p $CRYO_CACHE_DIR/a/b' -n24 --gres=gpu:4 --cryo-cache=ram:1G --cryo-bind=verbose
+    gives 'gputype=a6000' "$CRYOSPARC" -p mixed --gres=gpu:1 --cryo-min-vram=40G --cryo-gpu-busy=fail
+    gives 'runs=5' 'srun relion_refine_mpi --gpu ""' -n5 -c6 --gres=gpu:4 --mem-per-cpu=1G
+    gives 'runs=4' 'srun --cryo-gpu-busy=wait AreTomo_1.2.5_Cuda102' -n4 --gres=gpu:4 --cryo-bind=gpu-per-task
+    gives 'partition=cpu-spread' cryodrgn -p cpu -n8
+    refuses 'has 4' "$CRYOSPARC" --gres=gpu:8
+    wait_for_end "$id"
+    is "$(job_field "$id" JobState)" CANCELLED
+    for command in "report $id" 'advise .' status init doctor place "replay cryo-$id.trace"; do
+        # shellcheck disable=SC2086
+        cryoctl $command >/dev/null || (($? == 1))
+    done
+    scontrol reconfigure
+    gives 'cpus=8' "$CRYOSPARC" -c2 --gres=gpu:2
+    no_node_is_drained
+}
+
+@test "each allocation in the filter can fail, and no job is left half rewritten" {
+    run -0 env ASAN_OPTIONS=detect_leaks=0 "$RIG/harness/filter-address" allocations
+    [[ $output =~ ([0-9]+)\ allocations\ failed ]] && ((BASH_REMATCH[1] > 40))
+}
+
+@test "threads submit while the shapes and settings are replaced, with no race" {
+    local floor editor
+    for floor in {1..12}; do
+        nvml_settings "$SETTINGS, \"requeue_limit\": $floor" >"$CLUSTER/cryo.new" && mv "$CLUSTER/cryo.new" "$CLUSTER/cryo.json"
+        sleep 0.6
+    done 3>&- &
+    editor=$!
+    run -0 setarch -R "$RIG/harness/filter-thread" threads 8
+    wait "$editor"
+    lacks "$output" ThreadSanitizer
+    (($(grep -c 'cryo: settings from' <<<"$output") > 3))
+    [[ $output =~ ([0-9]+)\ submissions ]] && ((BASH_REMATCH[1] > 500))
+}

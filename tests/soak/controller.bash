@@ -1,0 +1,33 @@
+# Submissions from many clients, while the controller is disturbed in every way.
+
+# disturb NUMBER
+disturb() {
+    case $(($1 % 8)) in
+    0 | 4) scontrol reconfigure ;;
+    1 | 5) controller_stop && controller_start ;;
+    2) scontrol update NodeName=g2 State=DRAIN Reason=soak && scontrol update NodeName=g2 State=RESUME ;;
+    6) scontrol update NodeName=g3 "AvailableFeatures=intel,round$1" && scontrol update PartitionName=gpu "MaxTime=$((100 + $1))" ;;
+    3) echo "{\"stall\": \"$1m\", \"job_types\": {\"refine\": {\"min_mem\": \"$1G\"}}}" >"$CLUSTER/cryo.json" ;;
+    7) echo '{"mode": "audit",' >"$CLUSTER/cryo.json" ;;
+    esac
+}
+
+soak_controller() {
+    local round started=$SECONDS wrong lost
+    soak_cluster busy cryo
+    for ((round = 0; round < DISTURBANCES; round++)); do
+        start_clients $((SUBMISSIONS / DISTURBANCES))
+        sbatch --quiet --hold --parsable -J 20 -n24 --gres=gpu:4 --wrap='cryosparcw run' >>accepted
+        disturb "$round" || die "disturbance $round failed"
+        await_clients
+        controller_answers || wait_until 30 controller_answers || die 'slurmctld has gone'
+        reap
+    done
+    wrong=$(awk '$2 != $3' seen | wc -l)
+    lost=$(comm -23 <(sort -u accepted) <(cut -d' ' -f1 seen | sort -u) | wc -l)
+    echo "$(slurmd -V): $(wc -l <accepted) of $SUBMISSIONS submissions accepted, through $DISTURBANCES disturbances in" \
+        "$((SECONDS - started)) s; $wrong wrongly shaped, $lost lost"
+    ((wrong == 0 && lost == 0 && $(wc -l <accepted) > SUBMISSIONS * 3 / 4)) || die "$(awk '$2 != $3' seen | head -n 3)"
+    wait_until 60 all_nodes_idle || die "$(sinfo -R)"
+    cluster_stop
+}

@@ -1,0 +1,31 @@
+# slurmctld's growth beside stock Slurm's, with no restart or reconfigure.
+
+ROUND=2500
+
+resident_kb() {
+    awk '/^RssAnon/ {print $2}' "/proc/$(<"$CLUSTER/run/slurmctld.pid")/status"
+}
+
+has_forgotten() {
+    [[ -z $(squeue -ht all) ]]
+}
+
+# Each round ends with no job, so what is measured is not the queue. The first only warms up.
+soak_memory() {
+    local kind count
+    local -A before grown
+    for kind in stock cryo; do soak_cluster "quiet-$kind" "$kind"; done
+    for ((count = 0; count <= QUIET_SUBMISSIONS; count += ROUND)); do
+        for kind in stock cryo; do
+            cluster_use "quiet-$kind" && start_clients "$ROUND" && await_clients && reap
+        done
+        for kind in stock cryo; do
+            cluster_use "quiet-$kind" && wait_until 120 has_forgotten
+            ((count > 0)) || before[$kind]=$(resident_kb)
+            grown[$kind]=$(($(resident_kb) - ${before[$kind]}))
+        done
+    done
+    echo "$(slurmd -V): over $QUIET_SUBMISSIONS submissions slurmctld grew by ${grown[cryo]} kB, and stock Slurm's by ${grown[stock]} kB"
+    ((grown[cryo] - grown[stock] <= 5 * 1024)) || die 'that is over 5 MB more'
+    for kind in stock cryo; do cluster_use "quiet-$kind" && cluster_stop; done
+}
