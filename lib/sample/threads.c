@@ -47,7 +47,9 @@ static void read_thread(struct cryo_thread *thread, const struct cryo_thread *ol
     }
 }
 
-static void count_received(struct cryo_thread *thread, struct cryo_totals *totals)
+/* srun takes its tasks' output with calls that are not always counted, but writes just what it
+ * took. */
+static void count_received(struct cryo_thread *thread, bool is_srun, struct cryo_totals *totals)
 {
     const uint64_t before = thread->read_bytes;
     char text[256];
@@ -56,7 +58,7 @@ static void count_received(struct cryo_thread *thread, struct cryo_totals *total
         return;
     thread->read_bytes =
         !thread->is_busy && cryo_proc_peek(thread->pid, thread->tid, "io", text, sizeof text) > 0
-            ? cryo_number_after(text, "rchar: ")
+            ? cryo_number_after(text, is_srun ? "wchar: " : "rchar: ")
             : 0;
     if (before) /* a process's first reads are of its own libraries */
         totals->received_bytes += cryo_rise(before, thread->read_bytes);
@@ -125,7 +127,7 @@ static void add_process(const struct cryo_threads *before, struct cryo_threads *
         old = old ? old : &unborn;
         read_thread(thread, old);
         count_times(now, thread, old, process->is_lasting, sample);
-        count_received(thread, &sample->totals);
+        count_received(thread, cryo_equal(process->stat.name, "srun"), &sample->totals);
         note_file_wait(now, thread, old, sample);
     }
 }

@@ -58,6 +58,7 @@ queue() {
     sed "s|XXXmpinodesXXX|$1|g; s|XXXthreadsXXX|$2|g; s|XXXextra1XXX|$3|; s|XXXcommandXXX|$4|; s|XXXqueueXXX|gpu|
         s|XXXextra2XXX|32G|; s|XXXextra3XXX|off|; s|XXXextra4XXX|1h|; s|XXXnameXXX|Class3D/job001/|
         s|XXXoutfileXXX|Class3D/job001/run.out|; s|XXXerrfileXXX|Class3D/job001/run.err|" "$EXAMPLES/relion/queue.sh" >rendered.sh
+    [[ $(srun --mpi=list 2>&1) == *pmix* ]] || sed -i s/=pmix/=pmi2/ rendered.sh # Debian testing's Slurm lacks it
     lacks "$(<rendered.sh)" XXX && has_run "$(as_user sbatch --parsable rendered.sh)" | cut -d' ' -f2-
 }
 

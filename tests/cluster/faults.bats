@@ -114,7 +114,7 @@ small_disk() {
     wait_until 30 test ! -e "/proc/$pid"
     for _ in {1..50}; do
         echo $((pid - 1)) >/proc/sys/kernel/ns_last_pid
-        setpriv --reuid=nobody "$RIG/fakes/workload" count 60 >stranger.log 3>&- &
+        setpriv "--reuid=$JOB_USER" "$RIG/fakes/workload" count 60 >stranger.log 3>&- &
         stranger=$!
         ((stranger == pid)) || kill "$stranger"
         ((stranger != pid)) || break

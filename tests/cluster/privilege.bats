@@ -42,7 +42,7 @@ as_other() {
     as_user ln -s "$VAULT/secret" "cryo-$id.json"
     scontrol release "$id"
     ends_as COMPLETED 1 "$id"
-    is "$(stat -c '%U %F' "cryo-$id.json")" 'nobody regular file'
+    is "$(stat -c '%U %F' "cryo-$id.json")" "$(job_user) regular file"
     contains "$(report_of "$id" '.messages[].text')" '--cryo-log cannot be read' 'Permission denied'
 }
 
@@ -63,7 +63,7 @@ as_other() {
         "--export=PATH=$PWD/trap:/usr/bin,LD_LIBRARY_PATH=$PWD/trap,SLURM_CONF=$PWD/trap/slurm.conf,HWLOC_XMLFILE=$PWD/trap/x,SLURMD_NODENAME=../../vault/trap,TMPDIR=$VAULT,SLURM_CRYO_CACHE=$VAULT,CRYO_CACHE_DIR=$VAULT,CRYO_BRIEF=trap")
     wait_until 30 helpers_number cryo-watchdog 1
     lacks "$(tr '\0' '\n' <"/proc/$(helpers cryo-watchdog)/environ")" trap
-    is "$(awk '/^[UG]id:/ {print $2, $3, $4, $5} /^CapEff/ {print $2 + 0}' "/proc/$(helpers cryo-watchdog)/status" | xargs -n1 | sort -u | xargs)" '0 65534'
+    is "$(awk '/^[UG]id:/ {print $2, $3, $4, $5} /^CapEff/ {print $2 + 0}' "/proc/$(helpers cryo-watchdog)/status" | xargs -n1 | sort -u | xargs)" "0 $(as_user id -u) $(as_user id -g)"
     is "$(find "/proc/$(helpers cryo-watchdog)/fd" -lname '*.lock' -o -lname "$CLUSTER/log/*")" ''
     is_cancelled_as stalled "$id"
     test ! -e trap/sprung

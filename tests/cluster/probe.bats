@@ -26,7 +26,7 @@ every_state() {
 
 @test "it gives each GPU's identity, memory, use and processes, and null for what it cannot read" {
     every_state
-    is "$(probe | jq -c '.gpus[0] | [.pci, .uuid[:12], .device, .memory_mb, .used_mb, .percent, (.processes[] | [.[]])]')" \
+    is "$(probe | jq -c '.gpus[0] | [.pci, .uuid[:12], .device, .memory_mb, .used_mb, .percent, (.processes[] | [.[] + 0])]')" \
         '["0000:1a:00.0","GPU-0000001a","/dev/nvidia2",11264,6000,90,[41,3000,60],[42,3000]]'
     is "$(probe | jq -c '[.gpus[1:][] | [.percent, .is_lost]]')" '[[0,null],[null,true],[null,null]]'
 }

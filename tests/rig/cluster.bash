@@ -17,7 +17,7 @@ wait_until() {
 # Jobs belong to an ordinary user, even when the daemons run as root.
 as_user() {
     if ((EUID == 0)); then
-        setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups env HOME="$PWD" "$@"
+        setpriv --reuid="${JOB_USER:-nobody}" --regid="$(id -g nobody)" --clear-groups env HOME="$PWD" "$@"
     else
         "$@"
     fi

@@ -14,7 +14,10 @@ if [[ $1 == --inside ]]; then
     if ((EUID == 0)); then
         mount -t tmpfs run /run # where the default state_dir is
         mount -t tmpfs shm /dev/shm
-        "$@"
+        # Slurm 26.05 refuses `nobody` a reservation, and --export=NONE a user who cannot log in.
+        { cat /etc/passwd && echo 'cryo-user:*:61234:65534::/tmp:/bin/sh'; } >/run/passwd
+        mount --bind /run/passwd /etc/passwd
+        JOB_USER=cryo-user "$@"
     else
         setpriv --inh-caps=-all --ambient-caps=-all "$@"
     fi
@@ -43,6 +46,9 @@ shift
 PATH=$RIG/bin:$PATH:${SLURM_PREFIX:-/usr}/sbin:${SLURM_PREFIX:-/usr}/bin:/usr/sbin:/sbin
 unset "${!SLURM_@}" "${!SBATCH_@}" "${!SRUN_@}" "${!SALLOC_@}" "${!SQUEUE_@}" "${!SINFO_@}" \
     "${!SCANCEL_@}" CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER
+
+# With only loopback, Open MPI 5 cannot reach a daemon that srun starts, so it forks the ranks itself.
+export PRTE_MCA_ras=^slurm PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 
 unshare=(unshare --net --uts --pid --fork --mount-proc --kill-child)
 ((EUID == 0)) || unshare+=(--map-current-user --keep-caps)
