@@ -18,10 +18,19 @@ setup() {
 }
 
 teardown() {
+    [[ ! -d $CLUSTER/state/cryo_shapes.json ]] || rmdir "$CLUSTER"/state/cryo_*.json
+    controller_listens || controller_start
     cancel_all_jobs
     [[ ! -d $CLUSTER/disk ]] || { umount -l "$CLUSTER/disk" && rmdir "$CLUSTER/disk"; }
     configure '{}'
     no_node_is_drained
+}
+
+# runs_with_cpus COUNT SBATCH-OPTION...   It can wait for the nodes to register again.
+runs_with_cpus() {
+    local id
+    id=$(submit "$RIG/fakes/$CRYOSPARC" "${@:2}")
+    ends_as COMPLETED 0 "$id" && is "$(report_of "$id" .given.cpus)" "$1"
 }
 
 # small_disk OPTIONS
@@ -36,7 +45,7 @@ small_disk() {
     small_disk size=64k
     cat /dev/zero >"$CLUSTER/disk/filler" || true
     configure "{\"cache\": {\"ssd\": \"$CLUSTER/disk\"}}"
-    stuck=$(submit "$WORK deadlock 300 >/dev/null" -D "$CLUSTER/disk" --cryo-cache=ssd --cryo-trace "${CANCEL[@]}")
+    stuck=$(submit "$RIG/fakes/$CRYOSPARC; sleep 300" -D "$CLUSTER/disk" --cryo-cache=ssd --cryo-trace "${CANCEL[@]}")
     healthy=$(submit "$WORK count 8 >$PWD/elsewhere.log" -D "$CLUSTER/disk" "${CANCEL[@]}")
     wait_for_end "$stuck" && wait_for_end "$healthy"
     is "$(job_field "$stuck" JobState) $(job_field "$healthy" JobState)" 'CANCELLED COMPLETED'
@@ -56,15 +65,15 @@ small_disk() {
     controller_start
     wait_until 30 has_more_in_log 'cryo_shapes.json: Is a directory' 1
     configure '{"floor": 3}'
-    gives 'cpus=6' "$CRYOSPARC" -c2 --gres=gpu:2
+    runs_with_cpus 6 -c2 --gres=gpu:2
     contains "$(<"$CLUSTER/log/slurmctld.log")" "cannot save $CLUSTER/state/cryo_last_good.json"
-    rmdir "$CLUSTER"/state/cryo_*.json
 }
 
 @test "a snapshot or a node's description that is cut short or damaged is made anew" {
     local damage before
     configure "{\"state_dir\": \"$CLUSTER/node\"}"
-    gives 'runs=1' "$CRYOSPARC" -w g1
+    runs_with_cpus 1 -w g1
+    scontrol update PartitionName=gpu MaxTime=999
     for damage in 'truncate -s 0' 'truncate -s -9' 'sed -i s/[0-9]/x/9'; do
         wait_until 60 test -s "$CLUSTER/state/cryo_shapes.json"
         controller_stop
@@ -74,7 +83,7 @@ small_disk() {
         controller_start
         wait_until 30 has_more_in_log 'cryo: ignoring' "$before"
         wait_until 30 jq -e .nodes "$CLUSTER/state/cryo_shapes.json" &>/dev/null
-        gives 'cpus=20' "$CRYOSPARC" -n24 --gres=gpu:4 -w g1
+        runs_with_cpus 20 -n24 --gres=gpu:4 -w g1
         tail -n 1 "$CLUSTER/node/machine.g1" | jq -e '.cores | length > 0'
     done
 }

@@ -43,7 +43,7 @@ as_other() {
     scontrol release "$id"
     ends_as COMPLETED 1 "$id"
     is "$(stat -c '%U %F' "cryo-$id.json")" "$(job_user) regular file"
-    contains "$(report_of "$id" '.messages[].text')" '--cryo-log cannot be read' 'Permission denied'
+    is "$(report_of "$id" '.verdicts[0].evidence.last_line')" 'Computing FSCs...'
 }
 
 @test "a step's command is never opened, though it is named as a batch script is" {

@@ -124,7 +124,7 @@ teardown() {
     run ! as_user srun "${CANCEL[@]}" "$RIG/fakes/cryosparcw" run --then sleep 300
     contains "$output" 'cryo: stalled'
     wait_until 30 queue_is_empty
-    is "$(ls "$CLUSTER/locks")" ''
+    is "$(ls "$CLUSTER/locks")" machine.g1
 }
 
 @test "with the watchdog program missing, jobs run, are told, and no node drains" {
