@@ -13,7 +13,7 @@ microseconds() {
 }
 
 advise_kb() {
-    /usr/bin/time -f %M cryoctl advise "$1" 2>&1 >/dev/null
+    { /usr/bin/time -f %M cryoctl advise "$1" >/dev/null; } 2>&1
 }
 
 bench_advise() {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # --cryo-cache: the memory that the filter adds, the directory, and its removal.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
 load common
 
@@ -93,7 +93,7 @@ is_swept() {
     test -e "$cache/a/b/stack"
     gives 'runs=1' simulate
     wait_until 30 test ! -e "$cache"
-    is "$(ls "${cache%/*}" | grep -vc '\.lock$') $(<"$living/a/b/stack")" '1 data'
+    is "$(find "${cache%/*}" -mindepth 1 -maxdepth 1 -type d | wc -l) $(<"$living/a/b/stack")" '1 data'
 }
 
 @test "links lose nothing outside, and neither modes nor depth keep it" {

@@ -95,7 +95,8 @@ manual() {
     local command page words
     page=$(manual slurm-cryo.7)
     mapfile -t words < <(sbatch --help | grep -o -- '--cryo-[a-z-]*')
-    ((${#words[@]} > 10)) && contains "$page" "${words[@]}"
+    ((${#words[@]} > 10))
+    contains "$page" "${words[@]}"
     page=$(manual cryoctl.1)
     for command in $(cryoctl --help | awk '/^  [a-z]/ {print $1}'); do
         contains "$(cryoctl "$command" --help)" "usage: cryoctl $command" 'example: '

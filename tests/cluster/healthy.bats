@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Healthy jobs that ask for `cancel`, and span at least three windows. RELION's are in relion.bats.
 # Runs alone.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
 load common
 

@@ -118,10 +118,12 @@ agrees_with_time() {
     local id command
     id=$(submit "$RIG/fakes/$CRYOSPARC; printf 'evil \\033[2J\\377\\302\\233 line%0200d\\n' 0; sleep 300" --cryo-stall=2s -J $'x\e]0;t\a\xff\n"\\')
     wait_for_verdict "$id"
-    contains "$(report_of "$id" '.name + .last_line')" 'x?]0;t???"\' 'evil ' line
+    contains "$(report_of "$id" '.name + .last_line')" "x?]0;t???\"\\" 'evil ' line
     for command in "report $id" status 'advise .'; do
         # shellcheck disable=SC2086
-        fits_the_screen "$(cryoctl $command)" && cryoctl $command --json | iconv -f UTF-8 | jq -e 'length > 0'
+        fits_the_screen "$(cryoctl $command)"
+        # shellcheck disable=SC2086
+        cryoctl $command --json | iconv -f UTF-8 | jq -e 'length > 0'
     done
     jq '.name = "\u001b[2J" | .host = "\u009b" | .verdicts[0].verdict = "\r\u0007"' "cryo-$id.json" >forged.json
     fits_the_screen "$(cryoctl report forged.json)"

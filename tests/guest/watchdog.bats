@@ -124,7 +124,7 @@ is_thrashing() {
     is "$(find /dev/shm/slurm-cryo -type f -printf '%f')" kept
     umount /dev/shm/slurm-cryo/retired.*/in
     submit true && wait_until 90 queue_is_empty
-    is "$(ls /dev/shm/slurm-cryo outside | xargs)" '/dev/shm/slurm-cryo: outside: kept'
+    is "$(find /dev/shm/slurm-cryo outside -mindepth 1)" outside/kept
 }
 
 @test "a clock that jumps either way ends no healthy job, and spares no stuck one" {

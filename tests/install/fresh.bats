@@ -33,7 +33,7 @@ switches_on() {
     cd "$BATS_TEST_TMPDIR/clone"
     make -s deb >make.log 2>&1 || { tail -n 30 make.log && false; }
     lintian --allow-root --fail-on error,warning build/slurm-cryo_*.deb
-    [[ -z $(git status --porcelain | grep -v make.log) ]]
+    [[ $(git status --porcelain) == '?? make.log' ]]
     [[ $(dpkg-deb -f build/slurm-cryo_*.deb Depends) == *"slurm-wlm-basic-plugins (= $(dpkg-query -W -f '${Version}' libslurm-dev))"* ]]
     cp build/slurm-cryo_*.deb "$BATS_FILE_TMPDIR/package/tmp"
     inside package "$APT /tmp/slurm-cryo_*.deb" >/dev/null
