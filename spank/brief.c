@@ -85,6 +85,8 @@ static void fill_resources(spank_t spank, const struct cryo_step *step, struct c
     (void)cryo_parse_count(cryo_step_getenv(spank, "SLURM_JOB_NUM_NODES").text,
                            &brief->given.nodes);
     (void)spank_get_item(spank, S_JOB_ALLOC_MEM, &brief->given.memory_mb);
+    if (step->starts_ranks)
+        brief->ranks = CRYO_MAX(cryo_step_item(spank, S_JOB_TOTAL_TASK_COUNT, 1), 1);
     cryo_copy(brief->name, sizeof brief->name, cryo_step_getenv(spank, "SLURM_JOB_NAME").text);
     cryo_copy(brief->cache, sizeof brief->cache, step->cache);
     brief->cache_mb = step->cache[0] ? step->options.cache_mb : 0;

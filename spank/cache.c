@@ -10,6 +10,9 @@
 #include "client.h"
 #include "sweep.h"
 
+/* In the steps of a batch job to which the filter cannot have added a RAM cache. */
+#define UNRESERVED CRYO_ENV_PREFIX "UNRESERVED"
+
 /* How long removal may take: of the step's own cache, and of what other jobs have left. */
 static const double OWN_SWEEP_S = 20;
 static const double OTHERS_SWEEP_S = 1;
@@ -55,7 +58,7 @@ static bool make_directory(int caches, const char *name, const struct cryo_step 
            fchownat(caches, name, step->uid, step->gid, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-static int join(struct cryo_step *step, struct cryo_error *error)
+static int join(spank_t spank, struct cryo_step *step, struct cryo_error *error)
 {
     const bool is_ram = step->options.cache == CRYO_CACHE_RAM;
     char name[NAME_MAX + 1] = "";
@@ -66,12 +69,16 @@ static int join(struct cryo_step *step, struct cryo_error *error)
                          is_ram ? "switches cache.ram off" : "names no cache.ssd");
     if (is_ram && step->audit)
         return cryo_fail(error, "in audit mode no memory is reserved for it");
+    if (is_ram && !step->is_batch && cryo_step_getenv(spank, UNRESERVED).text[0])
+        return cryo_fail(
+            error, "no memory was reserved for it; give sbatch both --cryo-cache and --cryo-app");
 
     const int caches = cryo_caches_open(base_of(step), true, path, error);
     if (caches < 0)
         return -1;
     cryo_caches_sweep(caches, OTHERS_SWEEP_S);
-    cryo_append(name, sizeof name, "job-%u.%u.%s", step->job_id, step->uid, cryo_step_node());
+    /* The same on every node, since a batch script passes its own to ranks elsewhere. */
+    cryo_append(name, sizeof name, "job-%u.%u", step->job_id, step->uid);
     step->cache_lock = share_lock(caches, name);
 
     const bool is_made = step->cache_lock >= 0 && make_directory(caches, name, step);
@@ -86,14 +93,16 @@ static int join(struct cryo_step *step, struct cryo_error *error)
     return cryo_fail(error, "%s: %s", path, strerror(failure));
 }
 
-void cryo_job_cache_join(struct cryo_step *step)
+void cryo_job_cache_join(spank_t spank, struct cryo_step *step)
 {
     struct cryo_error error;
 
-    if (step->options.cache == CRYO_CACHE_OFF || join(step, &error) == 0)
+    if (step->is_batch && (step->profile != NULL) != (step->options.cache == CRYO_CACHE_RAM))
+        (void)spank_setenv(spank, UNRESERVED, "1", 1);
+    if (!step->profile || step->options.cache == CRYO_CACHE_OFF || join(spank, step, &error) == 0)
         return;
     slurm_info("cryo: job %u runs without a cache: %s", step->job_id, error.text);
-    if (!step->is_covered)
+    if (!step->is_covered || cryo_step_getenv(spank, UNRESERVED).text[0])
         cryo_step_tell(step, "this job runs without a cache: %s", error.text);
 }
 
@@ -114,7 +123,7 @@ void cryo_job_cache_export(spank_t spank, struct cryo_step *step)
     if (step->cache[0] && !is_usable)
         cryo_step_tell(step, "this job runs without a cache, since it cannot see %s: %s",
                        step->cache, strerror(errno));
-    /* Another node's cache is of no use here. */
+    /* What it has inherited is then of no use. */
     if (!is_usable && step->options.cache != CRYO_CACHE_OFF)
         withdraw(spank);
     if (!is_usable)

@@ -4,8 +4,9 @@
 
 #include "step.h"
 
-/* As root, before the fork. If it cannot be had, the job is told and runs without it. */
-void cryo_job_cache_join(struct cryo_step *step);
+/* As root, before the fork, in any step. If it cannot be had, the job is told and runs without it.
+ */
+void cryo_job_cache_join(spank_t spank, struct cryo_step *step);
 
 /* In the task, as the user, who may see other mounts than slurmstepd did. */
 void cryo_job_cache_export(spank_t spank, struct cryo_step *step);

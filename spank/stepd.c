@@ -25,10 +25,10 @@ void cryo_stepd_prepare(spank_t spank, int argc, char **argv)
     if (step.profile) {
         cryo_bind_prepare(spank, &step, &binding);
         cryo_watchdog_prepare(spank, &step, &watchdog);
-        cryo_job_cache_join(&step);
     } else {
         cryo_brief_leave_to_steps(spank, &step);
     }
+    cryo_job_cache_join(spank, &step);
 }
 
 /* No SPANK item gives the working directory, but slurmstepd is in it during user_init. */

@@ -7,15 +7,22 @@
 #include "nvml_abi.h"
 #include "util/text.h"
 
-#define EACH_CALL(DO)                                                                              \
-    DO(nvmlInit_v2)                                                                                \
-    DO(nvmlErrorString)                                                                            \
-    DO(nvmlDeviceGetCount_v2)                                                                      \
-    DO(nvmlDeviceGetHandleByIndex_v2)                                                              \
-    DO(nvmlDeviceGetHandleByPciBusId_v2)                                                           \
-    DO(nvmlDeviceGetPciInfo_v3) DO(nvmlDeviceGetUUID) DO(nvmlDeviceGetName)                        \
-        DO(nvmlDeviceGetMinorNumber) DO(nvmlDeviceGetMemoryInfo) DO(nvmlDeviceGetUtilizationRates) \
-            DO(nvmlDeviceGetComputeRunningProcesses_v2) DO(nvmlDeviceGetProcessUtilization)
+/* clang-format off */
+#define EACH_CALL(DO) \
+    DO(nvmlInit_v2) \
+    DO(nvmlErrorString) \
+    DO(nvmlDeviceGetCount_v2) \
+    DO(nvmlDeviceGetHandleByIndex_v2) \
+    DO(nvmlDeviceGetHandleByPciBusId_v2) \
+    DO(nvmlDeviceGetPciInfo_v3) \
+    DO(nvmlDeviceGetUUID) \
+    DO(nvmlDeviceGetName) \
+    DO(nvmlDeviceGetMinorNumber) \
+    DO(nvmlDeviceGetMemoryInfo) \
+    DO(nvmlDeviceGetUtilizationRates) \
+    DO(nvmlDeviceGetComputeRunningProcesses_v2) \
+    DO(nvmlDeviceGetProcessUtilization)
+/* clang-format on */
 #define MEMBER(name) __typeof__(name) *(name);
 #define ENTRY(name) {#name, &call.name},
 

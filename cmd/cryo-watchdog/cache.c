@@ -4,9 +4,13 @@
 #include <sys/statvfs.h>
 
 static const double MB = 1024 * 1024;
+
+/* A count waits for this many times its cost; or for that many, if the filesystem has filled. */
 static const double RARITY = 2000;
+static const double RARITY_WHILE_FILLING = 100;
+static const double FILLED_MB = 4;
 static const double DEADLINE_S = 2;
-static const double LAST_DEADLINE_S = 0.03;
+static const double LAST_DEADLINE_S = 0.08;
 
 /* With no size to go by, a filesystem is full at this much room. */
 static const double LEAST_ROOM_MB = 64;
@@ -14,7 +18,8 @@ static const double LEAST_ROOM_MB = 64;
 struct survey {
     char path[PATH_MAX];
     double held_mb;
-    double room_mb;
+    double room_mb; /* comes as it was at the last count */
+    bool is_due;
     bool is_known;
 };
 
@@ -26,7 +31,12 @@ static void survey_cache(void *argument)
 
     if (statvfs(survey->path, &space) != 0)
         return;
-    survey->room_mb = (double)space.f_bavail * (double)space.f_frsize / MB;
+
+    const double room_mb = (double)space.f_bavail * (double)space.f_frsize / MB;
+    if (!survey->is_due && room_mb > survey->room_mb - FILLED_MB &&
+        room_mb < survey->room_mb + FILLED_MB)
+        return;
+    survey->room_mb = room_mb;
 
     FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
     for (const FTSENT *entry = NULL; tree && (entry = fts_read(tree));)
@@ -61,17 +71,23 @@ static void warn(struct cryo_cache_gauge *gauge, struct cryo_voice *voice, doubl
 void cryo_cache_gauge_read(struct cryo_cache_gauge *gauge, struct cryo_voice *voice, bool is_last)
 {
     const double started_s = cryo_now_s();
-    struct survey survey = {.is_known = false};
+    const double since_s = started_s - gauge->counted_s;
+    struct survey survey = {.room_mb = gauge->room_mb, .is_due = since_s >= RARITY * gauge->cost_s};
 
-    if (!voice->outlet.brief->cache[0] || (!is_last && started_s < gauge->next_s))
+    if (!voice->outlet.brief->cache[0] ||
+        (!is_last && since_s < RARITY_WHILE_FILLING * gauge->cost_s))
         return;
     cryo_copy(survey.path, sizeof survey.path, voice->outlet.brief->cache);
 
     const bool is_done = cryo_errand_run(&gauge->errand, survey_cache, &survey, sizeof survey,
                                          is_last ? LAST_DEADLINE_S : DEADLINE_S);
-    gauge->next_s = started_s + CRYO_MIN(RARITY * (cryo_now_s() - started_s), 600);
+    if (!is_done || survey.is_known) {
+        gauge->counted_s = started_s;
+        gauge->cost_s = cryo_now_s() - started_s;
+    }
     if (!is_done || !survey.is_known)
         return;
+    gauge->room_mb = survey.room_mb;
     gauge->is_measured = true;
     gauge->held_mb = survey.held_mb;
     gauge->peak_mb = CRYO_MAX(gauge->peak_mb, survey.held_mb);

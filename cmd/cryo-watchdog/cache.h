@@ -11,7 +11,9 @@ struct cryo_cache_gauge {
     bool is_measured;
     bool has_said_over;
     bool has_said_room;
-    double next_s;
+    double room_mb;
+    double counted_s;
+    double cost_s;
     struct cryo_errand errand;
 };
 

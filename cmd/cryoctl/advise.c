@@ -40,6 +40,13 @@ static json_t *notes_on(const struct cryo_advice *advice)
     if (advice->hit_memory)
         json_array_append_new(
             notes, json_sprintf("More memory would help: %zu hit the limit.", advice->hit_memory));
+    if (advice->usual_memory_mb < advice->memory_mb)
+        json_array_append_new(notes,
+                              json_sprintf("Those set the figure; for nearly all, %s would do.",
+                                           cryo_show_size(advice->usual_memory_mb).text));
+    if (advice->cpus && advice->ranked == advice->jobs)
+        json_array_append_new(notes, json_string("These jobs have ranks, so share the CPUs among "
+                                                 "them with -c; no setting does that."));
     if (advice->rereading)
         json_array_append_new(
             notes, json_sprintf("More memory, or --cryo-cache, would help: %zu read the same data "
@@ -54,7 +61,7 @@ static json_t *notes_on(const struct cryo_advice *advice)
     if (advice->cpus && advice->hit_cpus)
         json_array_append_new(
             notes,
-            json_sprintf("%zu used or waited for all of their CPUs, so no fewer are advised.",
+            json_sprintf("%zu used or waited for all of their CPUs, and count as needing no fewer.",
                          advice->hit_cpus));
     if (advice->cpus && !advice->type[0])
         json_array_append_new(notes, json_string("Settings need a type: pass --cryo-type."));

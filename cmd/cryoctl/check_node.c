@@ -20,10 +20,48 @@ static bool is_compute_node(struct cryo_checkup *checkup)
     return is_one;
 }
 
+/* Names the first directory on the way that keeps users out. */
+static bool is_closed(const char *base, char path[PATH_MAX])
+{
+    struct stat status;
+
+    for (cryo_copy(path, PATH_MAX, base); path[0]; path[cryo_basename(path) - path - 1] = '\0')
+        if (stat(path, &status) == 0 && !(status.st_mode & (S_IXGRP | S_IXOTH)))
+            return true;
+    return false;
+}
+
+static bool is_taken(const char *path)
+{
+    struct stat status;
+
+    return lstat(path, &status) == 0 && (!S_ISDIR(status.st_mode) || status.st_uid != 0 ||
+                                         (status.st_mode & (S_IWGRP | S_IWOTH)));
+}
+
+/* A slurmd that is not root keeps its files elsewhere, or as its own. */
+static bool slurmd_is_root(const struct cryo_checkup *checkup)
+{
+    const struct cryo_conf_text user = cryo_setup_value(&checkup->setup, "SlurmdUser");
+
+    return !user.text[0] || cryo_equal(user.text, "root") || cryo_equal(user.text, "root(0)");
+}
+
+void cryo_check_state(struct cryo_checkup *checkup)
+{
+    if (is_compute_node(checkup) && slurmd_is_root(checkup) &&
+        is_taken(checkup->settings->state_dir))
+        cryo_find(checkup, CRYO_LEVEL_FAULT,
+                  "state_dir, %s, is not root's alone, so every step reads the topology "
+                  "again.\nRemove it; slurmd makes it anew.",
+                  checkup->settings->state_dir);
+}
+
 static void check_place(struct cryo_checkup *checkup, const char *key, const char *base,
                         bool is_ram)
 {
     char own[PATH_MAX] = "";
+    char closed[PATH_MAX];
     struct stat status;
     struct statfs system;
 
@@ -41,8 +79,9 @@ static void check_place(struct cryo_checkup *checkup, const char *key, const cha
         cryo_find(checkup, CRYO_LEVEL_WARNING,
                   "%s is %s, which is in RAM that no job has reserved.\nName a local disk.", key,
                   base);
-    if (lstat(own, &status) == 0 &&
-        (!S_ISDIR(status.st_mode) || status.st_uid != 0 || (status.st_mode & (S_IWGRP | S_IWOTH))))
+    if (is_closed(base, closed))
+        cryo_find(checkup, CRYO_LEVEL_FAULT, "Jobs cannot reach %s.\nchmod a+x %s", key, closed);
+    if (slurmd_is_root(checkup) && is_taken(own))
         cryo_find(checkup, CRYO_LEVEL_FAULT,
                   "%s is not root's alone, so no cache is made there.\nRemove it.", own);
 }

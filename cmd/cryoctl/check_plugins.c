@@ -55,11 +55,31 @@ static void check_stamp(struct cryo_checkup *checkup, const char *path, uint32_t
                   result);
     else if (!installed)
         cryo_find(checkup, CRYO_LEVEL_WARNING,
-                  "scontrol does not give Slurm's version.\nPut Slurm's commands on the PATH.");
+                  "scontrol does not give Slurm's version.\nSee what `scontrol --version` says.");
     else if ((built & mask) != (installed & mask))
         cryo_find(checkup, CRYO_LEVEL_FAULT,
                   "%s was built for Slurm %s, but %s is installed, so %s.\n" REBUILD, path,
                   cryo_show_stamp(built).text, cryo_show_stamp(installed).text, result);
+}
+
+static void check_directories(struct cryo_checkup *checkup)
+{
+    struct cryo_conf_text list = cryo_conf_value(checkup->setup.conf, "PluginDir");
+    char *rest = list.text;
+    char path[PATH_MAX];
+
+    if (!list.text[0])
+        return;
+    for (const char *directory = NULL; (directory = strsep(&rest, ":"));)
+        if (access(directory, X_OK) != 0)
+            cryo_find(checkup, CRYO_LEVEL_FAULT,
+                      "PluginDir names \"%s\", which this machine lacks, so no Slurm command runs "
+                      "here.\nInstall slurm-cryo on every machine, or correct the path.",
+                      directory);
+    if (!find_plugin(&checkup->setup, "select_linear.so", path))
+        cryo_find(checkup, CRYO_LEVEL_FAULT,
+                  "PluginDir leaves out Slurm's own plugins, so nothing of Slurm starts.\nPut the "
+                  "directory that holds select_linear.so first.");
 }
 
 void cryo_check_filter(struct cryo_checkup *checkup)
@@ -67,6 +87,7 @@ void cryo_check_filter(struct cryo_checkup *checkup)
     const struct cryo_setup *setup = &checkup->setup;
     char path[PATH_MAX];
 
+    check_directories(checkup);
     if (!place_in(listed_filters(setup), "cryo"))
         cryo_find(
             checkup, CRYO_LEVEL_FAULT,
@@ -190,7 +211,7 @@ void cryo_check_controller(struct cryo_checkup *checkup)
 
     if (!setup->running) {
         cryo_find(checkup, CRYO_LEVEL_FAULT,
-                  "slurmctld does not answer.\nStart it; if it stops at once, see the faults above "
+                  "slurmctld does not answer.\nCorrect any fault above, and see `scontrol ping` "
                   "and its log.");
         return;
     }

@@ -44,6 +44,7 @@ void cryo_check_routing(struct cryo_checkup *checkup);
 void cryo_check_cores(struct cryo_checkup *checkup);
 
 /* check_node.c */
+void cryo_check_state(struct cryo_checkup *checkup);
 void cryo_check_cache(struct cryo_checkup *checkup);
 void cryo_check_ptrace(struct cryo_checkup *checkup);
 void cryo_check_nvml(struct cryo_checkup *checkup);

@@ -35,6 +35,7 @@ static const struct {
     {"cores", cryo_check_cores},
     {"gpu-types", cryo_check_gpu_types},
     {"routing", cryo_check_routing},
+    {"state", cryo_check_state},
     {"cache", cryo_check_cache},
     {"ptrace", cryo_check_ptrace},
     {"nvml", cryo_check_nvml},

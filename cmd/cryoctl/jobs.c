@@ -80,7 +80,10 @@ bool cryo_jobs_next(char **position, struct cryo_known_job *job)
 
     if (!record)
         return false;
-    if ((*position = strstr(record, "\n\nJobId=")))
+
+    /* Past the name, which could hold anything that looks like a field. */
+    char *fields = strstr(record, "\n   UserId=");
+    if ((*position = fields ? strstr(fields, "\n\nJobId=") : NULL))
         *(*position)++ = '\0';
     *job = (struct cryo_known_job){.id = (uint32_t)strtoul(record + strlen("JobId="), NULL, 10)};
     copy_rest(record, " JobName=", job->name, sizeof job->name);
@@ -97,8 +100,7 @@ bool cryo_jobs_next(char **position, struct cryo_known_job *job)
         app = cryo_after(app, "audit, ") && strstr(app, ": ") ? strstr(app, ": ") + 2 : app;
         cryo_copy(job->app, CRYO_MIN(sizeof job->app, strcspn(app, ": ") + 1), app);
     }
-    /* Past the name, which could hold anything that looks like a field. */
-    read_words(strstr(record, "\n   UserId=") ? strstr(record, "\n   UserId=") : record, job);
+    read_words(fields ? fields : record, job);
     return true;
 }
 

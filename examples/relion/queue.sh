@@ -5,12 +5,17 @@
 #   export RELION_QSUB_EXTRA2='Memory on a node' RELION_QSUB_EXTRA2_DEFAULT=32G
 #   export RELION_QSUB_EXTRA3='Cache (off, ssd or ram:SIZE)' RELION_QSUB_EXTRA3_DEFAULT=off
 #   export RELION_QSUB_EXTRA4='Stall window' RELION_QSUB_EXTRA4_DEFAULT=1h
-# Leave "Which GPUs to use" empty. With a cache, give $CRYO_CACHE_DIR as the scratch directory.
+# Leave "Which GPUs to use" empty. Leave the scratch directory empty too: a cache takes its place.
 #SBATCH --partition=XXXqueueXXX --job-name=XXXnameXXX
 #SBATCH --output=XXXoutfileXXX --error=XXXerrfileXXX --open-mode=append
 #SBATCH --ntasks=XXXmpinodesXXX --cpus-per-task=XXXthreadsXXX
 #SBATCH --gres=gpu:XXXextra1XXX --mem=XXXextra2XXX
 #SBATCH --cryo-app=relion --cryo-cache=XXXextra3XXX --cryo-stall=XXXextra4XXX
 
+scratch=()
+case XXXnameXXX in
+Class2D/* | Class3D/* | InitialModel/* | MultiBody/* | Refine3D/*) scratch=(${CRYO_CACHE_DIR:+--scratch_dir "$CRYO_CACHE_DIR"}) ;;
+esac
+
 # With srun, and not mpirun, each worker is placed beside its own GPU.
-srun --mpi=pmix --cpus-per-task=XXXthreadsXXX XXXcommandXXX
+srun --mpi=pmix --cpus-per-task=XXXthreadsXXX XXXcommandXXX "${scratch[@]}"

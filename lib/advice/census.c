@@ -108,15 +108,11 @@ static void size_group(const struct cryo_counted *jobs, size_t count, struct cry
     advice->cpus = (uint32_t)enough(jobs, count, cpus_of);
     advice->memory_mb = enough(jobs, count, memory_of);
     advice->gpu_memory_mb = enough(jobs, count, gpu_memory_of);
-    /* What a job that hit its limit needed is not known, so no percentile may hide it. */
-    for (size_t i = 0; i < count; i++) {
-        const struct cryo_need *need = &jobs[i].need;
-
-        if (need->unfit != CRYO_UNFIT_SPANS_NODES && need->hit_cpus)
-            advice->cpus = CRYO_MAX(advice->cpus, need->cpus);
-        if (!need->unfit && (need->hit_memory || need->rereads))
-            advice->memory_mb = CRYO_MAX(advice->memory_mb, need->memory_mb);
-    }
+    advice->usual_memory_mb = advice->memory_mb;
+    /* Too little memory kills a job, so no percentile may hide one that hit its limit. */
+    for (size_t i = 0; i < count; i++)
+        if (!jobs[i].need.unfit && jobs[i].need.hit_memory)
+            advice->memory_mb = CRYO_MAX(advice->memory_mb, jobs[i].need.memory_mb);
 }
 
 bool cryo_census_next(const struct cryo_census *census, size_t *position,
@@ -137,6 +133,7 @@ bool cryo_census_next(const struct cryo_census *census, size_t *position,
             continue;
         }
         advice->jobs++;
+        advice->ranked += need->has_ranks;
         advice->hit_cpus += need->hit_cpus;
         advice->hit_memory += need->hit_memory;
         advice->rereading += need->rereads;
@@ -154,7 +151,8 @@ static void raise_setting(json_t *type, const struct cryo_advice *advice)
     const char *earlier = json_string_value(json_object_get(type, "min_mem"));
     uint64_t earlier_mb = 0;
 
-    if (advice->cpus > json_integer_value(json_object_get(type, key)))
+    if (advice->ranked < advice->jobs &&
+        advice->cpus > json_integer_value(json_object_get(type, key)))
         json_object_set_new(type, key, json_integer(advice->cpus));
     if (!earlier || !cryo_parse_size(earlier, &earlier_mb) || advice->memory_mb > earlier_mb)
         json_object_set_new(type, "min_mem", json_string(cryo_show_size(advice->memory_mb).text));

@@ -25,7 +25,9 @@ struct cryo_advice {
     size_t unfit[CRYO_UNFIT_COUNT];
     uint32_t cpus;
     uint64_t memory_mb;
+    uint64_t usual_memory_mb; /* less, if rare jobs that hit their limit set memory_mb */
     uint64_t gpu_memory_mb;
+    size_t ranked; /* the filter never sets these jobs' CPUs */
     size_t hit_cpus;
     size_t hit_memory;
     size_t rereading;

@@ -1,5 +1,6 @@
 #include "advice/need.h"
 
+static const double MB = 1024 * 1024;
 static const double CPU_ROOM = 1.25;
 static const double MEMORY_ROOM = 1.2;
 static const double GPU_MEMORY_ROOM = 1.1;
@@ -64,13 +65,21 @@ static void size_memory(const struct cryo_summary *job, struct cryo_need *need)
         job->reread_bytes >= REREAD_BYTES && job->reread_bytes >= REREAD_PART * job->read_bytes;
     need->hit_memory = job->oom_kills > 0 || (had_mb > 0 && job->peak_memory_mb >= FULL * had_mb) ||
                        job->memory_wait_s >= WAITING * CRYO_MAX(job->elapsed_s, 1);
-    need->memory_mb = round_size(
-        need->hit_memory || need->rereads ? CRYO_MAX(used_mb, had_mb * MORE_MEMORY) : used_mb);
+
+    /* Only a memory cgroup makes page cache follow the job's request. */
+    const bool lacks_cache = need->rereads && job->peak_page_cache_mb >= 0;
+    const double more_mb = need->hit_memory ? had_mb * MORE_MEMORY
+                           : lacks_cache
+                               ? CRYO_MIN(had_mb * MORE_MEMORY, had_mb + job->reread_bytes / MB)
+                               : 0;
+    need->memory_mb =
+        round_size(CRYO_MAX(need->rereads ? CRYO_MAX(used_mb, had_mb) : used_mb, more_mb));
 }
 
 struct cryo_need cryo_need_of(const struct cryo_summary *job)
 {
-    struct cryo_need need = {.unfit = CRYO_UNFIT_UNMEASURED, .has_gpus = job->gpus > 0};
+    struct cryo_need need = {
+        .unfit = CRYO_UNFIT_UNMEASURED, .has_gpus = job->gpus > 0, .has_ranks = job->ranks >= 1};
 
     if (job->cpus >= 1 && job->cpus_mean >= 0 && job->peak_memory_mb >= 0) {
         size_cpus(job, &need);

@@ -21,6 +21,7 @@ struct cryo_need {
     uint64_t had_memory_mb; /* likewise */
     uint64_t gpu_memory_mb; /* or 0 */
     bool has_gpus;
+    bool has_ranks;
     bool hit_cpus; /* it used them all, or was kept waiting */
     bool hit_memory;
     bool knows_rereads;

@@ -127,6 +127,7 @@ struct cryo_summary cryo_summary_of(const json_t *report)
         .exit_code = cryo_report_number(report, NULL, "exit_code"),
         .exit_signal = cryo_report_number(report, NULL, "exit_signal"),
         .ram_cache_mb = cryo_report_number(report, "cache", "reserved_mb"),
+        .ranks = cryo_report_number(report, NULL, "ranks"),
         GIVEN(nodes),
         GIVEN(cpus),
         GIVEN(gpus),

@@ -16,6 +16,7 @@ struct cryo_summary {
     double exit_code;
     double exit_signal;
 
+    double ranks;
     double nodes;
     double cpus;
     double gpus;

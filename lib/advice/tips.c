@@ -11,6 +11,7 @@ static const double SPARE = 0.25;
 static void add_memory(json_t *tips, const struct cryo_summary *job, const struct cryo_need *need)
 {
     const struct cryo_shown ask = cryo_show_size(need->memory_mb);
+    const bool is_limited = job->peak_page_cache_mb >= 0;
 
     if (need->hit_memory)
         json_array_append_new(tips, json_sprintf("It %s: ask for --mem=%s.",
@@ -19,10 +20,12 @@ static void add_memory(json_t *tips, const struct cryo_summary *job, const struc
                                                  ask.text));
     if (need->rereads)
         json_array_append_new(
-            tips, json_sprintf("More memory would help: %s of the %s that it read from storage was "
-                               "read before. Try --mem=%s, or --cryo-cache.",
-                               cryo_show_about(job->reread_bytes / MB).text,
-                               cryo_show_about(job->read_bytes / MB).text, ask.text));
+            tips,
+            json_sprintf("More memory would help: %s of the %s that it read from storage was "
+                         "read before. Try %s%s%s--cryo-cache.",
+                         cryo_show_about(job->reread_bytes / MB).text,
+                         cryo_show_about(job->read_bytes / MB).text, is_limited ? "--mem=" : "",
+                         is_limited ? ask.text : "", is_limited ? ", or " : ""));
     if (need->hit_memory || need->rereads || need->unfit)
         return;
     json_array_append_new(
@@ -36,17 +39,23 @@ static void add_memory(json_t *tips, const struct cryo_summary *job, const struc
 
 static void add_cpus(json_t *tips, const struct cryo_summary *job, const struct cryo_need *need)
 {
-    const double cpus = need->cpus * CRYO_MAX(job->gpus, 1);
+    const bool is_per_gpu = need->has_gpus && !need->has_ranks;
+    const uint64_t units = (uint64_t)CRYO_MAX(need->has_ranks ? job->ranks : job->gpus, 1);
+    const uint64_t each =
+        cryo_div_up(cryo_times(need->cpus, (uint64_t)CRYO_MAX(job->gpus, 1)), units);
+    const double cpus = (double)each * (double)units;
     char ask[64] = "";
 
-    cryo_join(ask, sizeof ask, need->has_gpus ? "--cryo-cpus-per-gpu=" : "-c ",
-              cryo_show_count(need->cpus).text);
-    if (need->hit_cpus && cpus >= job->cpus + CRYO_MAX(job->gpus, 1))
+    cryo_join(ask, sizeof ask, is_per_gpu ? "--cryo-cpus-per-gpu=" : "-c ",
+              cryo_show_count(each).text);
+    if (need->hit_cpus && cpus >= job->cpus + (double)units)
         json_array_append_new(
             tips, json_sprintf("Its threads waited for CPUs: ask for %s, or start fewer.", ask));
     else if (need->hit_cpus)
-        json_array_append_new(tips, json_string("It used or waited for all of its CPUs: do not ask "
-                                                "for fewer."));
+        json_array_append_new(
+            tips,
+            json_string(
+                "It used all of its CPUs, or was kept waiting for them: do not ask for fewer."));
     else if (!need->unfit && cpus <= (1 - SPARE) * job->cpus)
         json_array_append_new(tips, json_sprintf("It left CPUs idle; %s would do.", ask));
 }

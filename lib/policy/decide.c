@@ -167,5 +167,6 @@ void cryo_decide(const struct cryo_site *site, const struct cryo_submission *sub
                          identity.profile->why_all_gpus);
     else
         apply_rules(&plan, identity.findings.profile != NULL,
-                    submission->options.cache_mb && !submission->has_cache_reserved);
+                    submission->options.cache_mb && site->settings->cache.ram &&
+                        !submission->has_cache_reserved);
 }

@@ -58,7 +58,7 @@ static double unshared_part(struct cryo_footprint *footprint, struct check *chec
 }
 
 static void read_processes(struct cryo_footprint *footprint, const struct cryo_processes *processes,
-                           bool has_cgroup, struct cryo_levels *levels)
+                           bool has_cgroup, double ram_cache_mb, struct cryo_levels *levels)
 {
     struct check check = {.count = 0};
     char text[2048];
@@ -70,10 +70,11 @@ static void read_processes(struct cryo_footprint *footprint, const struct cryo_p
             !strstr(text, "RssAnon:"))
             continue;
 
-        const double mapped_mb = (double)cryo_number_after(text, "RssFile:") / KB;
+        const double shared_mb = (double)cryo_number_after(text, "RssShmem:") / KB;
+        const double cached_mb = CRYO_MIN(shared_mb, ram_cache_mb);
+        const double mapped_mb = (double)cryo_number_after(text, "RssFile:") / KB + cached_mb;
         const double own_mb =
-            (double)(cryo_number_after(text, "RssAnon:") + cryo_number_after(text, "RssShmem:")) /
-            KB;
+            (double)cryo_number_after(text, "RssAnon:") / KB + shared_mb - cached_mb;
         levels->mapped_mb = CRYO_MAX(levels->mapped_mb, mapped_mb);
         largest_mb = CRYO_MAX(largest_mb, own_mb);
         sum_mb += own_mb;
@@ -97,7 +98,7 @@ void cryo_footprint_read(struct cryo_footprint *footprint, const struct cryo_pro
     const struct cryo_cgroup_memory held = cryo_cgroup_memory(processes->cgroup);
     const uint64_t refaults = held.has_refaults ? held.refaults : cryo_node_refaults();
 
-    read_processes(footprint, processes, held.is_known, levels);
+    read_processes(footprint, processes, held.is_known, ram_cache_mb, levels);
     if (held.is_known) {
         const double shared_mb = (double)held.shared_bytes / MB;
 

@@ -17,6 +17,7 @@ static const struct cryo_field FIELDS[] = {
     ITEM(given.cpus, COUNT),
     ITEM(given.gpus, COUNT),
     ITEM(given.memory_mb, TOTAL),
+    ITEM(ranks, COUNT),
     ITEM(cache, BYTES),
     ITEM(cache_mb, TOTAL),
     ITEM(directory, BYTES),

@@ -28,6 +28,7 @@ struct cryo_brief {
     char name[128];
     struct cryo_resources asked;
     struct cryo_resources given; /* on this node, but for `nodes` */
+    uint32_t ranks;              /* 0 for a threaded job */
     char cache[PATH_MAX];
     uint64_t cache_mb;        /* if it is in RAM */
     char directory[PATH_MAX]; /* the job's working directory */

@@ -47,6 +47,7 @@ void cryo_report_describe(json_t *report, const struct cryo_brief *brief)
                                         "exit_signal", "cache",           "used",      "timeline"};
 
     json_object_set_new(report, "name", cryo_json_text_or_null(brief->name));
+    json_object_set_new(report, "ranks", cryo_json_count_or_null(brief->ranks));
     json_object_set_new(report, "asked", resources_of(&brief->asked));
     json_object_set_new(report, "given", resources_of(&brief->given));
     for (size_t i = 0; i < CRYO_COUNT(later); i++)

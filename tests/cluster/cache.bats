@@ -118,15 +118,26 @@ is_swept() {
     wait_until 30 is_swept
 }
 
-@test "audit mode reserves no memory, and so makes no RAM cache" {
+@test "it has one path on every node of a job" {
+    gives 'nodes=2' 'srun relion_refine_mpi --then printenv CRYO_CACHE_DIR' -N2 -n2 "${RAM[@]}"
+    is "$(grep -cxF "$(job_variable "$job" CRYO_CACHE_DIR)" "slurm-$job.out")" 2
+}
+
+@test "where no memory is reserved there is no RAM cache, and the reverse" {
+    write_script wrapper "srun $CRYOSPARC"
+    gives 'mem=1000' ./wrapper "${RAM[@]}"
+    contains "$(<"slurm-$job.out")" 'without a cache: no memory was reserved'
+    configure '{"cache": {"ram": "off"}}'
+    gives 'mem=1000' "$CRYOSPARC" "${RAM[@]}"
+    contains "$(<"slurm-$job.out")" 'switches cache.ram off'
     configure '{"mode": "audit"}'
     gives 'mem=1000' "$CRYOSPARC" "${RAM[@]}"
     contains "$(<"slurm-$job.out")" 'without a cache: in audit mode'
 }
 
 @test "the job is warned once when it passes its size, and when the filesystem has less" {
-    gives 'runs=1' "$CRYOSPARC"'; head -c 30M /dev/zero >"$CRYO_CACHE_DIR/stack"; sleep 3' --mem=1000M --cryo-cache=ram:10M
-    is "$(grep -c '^cryo: the RAM cache holds 30M, past the 10M reserved' "slurm-$job.out")" 1
+    gives 'runs=1' "$CRYOSPARC"'; cd "$CRYO_CACHE_DIR"; seq 3000 | xargs touch; sleep 2; head -c 30M /dev/zero >stack; sleep 4' --mem=1000M --cryo-cache=ram:10M
+    is "$(grep -c '^cryo: the RAM cache holds [0-9]*M, past the 10M reserved' "slurm-$job.out") $(report_of "$job" .cache.peak_mb)" '1 30'
     (($(df -m --output=avail /dev/shm | tail -n 1) < 500000)) || skip '/dev/shm is larger than a node'
     gives 'runs=1' "$CRYOSPARC" --mem=1000M --cryo-cache=ram:500000M
     contains "$(<"slurm-$job.out")" 'has room for only'

@@ -69,6 +69,8 @@ stale() {
     finds 'fault filter' 'built for Slurm 21.08.0' "$(slurmd -V | cut -d' ' -f2) is installed" 'slurmctld will not start'
     sed -i '/^jobsubmit/d' "$SLURM_CONF"
     finds 'fault filter' 'does not list cryo'
+    sed -i 's|^PluginDir=.*|PluginDir=/nowhere|' "$SLURM_CONF"
+    finds 'fault filter' '"/nowhere", which this machine lacks' "leaves out Slurm's own"
 }
 
 @test "a SPANK plugin that is not listed, missing, stale, required or without its helpers" {
@@ -125,13 +127,18 @@ stale() {
     finds 'fault routing' '"cpus", which is not a partition'
 }
 
-@test "cache directories that are missing, unsafe or taken" {
+@test "cache and state directories that are missing, closed, unsafe or taken" {
     settings ".cache.ssd = \"$COPY/ssd\""
     finds 'fault cache' 'cache.ssd is' 'not a directory'
     mkdir -m 777 "$COPY/ssd"
     finds 'fault cache' 'chmod +t'
-    chmod +t "$COPY/ssd" && ln -s / "$COPY/ssd/slurm-cryo"
+    chmod 700 "$COPY/ssd"
+    finds 'fault cache' "chmod a+x $COPY/ssd"
+    ((EUID == 0)) || skip 'slurmd is not root'
+    ln -s / "$COPY/ssd/slurm-cryo"
     finds 'fault cache' "is not root's alone"
+    settings ".state_dir = \"$COPY/ssd/slurm-cryo\""
+    finds 'fault state' "is not root's alone"
 }
 
 @test "logind's RemoveIPC, and a limit on ptrace" {

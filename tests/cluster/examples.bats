@@ -56,7 +56,7 @@ lane() {
 queue() {
     as_user mkdir -p Class3D/job001
     sed "s|XXXmpinodesXXX|$1|g; s|XXXthreadsXXX|$2|g; s|XXXextra1XXX|$3|; s|XXXcommandXXX|$4|; s|XXXqueueXXX|gpu|
-        s|XXXextra2XXX|32G|; s|XXXextra3XXX|off|; s|XXXextra4XXX|1h|; s|XXXnameXXX|Class3D/job001/|
+        s|XXXextra2XXX|32G|; s|XXXextra3XXX|${CACHE:-off}|; s|XXXextra4XXX|1h|; s|XXXnameXXX|Class3D/job001/|
         s|XXXoutfileXXX|Class3D/job001/run.out|; s|XXXerrfileXXX|Class3D/job001/run.err|" "$EXAMPLES/relion/queue.sh" >rendered.sh
     [[ $(srun --mpi=list 2>&1) == *pmix* ]] || sed -i s/=pmix/=pmi2/ rendered.sh # Debian testing's Slurm lacks it
     lacks "$(<rendered.sh)" XXX && has_run "$(as_user sbatch --parsable rendered.sh)" | cut -d' ' -f2-
@@ -69,10 +69,11 @@ queue() {
     is "$(grep -c '^started' Class3D/job001/run.out)" 9
 }
 
-@test "RELION's template starts real ranks" {
+@test "RELION's template starts real ranks, with its cache as their scratch" {
     command -v relion_refine_mpi >/dev/null || skip 'RELION is not installed'
     simulate_particles
-    OMPI_MCA_btl=self,vader queue 2 1 0 '`which relion_refine_mpi` --i particles.star --o Class3D/job001/run --ref blob.mrc --iter 1 --ini_high 30 --healpix_order 0 --particle_diameter 110 --j 1' | grep -x '2 0 32768'
+    CACHE=ram:1G OMPI_MCA_btl=self,vader queue 2 1 0 '`which relion_refine_mpi` --i particles.star --o Class3D/job001/run --ref blob.mrc --iter 1 --ini_high 30 --healpix_order 0 --particle_diameter 110 --j 1' | grep -x '2 0 33792'
+    grep -q 'scratch.*/slurm-cryo.*/job-' Class3D/job001/run.out
     test -s Class3D/job001/run_it001_data.star
 }
 
@@ -103,6 +104,7 @@ manual() {
         mapfile -t words < <(cryoctl "$command" --help | grep -oE -- '^ +--[a-z-]+|\[--[a-z-]+' | tr -d ' [')
         contains "$page" "cryoctl $command" "${words[@]}"
     done
+    [[ ! $page =~ @[A-Z]+@ ]]
     contains "$(manual cryo.json.5)" cache.ssd
     [[ $(cryoctl --version) =~ ^slurm-cryo\ [0-9.]+$ ]]
 }

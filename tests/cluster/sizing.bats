@@ -42,6 +42,13 @@ agrees_with_time() {
     is_near "$(report_of "$id" .used.peak_memory_mb)" 400
 }
 
+@test "a file that is mapped from the RAM cache is not the job's own memory" {
+    local id
+    id=$(submit "head -c 200M /dev/zero >\$CRYO_CACHE_DIR/stack; $WORK map 4 \$CRYO_CACHE_DIR/stack" --mem=100M --cryo-cache=ram:300M)
+    ends_as COMPLETED 0 "$id"
+    is "$(report_of "$id" '[.used.peak_memory_mb < 50, .cache.peak_mb] | tojson')" '[true,200]'
+}
+
 @test "the report has what was asked and given, is renewed as the job runs, and is null where unmeasured" {
     local id
     id=$(submit "$(on_gpu busy 90 "$WORK count 8")" -n24 --gres=gpu:4 --mem=2G --cryo-type=motion -J 'J7 of P1')

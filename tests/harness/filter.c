@@ -76,6 +76,7 @@ static job_desc_msg_t make_job(const struct kind *kind)
     char text[256] = "";
 
     slurm_init_job_desc_msg(&job);
+    job.het_job_offset = NO_VAL;
     job.script = (char *)kind->script;
     job.partition = slurm_xstrdup(kind->partition);
     job.exc_nodes = slurm_xstrdup(kind->excluded);
@@ -142,6 +143,7 @@ static struct shape submit(const struct kind *kind, long failing, bool *has_fail
     return result == SLURM_SUCCESS ? shape : (struct shape){"refused"};
 }
 
+static struct shape asked[CRYO_COUNT(KINDS)];
 static struct shape shaped[CRYO_COUNT(KINDS)];
 
 static void expect(bool holds, size_t kind, const char *what, const struct shape *seen)
@@ -157,15 +159,12 @@ static void fail_each_allocation(void)
     long total = 0;
 
     for (size_t i = 0; i < CRYO_COUNT(KINDS); i++) {
-        job_desc_msg_t job = make_job(&KINDS[i]);
-        const struct shape asked = finish(&job);
         bool has_failed = true;
 
-        expect(strcmp(asked.text, shaped[i].text) != 0, i, "was not shaped", &asked);
         for (long failing = 0; has_failed; failing++, total += has_failed) {
             const struct shape seen = submit(&KINDS[i], failing, &has_failed);
 
-            expect(cryo_equal(seen.text, asked.text) || cryo_equal(seen.text, shaped[i].text), i,
+            expect(cryo_equal(seen.text, asked[i].text) || cryo_equal(seen.text, shaped[i].text), i,
                    "was half rewritten", &seen);
         }
     }
@@ -217,8 +216,13 @@ int main(int argc, char **argv)
         return 2;
     slurm_init(NULL);
     init();
-    for (size_t i = 0; i < CRYO_COUNT(KINDS); i++)
+    for (size_t i = 0; i < CRYO_COUNT(KINDS); i++) {
+        job_desc_msg_t job = make_job(&KINDS[i]);
+
+        asked[i] = finish(&job);
         shaped[i] = submit(&KINDS[i], -1, &has_failed);
+        expect(cryo_after(shaped[i].text, "1-1 "), i, "was not shaped", &shaped[i]);
+    }
     if (argc > 2)
         submit_from_threads(strtol(argv[2], NULL, 10));
     else

@@ -118,7 +118,7 @@ TEST(advice_leaves_room_and_needs_three_different_finished_jobs)
     assert_int_equal(advice_for(2, &last).jobs, 2);
 }
 
-TEST(one_job_that_hit_a_limit_outweighs_a_hundred_that_did_not)
+TEST(one_job_that_hit_its_memory_limit_outweighs_a_hundred_that_did_not)
 {
     struct cryo_summary last = modest_job(999);
 
@@ -127,12 +127,29 @@ TEST(one_job_that_hit_a_limit_outweighs_a_hundred_that_did_not)
     last.oom_kills = 1;
     last.exit_signal = 9;
     assert_int_equal(advice_for(100, &last).memory_mb, 96 * 1024);
-    last = modest_job(999);
+}
+
+TEST(a_job_that_used_or_waited_for_all_its_cpus_needs_no_fewer)
+{
+    struct cryo_summary last = modest_job(999);
+
     last.cpus_p95 = 15.5;
-    assert_int_equal(advice_for(100, &last).cpus, 8);
+    assert_int_equal(advice_for(10, &last).cpus, 8);
+    assert_int_equal(advice_for(100, &last).cpus, 3); /* too rare to take CPUs from every GPU */
     last.cpus_p95 = 4;
     last.cpu_wait_s = 9000; /* a neighbour had its cores */
-    assert_int_equal(advice_for(100, &last).cpus, 8);
+    assert_int_equal(advice_for(10, &last).cpus, 8);
+}
+
+TEST(a_job_with_ranks_is_advised_cpus_for_each)
+{
+    struct cryo_summary job = modest_job(1);
+
+    job.ranks = 3;
+
+    json_t *tips = cryo_tips_for(&job);
+    assert_contains(json_string_value(json_array_get(tips, 1)), "; -c 2 would do");
+    json_decref(tips);
 }
 
 TEST(more_memory_helps_only_a_job_that_reads_its_data_again)
@@ -145,7 +162,7 @@ TEST(more_memory_helps_only_a_job_that_reads_its_data_again)
         json_t *tips = cryo_tips_for(&job);
         assert_contains(json_string_value(json_array_get(tips, 0)),
                         rereads ? "More memory would help" : "More memory would not help");
-        assert_int_equal(cryo_need_of(&job).memory_mb, (rereads ? 96 : 12) * 1024);
+        assert_int_equal(cryo_need_of(&job).memory_mb, (rereads ? 72 : 12) * 1024);
         json_decref(tips);
     }
 }
@@ -194,7 +211,9 @@ RUN(T(the_percentile_ignores_a_short_burst_and_the_peak_does_not),
     T(time_suspended_does_not_lower_the_mean),
     T(a_month_makes_a_bounded_timeline_that_keeps_its_shape),
     T(advice_leaves_room_and_needs_three_different_finished_jobs),
-    T(one_job_that_hit_a_limit_outweighs_a_hundred_that_did_not),
+    T(one_job_that_hit_its_memory_limit_outweighs_a_hundred_that_did_not),
+    T(a_job_that_used_or_waited_for_all_its_cpus_needs_no_fewer),
+    T(a_job_with_ranks_is_advised_cpus_for_each),
     T(more_memory_helps_only_a_job_that_reads_its_data_again),
     T(a_ram_cache_is_left_out_since_the_filter_adds_it),
     T(skipping_the_lists_changes_no_figure_and_hides_no_cut),
