@@ -1,8 +1,12 @@
 #include "filter.h"
 
+#include <stdlib.h>
+
 #include "descriptor.h"
 #include "policy/record.h"
 #include "rewrite.h"
+
+#define NO_MEMORY "cryo: out of memory; a job of user %u passes unchanged"
 
 /* None of these makes sbatch sleep and try again. */
 static int code_for(enum cryo_refusal refusal)
@@ -17,13 +21,22 @@ static int code_for(enum cryo_refusal refusal)
     }
 }
 
-static int apply(job_desc_msg_t *job, const struct cryo_submission *submission,
-                 const struct cryo_decision *decision, char **message)
+/* On the heap: each RPC has a new thread, whose deeper stack pages would all fault. */
+struct work {
+    struct cryo_descriptor descriptor;
+    struct cryo_decision decision;
+    struct cryo_error error;
+    char record[CRYO_RECORD_SIZE];
+};
+
+static int apply(job_desc_msg_t *job, struct work *work, char **message)
 {
+    const struct cryo_submission *submission = &work->descriptor.submission;
+    const struct cryo_decision *decision = &work->decision;
     /* An unusual job is not even given a comment. */
     const bool is_ours = decision->outcome != CRYO_NOT_OURS && !submission->request.unusual;
     const bool refuses = is_ours && decision->outcome == CRYO_REFUSED && !decision->audit;
-    char record[CRYO_RECORD_SIZE];
+    char *record = work->record;
 
     if (decision->oversized)
         slurm_info("cryo: a job of user %u passes unchanged: %s", job->user_id, decision->note);
@@ -31,7 +44,7 @@ static int apply(job_desc_msg_t *job, const struct cryo_submission *submission,
         return SLURM_SUCCESS;
     cryo_record(&submission->request, decision, record);
     if (is_ours && !refuses && cryo_rewrite(job, &submission->request, decision, record) != 0) {
-        slurm_error("cryo: out of memory; a job of user %u passes unchanged", job->user_id);
+        slurm_error(NO_MEMORY, job->user_id);
         return SLURM_SUCCESS;
     }
     /* Otherwise sbatch prints nothing extra, because CryoSPARC parses its output. */
@@ -40,26 +53,33 @@ static int apply(job_desc_msg_t *job, const struct cryo_submission *submission,
     return refuses ? code_for(decision->refusal) : SLURM_SUCCESS;
 }
 
+static void answer_doctor(const struct cryo_settings *settings, char **message)
+{
+    char line[64] = CRYO_FINGERPRINT_LEAD;
+
+    cryo_join(line, sizeof line, cryo_settings_fingerprint(settings).text);
+    cryo_add_message(message, line);
+}
+
 int cryo_filter(const struct cryo_site *site, job_desc_msg_t *job, char **message)
 {
-    struct cryo_descriptor descriptor;
-    struct cryo_decision decision;
-    struct cryo_error error;
+    struct work *work = malloc(sizeof *work);
     int result = SLURM_SUCCESS;
 
-    if (cryo_equal(job->comment, CRYO_DOCTOR_COMMENT)) {
-        char line[64] = CRYO_FINGERPRINT_LEAD;
-
-        cryo_join(line, sizeof line, cryo_settings_fingerprint(site->settings).text);
-        cryo_add_message(message, line);
+    if (!work) {
+        slurm_error(NO_MEMORY, job->user_id);
+        return result;
     }
-    if (cryo_descriptor_read(job, &descriptor, &error) != 0) {
-        slurm_info("cryo: a job of user %u passes unchanged: %s", job->user_id, error.text);
+    if (cryo_equal(job->comment, CRYO_DOCTOR_COMMENT))
+        answer_doctor(site->settings, message);
+    if (cryo_descriptor_read(job, &work->descriptor, &work->error) != 0) {
+        slurm_info("cryo: a job of user %u passes unchanged: %s", job->user_id, work->error.text);
     } else {
-        cryo_decide(site, &descriptor.submission, &decision);
-        result = apply(job, &descriptor.submission, &decision, message);
-        cryo_decision_free(&decision);
+        cryo_decide(site, &work->descriptor.submission, &work->decision);
+        result = apply(job, work, message);
+        cryo_decision_free(&work->decision);
     }
-    cryo_descriptor_free(&descriptor);
+    cryo_descriptor_free(&work->descriptor);
+    free(work);
     return result;
 }

@@ -76,6 +76,7 @@ struct cryo_limits cryo_candidates_limits(const struct cryo_plan *plan);
 /* stock.c: what Slurm would give without the filter, on one of `nodes` nodes. */
 bool cryo_stock_exclusive(const struct cryo_plan *plan);
 bool cryo_stock_core_per_task(const struct cryo_plan *plan);
+bool cryo_stock_needs_node_range(const struct cryo_request *asked);
 uint64_t cryo_stock_cpus(const struct cryo_plan *plan, uint32_t nodes, uint64_t gpus);
 uint64_t cryo_stock_allocated(const struct cryo_plan *plan, uint64_t cpus);
 

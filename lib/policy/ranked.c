@@ -198,6 +198,8 @@ bool cryo_shape_ranked(struct cryo_plan *plan)
 
     for (size_t i = 0; i < plan->candidate_count; i++)
         plan->candidates[i].cpus = cryo_candidate_reach(&plan->candidates[i], asked, &job.gpus);
+    if (cryo_stock_needs_node_range(asked))
+        return cryo_plan_keep(plan, "Slurm may refuse --gpus with its --mincpus on one node");
     if (job.memory.restate)
         return cryo_plan_keep(plan, "MaxMemPerCPU will raise its CPUs");
     if (!plan->findings->steps_overlap)

@@ -131,6 +131,9 @@ bool cryo_shape_threaded(struct cryo_plan *plan)
     if (plan->findings->step_nodes > 1 || (asked->client_waits && nodes > 1))
         return cryo_plan_keep(plan, "its srun asks for several nodes, but it can use only one");
 
+    if (asked->client_waits && cryo_stock_needs_node_range(asked))
+        return cryo_plan_keep(plan, "Slurm may refuse --gpus with its --mincpus on one node");
+
     if (nodes > 1)
         cryo_plan_why(plan, CRYO_FIELD_CPUS, "one node's part");
     const uint64_t most = cryo_candidates_limits(plan).most_cpus;

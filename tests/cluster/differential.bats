@@ -88,10 +88,9 @@ keeps_its_memory() {
     [[ $stock == *' nodes=1 '*' exit=0:0' && $ours == *' nodes=1 '* ]] && same host || return 2
     local due
     due=$(value_in "$stock" mem)
-    # With enforce-binding and no task count, Slurm 26.05 adds whatever cores happen to be free.
-    if [[ $options == *enforce-binding* && $options != *@(\ -n|--ntasks|--mem=|--mem-per-gpu)* && $options =~ \ -c([0-9]+) ]] &&
-        (($(slurm_major) > 24)); then
-        due=$((due * BASH_REMATCH[1] / $(value_in "$stock" cpus)))
+    # With enforce-binding, Slurm 24.11 and later add whatever cores happen to be free.
+    if [[ $options == *enforce-binding* && $options != *--mem@(=|-per-gpu)* && $options =~ \ -c([0-9]+) ]] && (($(slurm_major) >= 24)); then
+        due=$((due * BASH_REMATCH[1] * $(value_in "$stock" tasks) / $(value_in "$stock" cpus)))
     fi
     (($(value_in "$ours" mem) >= due))
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Each kind of stuck job gets its own verdict, behind heartbeats. RELION's are in relion.bats.
+# Runs alone.
 # shellcheck disable=SC2016,SC2154
 
 load common
