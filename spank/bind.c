@@ -220,7 +220,8 @@ void cryo_bind_apply(spank_t spank, struct cryo_step *step, struct cryo_binding 
         (void)spank_setenv(spank, "CUDA_VISIBLE_DEVICES",
                            cryo_list_gpus(&allocation->gpus, place.sees, false).text, 1);
     const unsigned cores = cryo_set_count(&allocation->cores);
-    cryo_tune_task(spank, step, cores ? CRYO_MAX(cores / allocation->task_count, 1) : 0, is_bound);
+    cryo_tune_task(spank, step,
+                   cores ? CRYO_MAX(cores / CRYO_MAX(allocation->task_count, 1), 1) : 0, is_bound);
     if (has_all_gpus)
         *gpus = cryo_list_gpus(&allocation->gpus, UINT32_MAX, true);
     if (step->options.bind_verbose && binding->has_cores)
