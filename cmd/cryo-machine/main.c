@@ -16,8 +16,8 @@ static const double SLURM_DEADLINE_S = 10;
 /* Returns false if Slurm did not say. */
 static bool ask_slurm(const char *node, struct cryo_machine *machine)
 {
-    const char *const argv[] = {
-        CRYO_SLURM_BINDIR "/scontrol", "--oneliner", "--all", "show", "node", node, NULL};
+    static const char scontrol[] = CRYO_SLURM_BINDIR "/scontrol";
+    const char *const argv[] = {scontrol, "--oneliner", "--all", "show", "node", node, NULL};
     struct cryo_child child = {0};
     struct cryo_error error;
     const char *line = cryo_child_start(&child, argv, "", false, &error) == 0
