@@ -11,6 +11,7 @@
 #include "scontrol.h"
 #include "util/errand.h"
 
+static const char USUAL_CONF[] = CRYO_SYSCONFDIR "/slurm.conf";
 static const double DRIVER_DEADLINE_S = 10;
 
 int cryo_setup_option(struct cryo_setup *setup, int argc, char **argv, struct cryo_error *error)
@@ -30,14 +31,14 @@ int cryo_setup_option(struct cryo_setup *setup, int argc, char **argv, struct cr
 static void read_conf(struct cryo_setup *setup)
 {
     const struct cryo_conf_text running = cryo_conf_value(setup->running, "SLURM_CONF");
-    const char *const places[] = {getenv("SLURM_CONF"), CRYO_SYSCONFDIR "/slurm.conf", running.text,
+    const char *const places[] = {getenv("SLURM_CONF"), USUAL_CONF, running.text,
                                   "/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf"};
 
     for (size_t i = 0; i < CRYO_COUNT(places) && !setup->conf; i++)
         if (places[i] && *places[i] && (setup->conf = cryo_conf_read(places[i])))
             cryo_copy(setup->conf_path, sizeof setup->conf_path, places[i]);
     if (!setup->conf)
-        cryo_copy(setup->conf_path, sizeof setup->conf_path, CRYO_SYSCONFDIR "/slurm.conf");
+        cryo_copy(setup->conf_path, sizeof setup->conf_path, USUAL_CONF);
 }
 
 /* A node's name in Slurm need not be its host's. */
