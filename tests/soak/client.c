@@ -82,11 +82,11 @@ int main(int argc, char **argv)
     if (argc != 3)
         return 2;
 
-    unsigned seed = (unsigned)strtoul(argv[2], NULL, 10);
+    const long seed = strtol(argv[2], NULL, 10);
     slurm_init(NULL);
     setvbuf(stdout, NULL, _IOLBF, 0);
     for (long left = strtol(argv[1], NULL, 10); left > 0; left--) {
-        const struct kind *kind = &KINDS[(size_t)rand_r(&seed) % (sizeof KINDS / sizeof *KINDS)];
+        const struct kind *kind = &KINDS[(size_t)(seed + left) % (sizeof KINDS / sizeof *KINDS)];
         int failure = 0;
 
         for (int tries = 0; (failure = submit(kind)) != 0; tries++, usleep(100000)) {

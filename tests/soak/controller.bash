@@ -23,11 +23,13 @@ soak_controller() {
         controller_answers || wait_until 30 controller_answers || die 'slurmctld has gone'
         reap
     done
-    wrong=$(awk '$2 != $3' seen | wc -l)
+    # Until its shapes are confirmed the filter refuses nothing, and Slurm holds what cannot run.
+    awk '$2 != $3 && $2 != "refused"' seen >wrong
+    wrong=$(wc -l <wrong)
     lost=$(comm -23 <(sort -u accepted) <(cut -d' ' -f1 seen | sort -u) | wc -l)
     echo "$(slurmd -V): $(wc -l <accepted) of $SUBMISSIONS submissions accepted, through $DISTURBANCES disturbances in" \
         "$((SECONDS - started)) s; $wrong wrongly shaped, $lost lost"
-    ((wrong == 0 && lost == 0 && $(wc -l <accepted) > SUBMISSIONS * 3 / 4)) || die "$(awk '$2 != $3' seen | head -n 3)"
+    ((wrong == 0 && lost == 0 && $(wc -l <accepted) > SUBMISSIONS * 3 / 4)) || die "$(head -n 3 wrong)"
     wait_until 60 all_nodes_idle || die "$(sinfo -R)"
     cluster_stop
 }
