@@ -182,7 +182,7 @@ lint:
 	@$(SUBMAKE) BUILD=$(BUILD)/strict WERROR=-Werror all
 	@$(SUBMAKE) $(addprefix tidy/,$(SOURCES) $(TEST_SOURCES))
 	cppcheck --quiet --error-exitcode=1 --enable=warning,style,performance,portability --inline-suppr \
-		--std=c11 -j$(shell nproc) -Ilib $(DEFINES) '-DSPANK_PLUGIN(name,version)=' $(SOURCES)
+		--std=c11 -j$$(($$(nproc) + 1)) -Ilib $(DEFINES) '-DSPANK_PLUGIN(name,version)=' $(SOURCES)
 
 tidy/%: FORCE
 	clang-tidy --quiet $* -- $(LANGUAGE) -DPLUGIN='"start"' 2>/dev/null

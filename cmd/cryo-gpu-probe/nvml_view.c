@@ -137,12 +137,11 @@ static void add_process_use(const struct cryo_gpu *gpu, struct tally *tally, nvm
     if (gpu->process_count == 0 || call.nvmlDeviceGetProcessUtilization(
                                        device, samples, &count, tally->seen_until) != NVML_SUCCESS)
         return;
-    count = CRYO_MIN(count, MOST_SAMPLES);
     for (uint32_t i = 0; i < gpu->process_count; i++) {
         struct cryo_gpu_process *sum = sum_for(tally, gpu->processes[i].pid);
         unsigned most = 0;
 
-        for (unsigned j = 0; j < count; j++) {
+        for (unsigned j = 0; j < count && j < MOST_SAMPLES; j++) {
             if ((pid_t)samples[j].pid == gpu->processes[i].pid)
                 most = CRYO_MAX(most, CRYO_MIN(samples[j].smUtil, 100));
             tally->seen_until = CRYO_MAX(tally->seen_until, samples[j].timeStamp);

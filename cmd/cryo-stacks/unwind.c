@@ -64,7 +64,7 @@ static bool set_registers(Dwfl_Thread *thread, void *unwinder)
 
 /* The first pass goes by file names, which is quick, and the second by symbols. */
 static int find_wait(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-                     void *by_symbol)
+                     void *by_symbol) /* cppcheck-suppress constParameter */
 {
     const int count = by_symbol ? dwfl_module_getsymtab(module) : 0;
     GElf_Sym symbol;

@@ -71,7 +71,7 @@ int main(void)
         return 2;
     }
     (void)setsid();
-    while (empty(openat(CACHE_FD, ".", DIRECTORY), 0))
-        continue;
+    for (bool has_changed = true; has_changed;)
+        has_changed = empty(openat(CACHE_FD, ".", DIRECTORY), 0);
     return 0;
 }

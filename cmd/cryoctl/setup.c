@@ -163,8 +163,8 @@ const struct cryo_gpu_reading *cryo_setup_gpus(const struct cryo_setup *setup, c
 
     cryo_join(program, sizeof program, setup->own_plugins,
               "/" CRYO_LIBEXEC_FROM_PLUGIN "/cryo-gpu-probe");
-    while (cryo_probe_read(&probe, deadline_s, &reading) == CRYO_PROBE_NOT_YET)
-        continue;
+    for (enum cryo_probe_answer answer = CRYO_PROBE_NOT_YET; answer == CRYO_PROBE_NOT_YET;)
+        answer = cryo_probe_read(&probe, deadline_s, &reading);
     cryo_probe_stop(&probe);
     return &reading;
 }

@@ -14,6 +14,7 @@ enum {
     LATEST_VERDICTS = 3,
 };
 
+static const struct cryo_shown UNKNOWN = {"-"};
 static const double MB = 1024 * 1024;
 
 struct phrase {
@@ -29,12 +30,12 @@ static const char *text_of(const json_t *object, const char *key, const char *ot
 
 static struct cryo_shown count_of(double value)
 {
-    return value < 0 ? (struct cryo_shown){"-"} : cryo_show_count((uint64_t)value);
+    return value < 0 ? UNKNOWN : cryo_show_count((uint64_t)value);
 }
 
 static struct cryo_shown size_of(double mb)
 {
-    return mb < 0 ? (struct cryo_shown){"-"} : cryo_show_about(mb);
+    return mb < 0 ? UNKNOWN : cryo_show_about(mb);
 }
 
 static struct cryo_shown tenths_of(double value)

@@ -34,7 +34,7 @@ static size_t clock_length(const char *text, bool starts_number)
     if (!length)
         return fits(text, "2999-99-99");
 
-    if (length && (text[length] == '.' || text[length] == ','))
+    if (text[length] == '.' || text[length] == ',')
         length += 1 + strspn(text + length + 1, "0123456789");
     return length;
 }

@@ -7,7 +7,8 @@ resident_kb() {
 }
 
 has_forgotten() {
-    [[ -z $(squeue -ht all) ]]
+    local jobs
+    jobs=$(squeue -ht all) && [[ -z $jobs ]]
 }
 
 # Each round ends with no job, so what is measured is not the queue. The first only warms up.
@@ -17,7 +18,10 @@ soak_memory() {
     for kind in stock cryo; do soak_cluster "quiet-$kind" "$kind"; done
     for ((count = 0; count <= QUIET_SUBMISSIONS; count += ROUND)); do
         for kind in stock cryo; do
-            cluster_use "quiet-$kind" && start_clients "$ROUND" && await_clients && reap
+            cluster_use "quiet-$kind"
+            start_clients "$ROUND"
+            await_clients
+            reap
         done
         for kind in stock cryo; do
             cluster_use "quiet-$kind" && wait_until 120 has_forgotten

@@ -16,10 +16,11 @@ nothing_is_left() {
 }
 
 soak_nodes() {
-    local i started=$SECONDS program="$RIG/fakes/cryosparcw run" states
+    local i started=$SECONDS states
     cluster_start crowded cryo three
     reset_gpus
     mkdir "$CLUSTER/caches"
+    echo "$RIG/fakes/cryosparcw" >program
     nvml_settings "\"state_dir\": \"$CLUSTER/node\", \"cache\": {\"ssd\": \"$CLUSTER/caches\"}" >"$CLUSTER/cryo.json"
     for ((i = 0; i < JOBS_AT_ONCE; i++)); do
         # Half of the scripts are not recognised, so that each of their steps has a watchdog of its own.
@@ -29,7 +30,6 @@ soak_nodes() {
                 srun \$program run --then sh -c 'touch \$CRYO_CACHE_DIR/x' || exit
             done" -c1 --cryo-cache=ssd --cryo-stall=30s --cryo-on-stall=cancel >/dev/null
     done
-    echo "${program% *}" >program
     wait_until 120 all_run || die "not all jobs started: $(squeue)"
     touch go
     wait_until 900 queue_is_empty || die "jobs hang: $(squeue)"

@@ -44,7 +44,7 @@ reap() {
 # soak_cluster NAME KIND   One that soon forgets its jobs.
 soak_cluster() {
     cluster_create "$1" "$2" three
-    sed -i 's/^MinJobAge=.*/MinJobAge=2\nMaxJobCount=200000\nSlurmctldDebug=info/; s/^SchedulerParameters=.*//' "$SLURM_CONF"
+    sed -i 's/^MinJobAge=.*/MinJobAge=2\nMaxJobCount=200000\nMessageTimeout=60/; s/^SchedulerParameters=.*//' "$SLURM_CONF"
     cluster_boot
 }
 
