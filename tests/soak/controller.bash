@@ -5,7 +5,7 @@ disturb() {
     case $(($1 % 8)) in
     0 | 4) scontrol reconfigure ;;
     1 | 5) controller_stop && controller_start ;;
-    2) scontrol update NodeName=g2 State=DOWN Reason=soak && scontrol update NodeName=g2 State=RESUME ;;
+    2) scontrol update NodeName=g2 State=DOWN Reason=soak && { scontrol update NodeName=g2 State=RESUME 2>/dev/null || true; } ;; # it may be back already
     6) scontrol update NodeName=g3 "AvailableFeatures=intel,round$1" && scontrol update PartitionName=gpu "MaxTime=$((100 + $1))" ;;
     3) echo "{\"stall\": \"$1m\", \"job_types\": {\"refine\": {\"min_mem\": \"$1G\"}}}" >"$CLUSTER/cryo.json" ;;
     7) echo '{"mode": "audit",' >"$CLUSTER/cryo.json" ;;

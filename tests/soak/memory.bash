@@ -15,7 +15,8 @@ has_forgotten() {
 soak_memory() {
     local kind count
     local -A before grown
-    for kind in stock cryo; do soak_cluster "quiet-$kind" "$kind"; done
+    # Each of glibc's arenas keeps the most that it ever held, which differs by megabytes by chance.
+    for kind in stock cryo; do MALLOC_ARENA_MAX=1 soak_cluster "quiet-$kind" "$kind"; done
     for ((count = 0; count <= QUIET_SUBMISSIONS; count += ROUND)); do
         for kind in stock cryo; do
             cluster_use "quiet-$kind"
