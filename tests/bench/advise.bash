@@ -7,13 +7,13 @@ microseconds() {
     local from round
     for ((round = 0; round < 5; round++)); do
         from=${EPOCHREALTIME/[.,]/}
-        "$@" >/dev/null
+        "$@" &>/dev/null
         echo $((${EPOCHREALTIME/[.,]/} - from))
     done | sort -n | head -n 1
 }
 
 advise_kb() {
-    { /usr/bin/time -f %M cryoctl advise "$1" >/dev/null; } 2>&1
+    /usr/bin/time -o kb -f %M cryoctl advise "$1" &>/dev/null && cat kb
 }
 
 bench_advise() {

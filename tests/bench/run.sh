@@ -22,7 +22,7 @@ row() {
 }
 
 ratio() {
-    awk "BEGIN { print $1 / $2 }"
+    awk "BEGIN { print ${1:?} / ${2:?} }"
 }
 
 (($#)) || set -- filter throughput steps neighbour watchdog advise
