@@ -140,12 +140,17 @@ struct cryo_cgroup_memory cryo_cgroup_memory(const struct cryo_cgroup *cgroup)
               is_v1 ? cgroup->memory : cgroup->unified, "/memory.stat");
     if (is_v1 || cgroup->unified[0])
         (void)cryo_file_peek(AT_FDCWD, path, text + 1, sizeof text - 1);
+
+    /* A refault may be of a page that an earlier job lost, so only as many count as this one has.
+     */
+    const uint64_t dropped =
+        strstr(text, "\npgsteal ") ? cryo_number_after(text, "\npgsteal ") : UINT64_MAX;
     return (struct cryo_cgroup_memory){
         .is_known = cryo_number_after(text, anonymous) > 0,
         .anonymous_bytes = cryo_number_after(text, anonymous),
         .file_bytes = cryo_number_after(text, is_v1 ? "\ntotal_cache " : "\nfile "),
         .shared_bytes = cryo_number_after(text, is_v1 ? "\ntotal_shmem " : "\nshmem "),
         .has_refaults = strstr(text, refaults) != NULL,
-        .refaults = cryo_number_after(text, refaults),
+        .refaults = CRYO_MIN(cryo_number_after(text, refaults), dropped),
     };
 }

@@ -67,10 +67,11 @@ mount_dead() {
 
 @test "a rank that the OOM killer takes is named" {
     local id
-    write_script rank "if ((SLURM_PROCID == 1)); then exec $RIG/fakes/workload hold 600 400; fi" "exec $RIG/fakes/workload deadlock 600"
+    # The others only sleep: under emulation, relaying their heartbeats would count as computing.
+    write_script rank "if ((SLURM_PROCID == 1)); then exec $RIG/fakes/workload hold 600 400; fi" 'exec sleep 600'
     id=$(submit "srun $RIG/fakes/relion_refine_mpi --then ./rank" -n3 --mem=200M "${CANCEL[@]}")
-    wait_for_end "$id" 120
-    is "$(report_of "$id" '.verdicts[-1] | .verdict + " " + .action')" 'rank-lost cancel'
+    wait_for_end "$id" 120 || fail "$(report_of "$id" '[.updated_s, .used, .timeline.cpus] | tojson')"
+    is "$(report_of "$id" '.verdicts[-1] | .verdict + " " + .action') $(report_of "$id" .used.oom_kills)" 'rank-lost cancel 1'
     contains "$(<"slurm-$id.out")" 'rank 1 of step 0' 'was killed by SIGKILL (out of memory)'
 }
 
