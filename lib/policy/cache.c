@@ -17,7 +17,7 @@ static struct cryo_memory with_more(const struct cryo_plan *plan, struct cryo_me
     const uint64_t allocated = cryo_stock_allocated(plan, cpus);
 
     if (keeps_its_kind(plan) && need.per_cpu) {
-        const uint64_t on_node = CRYO_MIN(allocated, cryo_candidates_limits(plan).fewest_cpus);
+        const uint64_t on_node = CRYO_MIN(allocated, cryo_candidates_limits(plan).most_cpus);
 
         return (struct cryo_memory){CRYO_MEM_PER_CPU, cryo_div_up(need.mb, allocated) +
                                                           cryo_div_up(more_mb, on_node)};

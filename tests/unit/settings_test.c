@@ -143,7 +143,7 @@ static void assert_documented(const struct cryo_section *section, const char *pa
         for (const struct cryo_key *key = section->keys; key->name; key++) {
             char quoted[80];
 
-            snprintf(quoted, sizeof quoted, "%s`", key->name);
+            snprintf(quoted, sizeof quoted, key->members ? "`%s." : "%s`", key->name);
             if (!strstr(page, quoted))
                 fail_msg("%s is not in the manual", key->name);
             assert_documented(key->items, page);
