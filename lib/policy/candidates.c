@@ -104,7 +104,7 @@ bool cryo_candidates_gather(struct cryo_plan *plan)
     }
     free(required);
     if (!has_memory)
-        return cryo_plan_keep(plan, "the filter ran out of memory");
+        return cryo_plan_lacks_memory(plan);
     for (size_t i = 0; i < plan->candidate_count; i++)
         if (plan->candidates[i].shape->gpus_unknown)
             return cryo_plan_keep(plan, "a node's GRES could not be read: %s",

@@ -106,7 +106,12 @@ static void apply_rules(struct cryo_plan *plan, bool is_recognised, bool wants_r
             cryo_route_cpu_job(plan);
     }
     cryo_candidates_free(plan);
-    if (plan->asked != asked && decision->outcome == CRYO_REFUSED)
+    if (decision->lacked_memory) {
+        cryo_decision_free(decision);
+        decision->cpus_given = decision->cpus_asked;
+        cryo_copy(decision->note, sizeof decision->note, "the filter ran out of memory");
+    }
+    if (decision->lacked_memory || decision->outcome == CRYO_REFUSED)
         *plan->given = *asked;
     else if (plan->asked != asked)
         cryo_plan_why(plan, CRYO_FIELD_MEMORY, CRYO_CACHE_MARK,

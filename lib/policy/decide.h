@@ -53,7 +53,8 @@ struct cryo_decision {
     enum cryo_refusal refusal;
     bool audit; /* the outcome is only what would have been */
     bool ranked;
-    bool oversized; /* not ours, because its script is too large to read */
+    bool lacked_memory; /* so the job is kept, whatever had been decided */
+    bool oversized;     /* not ours, because its script is too large to read */
     const struct cryo_profile *profile;
     char type[CRYO_NAME_SIZE];
 

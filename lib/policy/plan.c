@@ -37,6 +37,12 @@ bool cryo_plan_keep(struct cryo_plan *plan, const char *format, ...)
     return false;
 }
 
+bool cryo_plan_lacks_memory(struct cryo_plan *plan)
+{
+    plan->decision->lacked_memory = true;
+    return false;
+}
+
 static bool knows_every_node(const struct cryo_plan *plan)
 {
     for (size_t i = 0; i < plan->partition_count; i++)

@@ -41,6 +41,7 @@ struct cryo_plan {
 /* plan.c */
 void cryo_plan_note(struct cryo_plan *plan, const char *format, ...) CRYO_PRINTF(2, 3);
 bool cryo_plan_keep(struct cryo_plan *plan, const char *format, ...) CRYO_PRINTF(2, 3);
+bool cryo_plan_lacks_memory(struct cryo_plan *plan);
 bool cryo_plan_refuse(struct cryo_plan *plan, enum cryo_refusal refusal, const char *format, ...)
     CRYO_PRINTF(3, 4);
 #define cryo_plan_why(plan, field, ...)                                                            \

@@ -111,6 +111,7 @@ static bool move(struct cryo_plan *plan, const struct cryo_partition *to)
     fits = fits && cryo_shape_threaded(&there) && decision.cpus_given >= here->cpus_given &&
            sure_mem_mb(&there) >= sure_mem_mb(plan);
     cryo_candidates_free(&there);
+    here->lacked_memory |= decision.lacked_memory;
     if (fits)
         *here = decision;
     return fits;

@@ -106,7 +106,7 @@ static bool exclude_short_nodes(struct cryo_plan *plan)
 
     char *list = plan->decision->exclude = calloc(size, 1);
     if (!list)
-        return cryo_plan_keep(plan, "the filter ran out of memory");
+        return cryo_plan_lacks_memory(plan);
     for (size_t i = 0; i < cluster->shape_count; i++)
         if (falls_short(plan, i)) {
             list = stpcpy(stpcpy(list, nodes ? "," : ""), cluster->shapes[i].hostlist);
