@@ -20,7 +20,7 @@ bool cryo_stock_core_per_task(const struct cryo_plan *plan)
  * node. */
 bool cryo_stock_needs_node_range(const struct cryo_request *asked)
 {
-    return asked->gpus[CRYO_PER_JOB].kinds && asked->max_nodes != 1 &&
+    return asked->gpus[CRYO_PER_JOB].kinds && asked->max_nodes != 1 && !asked->cpus_per_gpu &&
            asked->cpus_per_node > cryo_request_task_cpus(asked);
 }
 
