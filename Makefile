@@ -1,4 +1,4 @@
-# make, make install, make uninstall, make dist, make deb, make demo, make test, make lint, make bench. README.md says what each needs.
+# make, make install, make uninstall, make dist, make deb, make demo, make test, make lint, make bench. See docs/admin.md and docs/contributing.md.
 
 VERSION := 0.1.0
 RELEASED := 2026-12-25

@@ -53,7 +53,8 @@ as_other() {
 }
 
 @test "none of the job's variables reaches a helper, chooses one, or moves root's files" {
-    local id
+    local id uid gid
+    uid=$(as_user id -u) gid=$(as_user id -g)
     mkdir -p -m 777 trap
     write_script trap/scancel 'touch trap/sprung'
     cp trap/scancel trap/scontrol
@@ -63,7 +64,8 @@ as_other() {
         "--export=PATH=$PWD/trap:/usr/bin,LD_LIBRARY_PATH=$PWD/trap,SLURM_CONF=$PWD/trap/slurm.conf,HWLOC_XMLFILE=$PWD/trap/x,SLURMD_NODENAME=../../vault/trap,TMPDIR=$VAULT,SLURM_CRYO_CACHE=$VAULT,CRYO_CACHE_DIR=$VAULT,CRYO_BRIEF=trap")
     wait_until 30 helpers_number cryo-watchdog 1
     lacks "$(tr '\0' '\n' <"/proc/$(helpers cryo-watchdog)/environ")" trap
-    is "$(awk '/^[UG]id:/ {print $2, $3, $4, $5} /^CapEff/ {print $2 + 0}' "/proc/$(helpers cryo-watchdog)/status" | xargs -n1 | sort -u | xargs)" "0 $(as_user id -u) $(as_user id -g)"
+    is "$(grep -E '^(Uid|Gid|CapEff):' "/proc/$(helpers cryo-watchdog)/status" | xargs)" \
+        "Uid: $uid $uid $uid $uid Gid: $gid $gid $gid $gid CapEff: 0000000000000000"
     is "$(find "/proc/$(helpers cryo-watchdog)/fd" -lname '*.lock' -o -lname "$CLUSTER/log/*")" ''
     is_cancelled_as stalled "$id"
     test ! -e trap/sprung

@@ -12,6 +12,7 @@ shift
 # Debian's own kernel, unpacked and not installed, with the few modules that the guest needs.
 unpack_kernel() {
     local package version module
+    apt-cache show linux-image-amd64 &>/dev/null || apt-get -qq update
     package=$(apt-cache depends linux-image-amd64 | awk '/Depends: linux-image/ {print $2; exit}')
     echo "# unpacking $package for the guest"
     mkdir -p "$work/deb" "$work/kept/modules"

@@ -30,6 +30,7 @@ soak_controller() {
     echo "$(slurmd -V): $(wc -l <accepted) of $SUBMISSIONS submissions accepted, through $DISTURBANCES disturbances in" \
         "$((SECONDS - started)) s; $wrong wrongly shaped, $lost lost"
     ((wrong == 0 && lost == 0 && $(wc -l <accepted) > SUBMISSIONS * 3 / 4)) || die "$(head -n 3 wrong)"
+    grep -q 'cryo: cryosparc job asks for 8 GPUs' client.err || die 'the filter refused nothing'
     wait_until 60 all_nodes_idle || die "$(sinfo -R)"
     cluster_stop
 }

@@ -6,7 +6,7 @@ all_run() {
 
 leftovers() {
     grep -lsE '\((cryo-[a-z-]*|slurmstepd)\) [^Z]' /proc/[0-9]*/stat | while read -r stat; do
-        if grep -qsaF -e "$CLUSTER" "${stat%stat}environ"; then cat "$stat"; fi
+        if [[ $(readlink "${stat%stat}exe") == "$RIG"/* ]] || grep -qsaF -e "$CLUSTER" "${stat%stat}environ"; then cat "$stat"; fi
     done
     find "$CLUSTER/node" "$CLUSTER/caches" -name 'job-*' -o -name 'retired.*'
 }

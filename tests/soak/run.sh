@@ -10,7 +10,7 @@ if [[ $1 == full ]]; then
     export SUBMISSIONS=100000 DISTURBANCES=100 STEPS=1000 JOBS_AT_ONCE=50 QUIET_SUBMISSIONS=50000
     parts=(controller nodes memory)
 else
-    export SUBMISSIONS=4000 DISTURBANCES=8 STEPS=100 JOBS_AT_ONCE=50
+    export SUBMISSIONS=4000 DISTURBANCES=8 STEPS=100 JOBS_AT_ONCE=50 QUIET_SUBMISSIONS=5000
     parts=(controller nodes)
 fi
 (($# == 1)) || parts=("${@:2}")
@@ -26,7 +26,8 @@ start_clients() {
     local i
     clients=()
     for ((i = 0; i < CLIENTS; i++)); do
-        "$RIG/soak/client" $((($1 + CLIENTS - 1) / CLIENTS)) "$((seed += 1))" >>accepted 2>>client.err &
+        seed=$((seed + 1))
+        "$RIG/soak/client" $((($1 + CLIENTS - 1) / CLIENTS)) "$seed" >>accepted 2>>client.err &
         clients+=($!)
     done
 }
