@@ -52,13 +52,15 @@ static const struct kind {
     const char *excluded;
     uint32_t tasks;
     uint16_t cpus_per_task;
+    bool is_per_task; /* its GPUs are, and are bound so */
 } KINDS[] = {
-    {"W=cryosparcw; $W run", NULL, ":4", NULL, NULL, 24, NO_VAL16},
-    {"cryosparcw run", "uniform", ":1", "cryo_min_vram=40G", "g[1-2]", 6, NO_VAL16},
-    {"cryosparcw run", "mixed", ":2", "cryo_min_vram=40G", NULL, 1, 2},
+    {"W=cryosparcw; $W run", NULL, ":4", NULL, NULL, 24, NO_VAL16, false},
+    {"cryosparcw run", "uniform", ":1", "cryo_min_vram=40G", "g[1-2]", 6, NO_VAL16, false},
+    {"cryosparcw run", "mixed", ":2", "cryo_min_vram=40G", NULL, 1, 2, false},
     {"a=(1 2); f() { srun $P; }; P=relion_refine_mpi; srun $P", NULL, ":4", "cryo_cache=ram:1G",
-     NULL, 5, 6},
-    {"eval \"cryodrgn $(date)\"", "cpu", NULL, "cryo_explain=", NULL, 8, NO_VAL16},
+     NULL, 5, 6, false},
+    {"eval \"cryodrgn $(date)\"", "cpu", NULL, "cryo_explain=", NULL, 8, NO_VAL16, false},
+    {"cryosparcw run", NULL, ":1", "cryo_cache=ram:1G", NULL, 4, 6, true},
 };
 
 static char **list_of(const char *first, const char *second)
@@ -70,27 +72,32 @@ static char **list_of(const char *first, const char *second)
     return list;
 }
 
-static job_desc_msg_t make_job(const struct kind *kind)
+static void make_job(const struct kind *kind, job_desc_msg_t *job)
 {
-    job_desc_msg_t job;
     char text[256] = "";
 
-    slurm_init_job_desc_msg(&job);
-    job.het_job_offset = NO_VAL;
-    job.script = (char *)kind->script;
-    job.partition = slurm_xstrdup(kind->partition);
-    job.exc_nodes = slurm_xstrdup(kind->excluded);
-    job.min_cpus = job.num_tasks = kind->tasks;
-    job.cpus_per_task = kind->cpus_per_task;
+    slurm_init_job_desc_msg(job);
+    job->het_job_offset = NO_VAL;
+    job->script = (char *)kind->script;
+    job->partition = slurm_xstrdup(kind->partition);
+    job->exc_nodes = slurm_xstrdup(kind->excluded);
+    job->min_cpus = job->num_tasks = kind->tasks;
+    job->cpus_per_task = kind->cpus_per_task;
     cryo_join(text, sizeof text, CRYO_GPU_PREFIX, kind->gpus);
-    job.tres_per_node = slurm_xstrdup(kind->gpus ? text : NULL);
-    job.environment = list_of("SLURM_NTASKS=0", "HOME=/home");
-    job.env_size = 2;
+    if (kind->is_per_task) {
+        job->tres_per_task = slurm_xstrdup(text);
+        job->tres_bind = slurm_xstrdup("gpu:per_task:1");
+        cryo_join(text, sizeof text, "000");
+        job->mem_per_tres = slurm_xstrdup(text);
+    } else {
+        job->tres_per_node = slurm_xstrdup(kind->gpus ? text : NULL);
+    }
+    job->environment = list_of("SLURM_NTASKS=0", "HOME=/home");
+    job->env_size = 2;
     cryo_copy(text, sizeof text, CRYO_OPTION_PREFIX);
     cryo_join(text, sizeof text, kind->option);
-    job.spank_job_env = list_of(text, NULL);
-    job.spank_job_env_size = 1;
-    return job;
+    job->spank_job_env = list_of(text, NULL);
+    job->spank_job_env_size = 1;
 }
 
 static void release(void *pointer)
@@ -100,47 +107,57 @@ static void release(void *pointer)
 
 struct shape {
     char text[1024];
+    job_desc_msg_t rest; /* every field that the text leaves out */
 };
 
-/* Describes all that decides how the job runs, and frees it. */
-static struct shape finish(job_desc_msg_t *job)
+static bool is_same(const struct shape *a, const struct shape *b)
 {
-    struct shape shape = {""};
-    char *strings[] = {job->partition, job->exc_nodes, job->tres_per_node};
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c): zeroed */
+    return cryo_equal(a->text, b->text) && memcmp(&a->rest, &b->rest, sizeof a->rest) == 0;
+}
 
-    cryo_append(shape.text, sizeof shape.text, "%u-%u %u %u %u %u %llx", job->min_nodes,
-                job->max_nodes, job->num_tasks, job->cpus_per_task, job->min_cpus, job->pn_min_cpus,
-                (unsigned long long)job->pn_min_memory);
+/* Describes all that decides how the job runs, and frees it. */
+static void finish(job_desc_msg_t *job, struct shape *shape)
+{
+    char **const strings[] = {&job->partition,     &job->exc_nodes,     &job->tres_per_node,
+                              &job->tres_per_task, &job->tres_per_job,  &job->tres_bind,
+                              &job->mem_per_tres,  &job->cpus_per_tres, &job->req_nodes};
+
+    snprintf(shape->text, sizeof shape->text, "%u-%u %u %u", job->min_nodes, job->max_nodes,
+             job->num_tasks, job->cpus_per_task);
     for (size_t i = 0; i < CRYO_COUNT(strings); i++) {
-        cryo_join(shape.text, sizeof shape.text, " ", strings[i]);
-        release(strings[i]);
+        cryo_join(shape->text, sizeof shape->text, " ", *strings[i]);
+        slurm_xfree((void **)strings[i]);
     }
     for (uint32_t i = 0; i < job->env_size; i++) {
         if (!cryo_after(job->environment[i], CRYO_ENV_PREFIX))
-            cryo_join(shape.text, sizeof shape.text, " ", job->environment[i]);
+            cryo_join(shape->text, sizeof shape->text, " ", job->environment[i]);
         release(job->environment[i]);
     }
-    release((void *)job->environment);
+    job->env_size = 0;
+    slurm_xfree((void **)&job->environment);
     release(job->spank_job_env[0]);
-    release((void *)job->spank_job_env);
-    release(job->admin_comment);
-    return shape;
+    slurm_xfree((void **)&job->spank_job_env);
+    slurm_xfree((void **)&job->admin_comment);
+    memcpy(&shape->rest, job, sizeof *job);
 }
 
-/* The allocation with that number fails. *has_failed says whether there were so many. */
-static struct shape submit(const struct kind *kind, long failing, bool *has_failed)
+/* The allocation with that number fails. Returns whether there were so many. */
+static bool submit(const struct kind *kind, long failing, struct shape *shape)
 {
-    job_desc_msg_t job = make_job(kind);
+    job_desc_msg_t job;
     char *message = NULL;
 
+    make_job(kind, &job);
     allocations_left = failing;
     const int result = job_submit(&job, 0, &message);
-    *has_failed = failing >= 0 && allocations_left < 0;
+    const bool has_failed = failing >= 0 && allocations_left < 0;
     allocations_left = -1;
     release(message);
-
-    const struct shape shape = finish(&job);
-    return result == SLURM_SUCCESS ? shape : (struct shape){"refused"};
+    finish(&job, shape);
+    if (result != SLURM_SUCCESS)
+        cryo_copy(shape->text, sizeof shape->text, "refused");
+    return has_failed;
 }
 
 static struct shape asked[CRYO_COUNT(KINDS)];
@@ -162,10 +179,11 @@ static void fail_each_allocation(void)
         bool has_failed = true;
 
         for (long failing = 0; has_failed; failing++, total += has_failed) {
-            const struct shape seen = submit(&KINDS[i], failing, &has_failed);
+            struct shape seen;
 
-            expect(cryo_equal(seen.text, asked[i].text) || cryo_equal(seen.text, shaped[i].text), i,
-                   "was half rewritten", &seen);
+            has_failed = submit(&KINDS[i], failing, &seen);
+            expect(is_same(&seen, &asked[i]) || is_same(&seen, &shaped[i]), i, "was half rewritten",
+                   &seen);
         }
     }
     printf("%ld allocations failed\n", total);
@@ -176,13 +194,12 @@ static atomic_long submissions;
 
 static void *keep_submitting(void *unused)
 {
-    bool has_failed = false;
-
     while (!is_over) {
         const size_t i = (size_t)submissions++ % CRYO_COUNT(KINDS);
-        const struct shape seen = submit(&KINDS[i], -1, &has_failed);
+        struct shape seen;
 
-        expect(cryo_equal(seen.text, shaped[i].text), i, "changed its shape", &seen);
+        submit(&KINDS[i], -1, &seen);
+        expect(is_same(&seen, &shaped[i]), i, "changed its shape", &seen);
         usleep(100);
     }
     return unused;
@@ -207,7 +224,6 @@ int main(int argc, char **argv)
 {
     /* The plugin waits until its process listens. This socket has no name that anyone knows. */
     const int listener = socket(AF_UNIX, SOCK_STREAM, 0);
-    bool has_failed = false;
 
     if (argc < 2 ||
         bind(listener, (struct sockaddr *)&(struct sockaddr_un){.sun_family = AF_UNIX},
@@ -217,10 +233,11 @@ int main(int argc, char **argv)
     slurm_init(NULL);
     init();
     for (size_t i = 0; i < CRYO_COUNT(KINDS); i++) {
-        job_desc_msg_t job = make_job(&KINDS[i]);
+        job_desc_msg_t job;
 
-        asked[i] = finish(&job);
-        shaped[i] = submit(&KINDS[i], -1, &has_failed);
+        make_job(&KINDS[i], &job);
+        finish(&job, &asked[i]);
+        submit(&KINDS[i], -1, &shaped[i]);
         expect(cryo_after(shaped[i].text, "1-1 "), i, "was not shaped", &shaped[i]);
     }
     if (argc > 2)
