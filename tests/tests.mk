@@ -5,7 +5,7 @@ SUBMAKE := $(MAKE) --no-print-directory -s -j$(shell nproc)
 STAGE := $(BUILD)/stage
 LIBSLURM := -L'$(SLURM_PREFIX)/lib' -Wl,-rpath,'$(SLURM_PREFIX)/lib' -lslurm
 
-.PHONY: demo test test-unit test-cluster test-releases test-install test-sanitized soak soak-releases test-guest test-gpu fuzz lint bench stage unit-programs bench-programs
+.PHONY: demo test test-unit test-cluster test-releases test-install test-sanitized soak soak-releases test-guest test-gpu fuzz lint bench stage unit-programs sanitized-programs bench-programs
 
 # Each installs its packages before a second make looks for them.
 demo:
@@ -46,14 +46,21 @@ test-install:
 	@ROOTS='$(ROOTS)' tests/run.sh - $(wildcard tests/install/*.bats)
 
 # The plugins under ASan and UBSan in the real daemons, and the filter under TSan.
+# slurmstepd forks while its other threads allocate, and GCC 12's ASan can leave the child locked out of its heap.
+ASAN_CC ?= clang-19
+ASAN_RUNTIME = $(shell $(ASAN_CC) -print-file-name=libclang_rt.asan-$$(uname -m).so)
+ASAN_LINK = -shared-libasan -Wl,-rpath,$(dir $(ASAN_RUNTIME))
 test-sanitized:
-	@$(PACKAGES) build cluster test
+	@$(PACKAGES) build cluster test sanitized
+	@$(MAKE) --no-print-directory sanitized-programs
+	@ASAN_CC='$(ASAN_CC)' tests/run.sh $(BUILD)/address/stage $(wildcard tests/sanitized/*.bats)
+
+sanitized-programs:
 	@$(SUBMAKE) $(BUILD)/findings.o
-	@$(SUBMAKE) BUILD=$(BUILD)/address CUDA_HOME= CFLAGS='$(SANITIZE)' LDFLAGS=$(BUILD)/findings.o \
+	@$(SUBMAKE) BUILD=$(BUILD)/address CUDA_HOME= CC='$(ASAN_CC)' WARNINGS= CFLAGS='$(SANITIZE)' LDFLAGS='$(ASAN_LINK) $(BUILD)/findings.o' \
 		stage $(BUILD)/address/stage/harness/filter-address
 	@$(SUBMAKE) BUILD=$(BUILD)/thread STAGE=$(BUILD)/address/stage CFLAGS='-O1 -g -fsanitize=thread' \
 		$(BUILD)/address/stage/harness/filter-thread
-	@tests/run.sh $(BUILD)/address/stage $(wildcard tests/sanitized/*.bats)
 
 $(BUILD)/findings.o: tests/harness/findings.c
 	@mkdir -p $(@D)
@@ -62,7 +69,7 @@ $(BUILD)/findings.o: tests/harness/findings.c
 WRAPPED := malloc calloc realloc reallocarray strdup strndup slurm_xcalloc
 $(STAGE)/harness/filter-%: tests/harness/filter.c $(call objects,job_submit) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(TEST_COMPILE) $(INCLUDES) $(CFLAGS) $^ $(addprefix -Xlinker --wrap=,$(WRAPPED)) $(LIBSLURM) $(JANSSON_LIBS) -o $@
+	$(TEST_COMPILE) $(INCLUDES) $(CFLAGS) $(LDFLAGS) $^ $(addprefix -Xlinker --wrap=,$(WRAPPED)) $(LIBSLURM) $(JANSSON_LIBS) -o $@
 
 # make soak SOAK=short takes a minute. It runs on the installed Slurm; soak-releases on 22.05 and 26.05.
 SOAK ?= full

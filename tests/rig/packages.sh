@@ -1,6 +1,6 @@
 #!/bin/bash
 # usage: packages.sh GROUP...   Installs what the groups lack, saying so first.
-# The groups are build, cluster, relion, test, guest, deb, roots, fuzz, lintian and lint.
+# The groups are build, cluster, relion, test, sanitized, guest, deb, roots, fuzz, lintian and lint.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 missing=()
@@ -77,6 +77,12 @@ for group; do
         need_command debootstrap
         need_command git
         need_command bats
+        ;;
+    sanitized)
+        if [[ ${ASAN_CC:-clang-19} == clang-19 ]]; then
+            need_command clang-19
+            has_package libclang-rt-19-dev || missing+=(libclang-rt-19-dev)
+        fi
         ;;
     fuzz)
         need_command clang

@@ -9,7 +9,7 @@ SETTINGS='"gpu_types": {"rtx2080ti": {"vram": "11G"}, "rtx3090": {"vram": "24G"}
 
 # Slurm's programs are not instrumented, so the runtime must be loaded before they load us.
 sanitize() {
-    LD_PRELOAD=$(cc -print-file-name=libasan.so)${LD_PRELOAD:+:$LD_PRELOAD}
+    LD_PRELOAD=$("$ASAN_CC" -print-file-name="libclang_rt.asan-$(uname -m).so")${LD_PRELOAD:+:$LD_PRELOAD}
     export LD_PRELOAD ASAN_OPTIONS=log_path=/dev/shm/sanitizer:detect_leaks=0 UBSAN_OPTIONS=log_path=/dev/shm/sanitizer
 }
 
@@ -33,11 +33,11 @@ teardown() {
 
 @test "a fault in a helper, built as ours are, would be seen" {
     echo '#include <stdlib.h>
-        int main(int n) { return ((char *)malloc(1))[n]; }' | cc -w -fsanitize=address -xc - "$BATS_TEST_DIRNAME/../harness/findings.c" -o faulty
+        int main(int n) { return ((char *)malloc(1))[n]; }' | "$ASAN_CC" -w -std=gnu89 -fsanitize=address -xc - "$BATS_TEST_DIRNAME/../harness/findings.c" -o faulty
     run ! env -i ./faulty
     grep -q heap-buffer-overflow /dev/shm/sanitizer.*
     rm /dev/shm/sanitizer.*
-    grep -q libasan "/proc/$(<"$CLUSTER/run/slurmctld.pid")/maps"
+    grep -q libclang_rt.asan "/proc/$(<"$CLUSTER/run/slurmctld.pid")/maps"
     nm -D "$RIG/lib/slurm-cryo/spank_cryo.so" | grep -q __asan_report
 }
 
@@ -62,8 +62,8 @@ teardown() {
     no_node_is_drained
 }
 
-@test "each allocation in the filter can fail, and no job is left half rewritten" {
-    run -0 env ASAN_OPTIONS=detect_leaks=0 "$RIG/harness/filter-address" allocations
+@test "each allocation in the filter can fail, and no job is left half rewritten and nothing leaks" {
+    run -0 env ASAN_OPTIONS=detect_leaks=1:log_path=stderr "$RIG/harness/filter-address" allocations
     [[ $output =~ ([0-9]+)\ allocations\ failed ]] && ((BASH_REMATCH[1] > 40))
 }
 
