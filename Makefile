@@ -39,12 +39,14 @@ CUDA_HOME ?= /usr/local/cuda
 CUDA_RUNTIME := $(if $(CUDA_HOME),$(firstword $(wildcard $(CUDA_HOME)/lib*/libcudart_static.a)))
 CUDA_CFLAGS := $(if $(CUDA_RUNTIME),-DCRYO_HAS_CUDA -isystem $(CUDA_HOME)/include)
 
+STEPD_FILE := cryo_stepd.so
+
 # The parts find each other from their own places, so PREFIX is not compiled in.
 relative = $(shell realpath -ms --relative-to='$(1)' '$(2)')
 DEFINES := -D_GNU_SOURCE -DCRYO_VERSION='"$(VERSION)"' -DCRYO_SYSCONFDIR='"$(SYSCONFDIR)"' \
 	-DCRYO_LIBEXEC_FROM_PLUGIN='"$(call relative,$(LIBDIR)/slurm-cryo,$(LIBEXECDIR)/slurm-cryo)"' \
 	-DCRYO_PLUGINS_FROM_BIN='"$(call relative,$(BINDIR),$(LIBDIR)/slurm-cryo)"' \
-	-DCRYO_SLURM_BINDIR='"$(SLURM_PREFIX)/bin"'
+	-DCRYO_STEPD_FILE='"$(STEPD_FILE)"' -DCRYO_SLURM_BINDIR='"$(SLURM_PREFIX)/bin"'
 INCLUDES := -Ilib $(PACKAGE_CFLAGS) $(addprefix -isystem ,$(filter-out /usr/include,$(SLURM_PREFIX)/include))
 LANGUAGE := -std=gnu11 $(DEFINES) $(INCLUDES) $(CUDA_CFLAGS) $(CPPFLAGS)
 
@@ -53,11 +55,11 @@ COMPILE := $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) -fPIC -fvisibility=hidden -fs
 	-pthread $(CFLAGS)
 LINK := $(CC) -pthread $(CFLAGS) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 
-SOURCES := $(wildcard lib/*/*.c job_submit/*.c spank/*.c cmd/*/*.c)
+SOURCES := $(wildcard lib/*/*.c job_submit/*.c spank/*.c spank/*/*.c cmd/*/*.c)
 objects = $(patsubst %.c,$(BUILD)/%.o,$(filter $(1)/%,$(SOURCES)))
 
 LIBRARY := $(BUILD)/libcryo.a
-PLUGINS := $(BUILD)/job_submit_cryo.so $(BUILD)/spank_cryo.so
+PLUGINS := $(BUILD)/job_submit_cryo.so $(BUILD)/spank_cryo.so $(BUILD)/$(STEPD_FILE)
 HELPERS := $(addprefix $(BUILD)/,cryo-watchdog cryo-stacks cryo-gpu-probe cryo-machine cryo-sweep)
 
 DOCUMENTS := README.md $(wildcard *.example docs/*.md examples/*.* examples/*/*)
@@ -86,13 +88,17 @@ $(LIBRARY): $(call objects,lib)
 	@rm -f $@
 	$(AR) rcs $@ $^
 
-# Neither links libslurm: the daemon or client that loads it provides those symbols.
+# None links libslurm: the daemon or client that loads it provides those symbols.
 $(BUILD)/job_submit_cryo.so: $(call objects,job_submit) $(LIBRARY) job_submit/exports.map
 	$(LINK) -shared -Wl,--version-script=job_submit/exports.map,-z,nodelete \
 		$(filter %.o %.a,$^) $(JANSSON_LIBS) -o $@
 
-$(BUILD)/spank_cryo.so: $(call objects,spank) $(LIBRARY) spank/exports.map
-	$(LINK) -shared -Wl,--version-script=spank/exports.map \
+$(BUILD)/spank_cryo.so: $(filter-out $(call objects,spank/stepd),$(call objects,spank)) $(LIBRARY) spank/exports.map
+	$(LINK) -shared -Wl,--version-script=spank/exports.map $(filter %.o %.a,$^) -ldl -o $@
+
+$(BUILD)/$(STEPD_FILE): $(call objects,spank/stepd) $(addprefix $(BUILD)/spank/,home.o options.o variables.o) \
+		$(LIBRARY) spank/stepd/exports.map
+	$(LINK) -shared -Wl,--version-script=spank/stepd/exports.map \
 		$(filter %.o %.a,$^) $(JANSSON_LIBS) -ldl -o $@
 
 $(BUILD)/cryoctl: $(call objects,cmd/cryoctl) $(LIBRARY)

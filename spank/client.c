@@ -6,17 +6,7 @@
 
 #include "options.h"
 #include "util/file.h"
-
-const char *const cryo_cache_variables[] = {"CRYO_CACHE_DIR", "CRYOSPARC_SSD_PATH", NULL};
-
-bool cryo_next_tuned(char **rest, const char **name, const char **value)
-{
-    char *item = strsep(rest, ",");
-
-    *name = strsep(&item, "=");
-    *value = item;
-    return item != NULL;
-}
+#include "variables.h"
 
 /* The length of the part of srun's command line that comes before the program and its arguments. */
 static size_t own_length(spank_t spank, const char *words, size_t length)

@@ -8,8 +8,11 @@ SPANK_PLUGIN(cryo, 1)
 #pragma GCC visibility pop
 
 #include "client.h"
+#include "loader.h"
 #include "options.h"
-#include "stepd.h"
+
+/* NULL outside slurmstepd, and where its library cannot be loaded. */
+static const struct cryo_stepd_hooks *stepd;
 
 int slurm_spank_init(spank_t spank, int argc, char **argv)
 {
@@ -19,15 +22,19 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
     (void)argv;
     if (context == S_CTX_ALLOCATOR)
         cryo_client_forget_parent_job();
-    if (context == S_CTX_ALLOCATOR || context == S_CTX_LOCAL || context == S_CTX_REMOTE)
+    if (context == S_CTX_REMOTE)
+        stepd = cryo_stepd_load();
+    if (stepd)
+        stepd->offer_options(spank);
+    else if (context == S_CTX_ALLOCATOR || context == S_CTX_LOCAL || context == S_CTX_REMOTE)
         cryo_spank_options_register(spank);
     return 0;
 }
 
 int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 {
-    if (spank_context() == S_CTX_REMOTE)
-        cryo_stepd_prepare(spank, argc, argv);
+    if (stepd)
+        stepd->prepare(spank, argc, argv);
     return 0;
 }
 
@@ -44,7 +51,8 @@ int slurm_spank_user_init(spank_t spank, int argc, char **argv)
     (void)spank;
     (void)argc;
     (void)argv;
-    cryo_stepd_in_directory();
+    if (stepd)
+        stepd->in_directory();
     return 0;
 }
 
@@ -52,7 +60,8 @@ int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
 {
     (void)argc;
     (void)argv;
-    cryo_stepd_task_forked(spank);
+    if (stepd)
+        stepd->task_forked(spank);
     return 0;
 }
 
@@ -60,7 +69,8 @@ int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 {
     (void)argc;
     (void)argv;
-    cryo_stepd_in_task(spank);
+    if (stepd)
+        stepd->in_task(spank);
     return 0;
 }
 
@@ -68,7 +78,8 @@ int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
 {
     (void)argc;
     (void)argv;
-    cryo_stepd_task_ended(spank);
+    if (stepd)
+        stepd->task_ended(spank);
     return 0;
 }
 
@@ -77,7 +88,7 @@ int slurm_spank_exit(spank_t spank, int argc, char **argv)
     (void)spank;
     (void)argc;
     (void)argv;
-    if (spank_context() == S_CTX_REMOTE)
-        cryo_stepd_finish();
+    if (stepd)
+        stepd->finish();
     return 0;
 }

@@ -35,8 +35,7 @@ static bool is_taken(const char *path)
 {
     struct stat status;
 
-    return lstat(path, &status) == 0 && (!S_ISDIR(status.st_mode) || status.st_uid != 0 ||
-                                         (status.st_mode & (S_IWGRP | S_IWOTH)));
+    return lstat(path, &status) == 0 && !cryo_is_sole_directory(&status, 0);
 }
 
 /* A slurmd that is not root keeps its files elsewhere, or as its own. */

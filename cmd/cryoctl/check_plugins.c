@@ -113,23 +113,32 @@ void cryo_check_order(struct cryo_checkup *checkup)
                   "overwrite the reason for a refusal.\nPut cryo last: JobSubmitPlugins=lua,cryo.");
 }
 
+static bool has_part(struct cryo_checkup *checkup, const char *plugin, const char *place,
+                     const char *name, int mode)
+{
+    char path[PATH_MAX];
+
+    if (!realpath(plugin, path))
+        return false;
+    path[cryo_basename(path) - path] = '\0';
+    cryo_join(path, sizeof path, place, name);
+    if (access(path, mode) == 0)
+        return true;
+    cryo_find(checkup, CRYO_LEVEL_FAULT,
+              "The plugin's helper %s cannot be %s.\nInstall all of slurm-cryo on each node.", path,
+              mode == X_OK ? "run" : "read");
+    return false;
+}
+
 static void check_helpers(struct cryo_checkup *checkup, const char *plugin)
 {
     static const char *const helpers[] = {"cryo-watchdog", "cryo-machine", "cryo-stacks",
                                           "cryo-gpu-probe", "cryo-sweep"};
-    char path[PATH_MAX];
 
-    for (size_t i = 0; i < CRYO_COUNT(helpers) && realpath(plugin, path); i++) {
-        path[cryo_basename(path) - path] = '\0';
-        cryo_join(path, sizeof path, CRYO_LIBEXEC_FROM_PLUGIN "/", helpers[i]);
-        if (access(path, X_OK) != 0) {
-            cryo_find(
-                checkup, CRYO_LEVEL_FAULT,
-                "The plugin's helper %s cannot be run.\nInstall all of slurm-cryo on each node.",
-                path);
+    (void)has_part(checkup, plugin, "", CRYO_STEPD_FILE, R_OK);
+    for (size_t i = 0; i < CRYO_COUNT(helpers); i++)
+        if (!has_part(checkup, plugin, CRYO_LIBEXEC_FROM_PLUGIN "/", helpers[i], X_OK))
             return;
-        }
-    }
 }
 
 /* Returns whether the line is ours. */

@@ -2,6 +2,7 @@
 #ifndef CRYO_UTIL_FILE_H
 #define CRYO_UTIL_FILE_H
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include "util/base.h"
@@ -19,5 +20,12 @@ ssize_t cryo_file_peek(int directory, const char *path, char *buffer, size_t siz
 int cryo_file_replace(const char *path, const char *content, size_t length, mode_t mode);
 
 int cryo_write_all(int fd, const char *content, size_t length);
+
+/* Whether it is a directory that only owner can write. */
+static inline bool cryo_is_sole_directory(const struct stat *status, uid_t owner)
+{
+    return S_ISDIR(status->st_mode) && status->st_uid == owner &&
+           !(status->st_mode & (S_IWGRP | S_IWOTH));
+}
 
 #endif

@@ -83,7 +83,9 @@ stale() {
     echo "optional $COPY/spank_cryo.so" >"$COPY/plugstack.conf"
     finds 'fault spank' 'which is missing'
     stale spank_cryo.so
-    finds 'fault spank' 'built for Slurm 21.08.0' 'cryo-watchdog cannot be run'
+    finds 'fault spank' 'built for Slurm 21.08.0' 'cryo-watchdog cannot be run' 'cryo_stepd.so cannot be read'
+    echo "include $COPY/stack/*.conf" >>"$COPY/plugstack.conf"
+    finds 'fault spank' 'list spank_cryo.so 2 times'
 }
 
 @test "a cryo.json that is broken, has a typo, or differs from the controller's" {

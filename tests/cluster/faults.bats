@@ -18,6 +18,7 @@ setup() {
 }
 
 teardown() {
+    [[ ! -e $RIG/lib/slurm-cryo/cryo_stepd.so.away ]] || mv "$RIG"/lib/slurm-cryo/cryo_stepd.so{.away,}
     [[ ! -d $CLUSTER/state/cryo_shapes.json ]] || rmdir "$CLUSTER"/state/cryo_*.json
     controller_listens || controller_start
     cancel_all_jobs
@@ -38,6 +39,20 @@ small_disk() {
     has_own_namespaces || skip 'it needs root'
     mkdir "$CLUSTER/disk"
     mount -t tmpfs -o "mode=1777,$1" disk "$CLUSTER/disk"
+}
+
+@test "where slurmstepd's library is missing, damaged or from another build, jobs run and that is logged" {
+    local library=$RIG/lib/slurm-cryo/cryo_stepd.so cause
+    mv "$library"{,.away}
+    for cause in 'No such file' 'cryo_stepd.so: file too short' 'from another build'; do
+        gives 'cpus=20 runs=1' "srun --cryo-bind=verbose $CRYOSPARC" -w g1 -n24 --gres=gpu:4 --cryo-stall=5m
+        contains "$(grep 'neither bound nor watched' "$CLUSTER/log/g1.log" | tail -n 1)" "$cause"
+        if [[ -e $library ]]; then
+            echo 'const char *cryo_stepd_hooks[2] = {"0.0.1"};' | cc -shared -fPIC -xc - -o "$library"
+        else
+            echo damaged >"$library"
+        fi
+    done
 }
 
 @test "with its log, report and cache on a full disk, a stuck job is still ended and a healthy one is not" {

@@ -82,6 +82,14 @@ true" "--export=$export" --gres=gpu:1
         'fini init job_modify job_submit plugin_name plugin_type plugin_version'
     is "$(nm -DP --defined-only "$RIG/lib/slurm-cryo/spank_cryo.so" | cut -d' ' -f1 |
         grep -vE '^(slurm_spank_|spank_plugin_version)' | sort | xargs)" 'plugin_name plugin_type plugin_version'
+    is "$(nm -DP --defined-only "$RIG/lib/slurm-cryo/cryo_stepd.so" | cut -d' ' -f1)" cryo_stepd_hooks
+}
+
+@test "sbatch loads nothing of ours but the small plugin, which needs no Jansson" {
+    run -0 env LD_DEBUG=files sbatch --test-only --wrap=true
+    contains "$output" spank_cryo.so
+    lacks "$output" cryo_stepd.so
+    lacks "$(ldd "$RIG/lib/slurm-cryo/spank_cryo.so")" jansson
 }
 
 @test "the library for machines without namespaces keeps Slurm's daemons and srun on loopback" {

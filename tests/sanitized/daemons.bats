@@ -38,7 +38,7 @@ teardown() {
     grep -q heap-buffer-overflow /dev/shm/sanitizer.*
     rm /dev/shm/sanitizer.*
     grep -q libclang_rt.asan "/proc/$(<"$CLUSTER/run/slurmctld.pid")/maps"
-    nm -D "$RIG/lib/slurm-cryo/spank_cryo.so" | grep -q __asan_report
+    for library in "$RIG"/lib/slurm-cryo/*.so; do nm -D "$library" | grep -q __asan_report; done
 }
 
 @test "jobs are shaped, refused, placed, cached, watched and ended" {

@@ -1,4 +1,4 @@
-/* What slurmstepd's step is, and whether it is ours. */
+/* What is known of slurmstepd's step, and what Slurm can be asked about it. */
 #ifndef CRYO_SPANK_STEP_H
 #define CRYO_SPANK_STEP_H
 
@@ -35,8 +35,6 @@ struct cryo_step {
     char messages[2048];
 };
 
-/* As root, from init_post_opt. arguments are those in plugstack.conf. */
-void cryo_step_read(spank_t spank, int argc, char **argv, struct cryo_step *step);
 void cryo_step_free(struct cryo_step *step);
 
 void cryo_step_tell(struct cryo_step *step, const char *format, ...) CRYO_PRINTF(2, 3);

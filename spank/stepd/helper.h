@@ -13,7 +13,7 @@ struct cryo_spawn {
     const char *failure;  /* goes to stderr if it cannot be run */
 };
 
-/* Found from the plugin's own place, so that an installed tree can be moved. */
+/* Empty if it cannot be worked out. */
 void cryo_helper_path(const char *name, char path[PATH_MAX]);
 
 /*

@@ -2,7 +2,7 @@
 
 #include <sys/prctl.h>
 
-#include "client.h"
+#include "../variables.h"
 
 static bool is_set(spank_t spank, const char *name)
 {

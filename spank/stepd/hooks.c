@@ -1,10 +1,13 @@
-#include "stepd.h"
+#include "hooks.h"
 
+#include <slurm/slurm.h>
 #include <unistd.h>
 
+#include "../options.h"
 #include "bind.h"
 #include "brief.h"
 #include "cache.h"
+#include "recognise.h"
 #include "tally.h"
 #include "tune.h"
 #include "util/file.h"
@@ -17,9 +20,9 @@ static struct cryo_watchdog watchdog;
 static uint32_t tasks_ended;
 
 /* Whatever reads a file or waits is done here, before the fork. */
-void cryo_stepd_prepare(spank_t spank, int argc, char **argv)
+static void prepare(spank_t spank, int argc, char **argv)
 {
-    cryo_step_read(spank, argc, argv, &step);
+    cryo_step_recognise(spank, argc, argv, &step);
     cryo_bind_hear_client(spank, &binding);
     cryo_tune_forget(spank);
     if (step.profile) {
@@ -32,18 +35,18 @@ void cryo_stepd_prepare(spank_t spank, int argc, char **argv)
 }
 
 /* No SPANK item gives the working directory, but slurmstepd is in it during user_init. */
-void cryo_stepd_in_directory(void)
+static void in_directory(void)
 {
     if (step.profile && !getcwd(step.directory, sizeof step.directory))
         step.directory[0] = '\0';
 }
 
-void cryo_stepd_task_forked(spank_t spank)
+static void task_forked(spank_t spank)
 {
     cryo_watchdog_start(spank, &step, &watchdog);
 }
 
-void cryo_stepd_in_task(spank_t spank)
+static void in_task(spank_t spank)
 {
     static struct cryo_gpu_list gpus;
     const char *own_lines = step.messages + strlen(step.messages);
@@ -63,9 +66,8 @@ void cryo_stepd_in_task(spank_t spank)
         _exit(1);
 }
 
-/* Slurm kills what is left after the last task, and under cgroups waits a second if it finds any.
- */
-void cryo_stepd_task_ended(spank_t spank)
+/* After the last task Slurm kills what is left, and under cgroups then waits a second. */
+static void task_ended(spank_t spank)
 {
     cryo_tally_task(spank, &step, ++tasks_ended == step.task_count);
     if (tasks_ended < step.task_count)
@@ -74,10 +76,22 @@ void cryo_stepd_task_ended(spank_t spank)
     cryo_survey_stop(&binding.survey);
 }
 
-void cryo_stepd_finish(void)
+static void finish(void)
 {
     cryo_watchdog_stop(&step, &watchdog);
     cryo_survey_stop(&binding.survey);
     cryo_job_cache_leave(&step);
     cryo_step_free(&step);
 }
+
+__attribute__((visibility("default"))) const struct cryo_stepd_hooks cryo_stepd_hooks = {
+    .version = CRYO_VERSION,
+    .slurm_version = SLURM_VERSION_NUMBER,
+    .offer_options = cryo_spank_options_register,
+    .prepare = prepare,
+    .in_directory = in_directory,
+    .task_forked = task_forked,
+    .in_task = in_task,
+    .task_ended = task_ended,
+    .finish = finish,
+};

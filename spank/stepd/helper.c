@@ -1,6 +1,5 @@
 #include "helper.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -8,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "../home.h"
 #include "step.h"
 #include "util/file.h"
 
@@ -25,13 +25,9 @@ struct user {
 
 void cryo_helper_path(const char *name, char path[PATH_MAX])
 {
-    static const char anchor = 0;
-    Dl_info info;
-
-    if (!dladdr(&anchor, &info) || !realpath(info.dli_fname, path))
-        path[0] = '\0';
-    path[cryo_basename(path) - path] = '\0';
-    cryo_join(path, PATH_MAX, CRYO_LIBEXEC_FROM_PLUGIN "/", name);
+    cryo_path_from_plugin(CRYO_LIBEXEC_FROM_PLUGIN "/", path);
+    if (path[0])
+        cryo_join(path, PATH_MAX, name);
 }
 
 /* slurmstepd has threads, so everything between fork and exec must be async-signal-safe. */

@@ -12,6 +12,7 @@
 #include "helper.h"
 #include "leftovers.h"
 #include "util/await.h"
+#include "util/file.h"
 #include "util/units.h"
 
 #define RETIRED "retired."
@@ -32,8 +33,8 @@ static int open_inside(int base, const char *name, bool create, const char *path
         return cryo_fail(error, "%s: %s", path, strerror(errno));
 
     const int fd = openat(base, name, DIRECTORY | O_NOFOLLOW);
-    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
-        !(status.st_mode & (S_IWGRP | S_IWOTH)) && (!create || fchmod(fd, 0711) == 0))
+    if (fd >= 0 && fstat(fd, &status) == 0 && cryo_is_sole_directory(&status, geteuid()) &&
+        (!create || fchmod(fd, 0711) == 0))
         return fd;
     if (fd >= 0)
         close(fd);

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client.h"
+#include "../variables.h"
 #include "sweep.h"
 
 /* In the steps of a batch job to which the filter cannot have added a RAM cache. */
@@ -147,8 +147,7 @@ static void sweep(const char *base, double seconds)
     close(caches);
 }
 
-/* What is left in RAM harms every job, so any job sweeps there; but not on a disk, which can hang.
- */
+/* What is left in RAM harms every job, so any job sweeps there. A disk could hang. */
 void cryo_job_cache_leave(struct cryo_step *step)
 {
     if (step->cache[0]) {

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "client.h"
+#include "../variables.h"
 #include "tune.h"
 
 enum {
