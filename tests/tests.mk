@@ -143,13 +143,16 @@ $(BUILD)/unit/%.o: %.c $(BUILD)/configuration
 	$(CC) $(LANGUAGE) -Wall -Wextra -Wno-unused-parameter $(WERROR) $(SANITIZE) -MMD -MP -c $< -o $@
 
 $(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/unit/tests/unit/%.o $(UNIT_SHARED)
-	$(CC) $(SANITIZE) -pthread $^ $(HWLOC_LIBS) $(JANSSON_LIBS) -lcmocka -o $@
+	$(CC) $(SANITIZE) -pthread $^ $(WRAPS) $(HWLOC_LIBS) $(JANSSON_LIBS) -lcmocka -o $@
 
-$(BUILD)/unit/corpus_test: $(BUILD)/unit/tests/fuzz/targets.o $(BUILD)/unit/tests/fuzz/filter.o
+FUZZ_SOURCES := $(filter-out %/main.c,$(wildcard tests/fuzz/*.c)) \
+	$(patsubst %,cmd/cryoctl/%.c,jobs sbatch_args sbatch_request scontrol words)
+$(BUILD)/unit/corpus_test: $(patsubst %.c,$(BUILD)/unit/%.o,$(FUZZ_SOURCES))
+$(BUILD)/unit/corpus_test $(BUILD)/fuzz/fuzzer: WRAPS := -Wl,--wrap=cryo_file_peek,--wrap=cryo_proc_peek
 
 # make fuzz FUZZ_SECONDS=60 TARGETS='script tres' runs those.
 FUZZ_SECONDS ?= 300
-FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(wildcard lib/*/*.c tests/fuzz/*.c))
+FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(wildcard lib/*/*.c) $(FUZZ_SOURCES) tests/fuzz/main.c)
 fuzz:
 	@$(PACKAGES) build fuzz
 	@$(SUBMAKE) $(BUILD)/fuzz/fuzzer
@@ -160,7 +163,7 @@ $(BUILD)/fuzz/%.o: %.c $(BUILD)/configuration
 	clang $(LANGUAGE) $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
 $(BUILD)/fuzz/fuzzer: $(FUZZ_OBJECTS)
-	clang $(SANITIZE) -fsanitize=fuzzer $^ $(HWLOC_LIBS) $(JANSSON_LIBS) -o $@
+	clang $(SANITIZE) -fsanitize=fuzzer $^ $(WRAPS) $(HWLOC_LIBS) $(JANSSON_LIBS) -o $@
 
 -include $(wildcard $(BUILD)/fuzz/*/*/*.d $(BUILD)/unit/*/*/*.d)
 

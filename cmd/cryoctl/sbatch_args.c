@@ -1,6 +1,5 @@
 #include "sbatch_args.h"
 
-#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 
@@ -32,6 +31,8 @@ static const char *const known[] = {
         "segment signal sockets-per-node switches tasks-per-node thread-spec threads-per-core "
         "time/t time-min tmp tres-bind tres-per-task uid wait-all-nodes wckey wrap",
 };
+
+#define BLANKS " \t\r\f\v"
 
 enum {
     MOST_OPTIONS = 160,
@@ -132,12 +133,12 @@ int cryo_args_from_argv(struct cryo_args *args, int argc, char **argv, struct cr
 /* Copies the next word of a line to *out, without its quotes. Returns false at the line's end. */
 static bool read_word(const char **at, char **out)
 {
-    const char *in = *at + strspn(*at, " \t\r");
+    const char *in = *at + strspn(*at, BLANKS);
     char quote = '\0';
 
     if (!*in || *in == '\n' || *in == '#')
         return false;
-    for (; *in && *in != '\n' && (quote || (!isspace((unsigned char)*in) && *in != '#')); in++) {
+    for (; *in && *in != '\n' && (quote || !strchr(BLANKS "#", *in)); in++) {
         if (*in == '\\' && in[1] && in[1] != '\n')
             *(*out)++ = *++in;
         else if (*in == quote)
@@ -160,7 +161,7 @@ static size_t read_directives(struct cryo_args *args, const char *script, char *
 
     for (const char *line = script; *line && !args->is_heterogeneous;) {
         const char *at = cryo_after(line, "#SBATCH");
-        const char first = line[strspn(line, " \t\r")];
+        const char first = line[strspn(line, BLANKS)];
 
         if (first != '#' && first != '\n')
             break;

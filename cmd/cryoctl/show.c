@@ -43,10 +43,10 @@ void cryo_show_table(const struct cryo_request *asked, const struct cryo_decisio
         printf("This job ");
     printf("%s.\n\n%-11s%-16s%s\n", verdicts[decision->outcome], "", "asked",
            is_refused ? "" : "given        why");
-    for (size_t field = 0; field < CRYO_FIELD_COUNT; field++) {
+    for (size_t aspect = 0; aspect < CRYO_ASPECT_COUNT; aspect++) {
         struct cryo_record_line line;
 
-        cryo_record_line(asked, decision, (enum cryo_field)field, &line);
+        cryo_record_line(asked, decision, (enum cryo_aspect)aspect, &line);
         if (is_refused)
             printf("%-11s%s\n", line.name, line.asked);
         else if (line.why[0])
@@ -100,10 +100,10 @@ void cryo_show_json(const struct cryo_request *asked, const struct cryo_decision
     json_t *changes = json_array();
     char record[CRYO_RECORD_SIZE];
 
-    for (size_t field = 0; field < CRYO_FIELD_COUNT; field++) {
+    for (size_t aspect = 0; aspect < CRYO_ASPECT_COUNT; aspect++) {
         struct cryo_record_line line;
 
-        cryo_record_line(asked, decision, (enum cryo_field)field, &line);
+        cryo_record_line(asked, decision, (enum cryo_aspect)aspect, &line);
         if (line.why[0])
             json_array_append_new(changes,
                                   json_pack("{s:s, s:s, s:s, s:s}", "field", line.name, "asked",

@@ -114,7 +114,7 @@ static void apply_rules(struct cryo_plan *plan, bool is_recognised, bool wants_r
     if (decision->lacked_memory || decision->outcome == CRYO_REFUSED)
         *plan->given = *asked;
     else if (plan->asked != asked)
-        cryo_plan_why(plan, CRYO_FIELD_MEMORY, CRYO_CACHE_MARK,
+        cryo_plan_why(plan, CRYO_ASPECT_MEMORY, CRYO_CACHE_MARK,
                       cryo_show_size(plan->options->cache_mb).text);
     plan->asked = asked;
     if (decision->exclude || !cryo_request_equal(plan->asked, plan->given))

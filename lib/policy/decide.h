@@ -37,14 +37,14 @@ enum cryo_refusal {
 };
 
 /* The parts of a request that a decision reports on. */
-enum cryo_field {
-    CRYO_FIELD_PARTITION,
-    CRYO_FIELD_NODES,
-    CRYO_FIELD_TASKS,
-    CRYO_FIELD_CPUS,
-    CRYO_FIELD_GPUS,
-    CRYO_FIELD_MEMORY,
-    CRYO_FIELD_COUNT,
+enum cryo_aspect {
+    CRYO_ASPECT_PARTITION,
+    CRYO_ASPECT_NODES,
+    CRYO_ASPECT_TASKS,
+    CRYO_ASPECT_CPUS,
+    CRYO_ASPECT_GPUS,
+    CRYO_ASPECT_MEMORY,
+    CRYO_ASPECT_COUNT,
 };
 
 /* It points into the submission and the site, which must outlive it. */
@@ -63,7 +63,7 @@ struct cryo_decision {
     char *exclude;             /* a host list to add to the excluded nodes, or NULL */
     uint64_t cpus_asked;       /* totals, as Slurm would allocate them */
     uint64_t cpus_given;
-    char why[CRYO_FIELD_COUNT][128];
+    char why[CRYO_ASPECT_COUNT][128];
     char note[512]; /* why it is not ours, kept or refused; or a remark on its shape */
 };
 

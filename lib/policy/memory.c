@@ -85,5 +85,5 @@ void cryo_memory_keep(struct cryo_plan *plan, const struct cryo_memory_need *nee
     if (need->mb == 0 || !(need->restate || (need->per_cpu && cpus_change)))
         return;
     plan->given->memory = (struct cryo_memory){CRYO_MEM_PER_NODE, need->mb};
-    cryo_plan_why(plan, CRYO_FIELD_MEMORY, need->why);
+    cryo_plan_why(plan, CRYO_ASPECT_MEMORY, need->why);
 }

@@ -69,12 +69,12 @@ bool cryo_plan_refuse(struct cryo_plan *plan, enum cryo_refusal refusal, const c
     return false;
 }
 
-void cryo_plan_why_list(struct cryo_plan *plan, enum cryo_field field, const char *const *parts)
+void cryo_plan_why_list(struct cryo_plan *plan, enum cryo_aspect aspect, const char *const *parts)
 {
-    char *why = plan->decision->why[field];
+    char *why = plan->decision->why[aspect];
 
     *why = '\0';
-    cryo_join_list(why, sizeof plan->decision->why[field], parts);
+    cryo_join_list(why, sizeof plan->decision->why[aspect], parts);
 }
 
 static bool is_candidate(const struct cryo_plan *plan, const char *name, uint64_t cpus)
@@ -103,7 +103,7 @@ void cryo_plan_one_node(struct cryo_plan *plan, const char *why)
         required->count = 1;
     }
     plan->given->min_nodes = plan->given->max_nodes = 1;
-    cryo_plan_why(plan, CRYO_FIELD_NODES, why);
+    cryo_plan_why(plan, CRYO_ASPECT_NODES, why);
 }
 
 const struct cryo_job_type *cryo_plan_job_type(const struct cryo_plan *plan)

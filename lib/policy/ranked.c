@@ -142,7 +142,7 @@ static bool fit_cpus(struct cryo_plan *plan, const struct whole_job *job)
                               most);
     *plan->given = cut;
     plan->decision->cpus_given = cpus;
-    cryo_plan_why(plan, CRYO_FIELD_CPUS, "to fit its ", cryo_show_count(job->tasks).text, " task",
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "to fit its ", cryo_show_count(job->tasks).text, " task",
                   cryo_plural(job->tasks), " on one node");
     return true;
 }

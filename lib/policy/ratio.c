@@ -61,13 +61,13 @@ static uint64_t between_floor_and_ceiling(struct cryo_plan *plan, uint64_t cpus,
     const uint64_t raised = CRYO_MIN(floor, share);
 
     if (cpus < floor && floor <= share) {
-        cryo_plan_why(plan, CRYO_FIELD_CPUS, "the floor of ", cryo_show_count(floor / gpus).text,
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the floor of ", cryo_show_count(floor / gpus).text,
                       " per GPU");
         return raised;
     }
     if (cpus >= raised && cpus <= ceiling)
         return cpus;
-    cryo_plan_why(plan, CRYO_FIELD_CPUS,
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS,
                   plan->rules->ceiling == CRYO_RATIO_SHARE || plan->rules->ceiling == CRYO_RATIO_OFF
                       ? "a node's share for "
                       : "the site's ceiling for ",
@@ -87,7 +87,7 @@ static uint64_t own_ratio(struct cryo_plan *plan, uint64_t gpus)
     }
     if (ratio < plan->options->cpus_per_gpu)
         cryo_plan_note(plan, "the site limits --cryo-cpus-per-gpu to %u", ratio);
-    cryo_plan_why(plan, CRYO_FIELD_CPUS, "--cryo-cpus-per-gpu");
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "--cryo-cpus-per-gpu");
     return ratio * gpus;
 }
 
@@ -105,7 +105,7 @@ uint64_t cryo_ratio_cpus(struct cryo_plan *plan, uint64_t cpus)
         /* Raising never rules out a node. */
         const uint64_t fewest = cryo_candidates_limits(plan).fewest_cpus;
 
-        cryo_plan_why(plan, CRYO_FIELD_CPUS, "the site's setting for ", type->name);
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the site's setting for ", type->name);
         return CRYO_MIN(for_type, CRYO_MAX(cpus, fewest));
     }
     return gpus ? between_floor_and_ceiling(plan, cpus, gpus) : cpus;

@@ -34,24 +34,24 @@ static void describe_memory(struct cryo_memory memory, char *text, size_t size)
         cryo_join(text, size, cryo_show_size(memory.mb).text, per[memory.kind]);
 }
 
-static void describe(const struct cryo_request *request, uint64_t cpus, enum cryo_field field,
+static void describe(const struct cryo_request *request, uint64_t cpus, enum cryo_aspect aspect,
                      char *text, size_t size)
 {
     *text = '\0';
-    switch (field) {
-    case CRYO_FIELD_PARTITION:
+    switch (aspect) {
+    case CRYO_ASPECT_PARTITION:
         cryo_join(text, size, request->partitions ? request->partitions : "default");
         break;
-    case CRYO_FIELD_NODES:
+    case CRYO_ASPECT_NODES:
         describe_nodes(request, text, size);
         break;
-    case CRYO_FIELD_TASKS:
+    case CRYO_ASPECT_TASKS:
         cryo_join(text, size, cryo_show_count(cryo_request_tasks(request)).text);
         break;
-    case CRYO_FIELD_CPUS:
+    case CRYO_ASPECT_CPUS:
         cryo_join(text, size, cryo_show_count(cpus).text);
         break;
-    case CRYO_FIELD_GPUS:
+    case CRYO_ASPECT_GPUS:
         describe_gpus(request, text, size);
         break;
     default:
@@ -62,15 +62,15 @@ static void describe(const struct cryo_request *request, uint64_t cpus, enum cry
 }
 
 void cryo_record_line(const struct cryo_request *asked, const struct cryo_decision *decision,
-                      enum cryo_field field, struct cryo_record_line *line)
+                      enum cryo_aspect aspect, struct cryo_record_line *line)
 {
-    static const char *const names[CRYO_FIELD_COUNT] = {"partition", "nodes", "tasks",
-                                                        "cpus",      "gpus",  "memory"};
+    static const char *const names[CRYO_ASPECT_COUNT] = {"partition", "nodes", "tasks",
+                                                         "cpus",      "gpus",  "memory"};
 
-    line->name = names[field];
-    describe(asked, decision->cpus_asked, field, line->asked, sizeof line->asked);
-    describe(&decision->given, decision->cpus_given, field, line->given, sizeof line->given);
-    line->why = strcmp(line->asked, line->given) != 0 ? decision->why[field] : "";
+    line->name = names[aspect];
+    describe(asked, decision->cpus_asked, aspect, line->asked, sizeof line->asked);
+    describe(&decision->given, decision->cpus_given, aspect, line->given, sizeof line->given);
+    line->why = strcmp(line->asked, line->given) != 0 ? decision->why[aspect] : "";
 }
 
 static void add_changes(const struct cryo_request *asked, const struct cryo_decision *decision,
@@ -78,12 +78,12 @@ static void add_changes(const struct cryo_request *asked, const struct cryo_deci
 {
     const char *separator = "";
 
-    for (size_t field = 0; field < CRYO_FIELD_COUNT; field++) {
+    for (size_t aspect = 0; aspect < CRYO_ASPECT_COUNT; aspect++) {
         struct cryo_record_line line;
 
-        if (!decision->why[field][0])
+        if (!decision->why[aspect][0])
             continue;
-        cryo_record_line(asked, decision, (enum cryo_field)field, &line);
+        cryo_record_line(asked, decision, (enum cryo_aspect)aspect, &line);
         if (!line.why[0])
             continue;
         cryo_join(text, CRYO_RECORD_SIZE, separator, line.name, " ", line.asked, " -> ", line.given,

@@ -12,7 +12,7 @@ struct cryo_record_line {
 };
 
 void cryo_record_line(const struct cryo_request *asked, const struct cryo_decision *decision,
-                      enum cryo_field field, struct cryo_record_line *line);
+                      enum cryo_aspect aspect, struct cryo_record_line *line);
 
 enum {
     CRYO_RECORD_SIZE = 1024

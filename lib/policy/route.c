@@ -103,7 +103,7 @@ static bool move(struct cryo_plan *plan, const struct cryo_partition *to)
     } else if (fits && !asked.memory.kind &&
                cryo_memory_need(&there, here->cpus_given, 0).mb != memory.mb) {
         asked.memory = (struct cryo_memory){CRYO_MEM_PER_NODE, memory.mb};
-        cryo_plan_why(&there, CRYO_FIELD_MEMORY, "the default where it was submitted");
+        cryo_plan_why(&there, CRYO_ASPECT_MEMORY, "the default where it was submitted");
         fits = !asked.client_waits && !plan->findings->reads_mem_per_cpu && !memory.uncertain;
     }
     decision.given = asked;
@@ -128,7 +128,7 @@ void cryo_route_cpu_job(struct cryo_plan *plan)
         cryo_cluster_partition(plan->site->cluster, name, strlen(name));
     const char *why_not = obstacle(plan, to);
     if (!why_not && move(plan, to))
-        cryo_plan_why(plan, CRYO_FIELD_PARTITION, "where the site runs CPU-only jobs");
+        cryo_plan_why(plan, CRYO_ASPECT_PARTITION, "where the site runs CPU-only jobs");
     else
         cryo_plan_note(plan, "not moved to partition %s: %s", name,
                        why_not ? why_not : "it would not fit there");

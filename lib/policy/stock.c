@@ -16,8 +16,7 @@ bool cryo_stock_core_per_task(const struct cryo_plan *plan)
     return typed ? typed == 1 : plan->site->cluster->one_task_per_core;
 }
 
-/* Slurm 24.11 refuses --gpus with more --mincpus than the tasks use, once the job is held to one
- * node. */
+/* On exactly one node, Slurm 24.11 refuses --gpus with more --mincpus than the tasks use. */
 bool cryo_stock_needs_node_range(const struct cryo_request *asked)
 {
     return asked->gpus[CRYO_PER_JOB].kinds && asked->max_nodes != 1 && !asked->cpus_per_gpu &&

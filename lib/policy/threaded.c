@@ -46,7 +46,7 @@ static void raise_to(struct cryo_plan *plan, uint64_t *cpus, uint64_t least, con
     if (*cpus >= least)
         return;
     *cpus = least;
-    cryo_plan_why(plan, CRYO_FIELD_CPUS, why);
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS, why);
 }
 
 /* The ratio's CPUs, within a node, but never under a count that the job relies on. */
@@ -66,7 +66,7 @@ static uint64_t choose_cpus(struct cryo_plan *plan, const struct part *part, uin
                  "a core on each of its sockets");
     if (cpus > most) {
         cpus = most;
-        cryo_plan_why(plan, CRYO_FIELD_CPUS, "all that it can have on a node");
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "all that it can have on a node");
     }
     raise_to(plan, &cpus, cryo_memory_cpus(plan, &part->memory), "MaxMemPerCPU");
     raise_to(plan, &cpus, cpus_for_steps(plan), "what its srun asks for");
@@ -83,7 +83,7 @@ static void fold_gpus(struct cryo_plan *plan)
     else if (!scopes[CRYO_PER_SOCKET].kinds)
         scopes[CRYO_PER_NODE] = plan->gpus;
     if (cryo_request_nodes(plan->asked) > 1)
-        cryo_plan_why(plan, CRYO_FIELD_GPUS, "one node's part");
+        cryo_plan_why(plan, CRYO_ASPECT_GPUS, "one node's part");
 }
 
 /* The fold: tasks become threads. */
@@ -100,7 +100,7 @@ static void fold(struct cryo_plan *plan, uint32_t cpus)
     plan->decision->hides_cpus = steps_divide && !given->cpus_per_task;
     given->cpus_per_node = given->cpus_per_task = cpus;
     given->cpus_per_gpu = 0;
-    cryo_plan_why(plan, CRYO_FIELD_TASKS, "one process");
+    cryo_plan_why(plan, CRYO_ASPECT_TASKS, "one process");
     fold_gpus(plan);
 }
 
@@ -135,7 +135,7 @@ bool cryo_shape_threaded(struct cryo_plan *plan)
         return cryo_plan_keep(plan, "Slurm may refuse --gpus with its --mincpus on one node");
 
     if (nodes > 1)
-        cryo_plan_why(plan, CRYO_FIELD_CPUS, "one node's part");
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "one node's part");
     const uint64_t most = cryo_candidates_limits(plan).most_cpus;
     const uint64_t cpus = choose_cpus(plan, &part, most);
     if (cpus > most)

@@ -43,6 +43,11 @@ given() {
     is "$(cryoctl explain --json --wrap simulate | jq -r .outcome)" not-ours
 }
 
+@test "the JSON names each change, with its old value, new value and reason" {
+    is "$(cryoctl explain --json job.sh | jq -r '.changes[] | select(.field == "cpus") | "\(.asked) \(.given) \(.why)"')" \
+        "24 20 a node's share for 4 GPUs"
+}
+
 @test "--config tries other settings" {
     echo '{"ceiling": 4, "mode": "audit"}' >draft.json
     is "$(given .cpus --config=draft.json job.sh)" 16

@@ -129,11 +129,14 @@ void fuzz_filter_with_settings(const struct cryo_settings *settings)
     decide((struct cryo_site){settings, usual_site().cluster, true}, &job);
 }
 
-void fuzz_filter_with_snapshot(const char *text, size_t length)
+void fuzz_filter_with_job(const struct cryo_submission *job)
+{
+    decide(usual_site(), job);
+}
+
+void fuzz_filter_with_cluster(const struct cryo_cluster *cluster)
 {
     struct cryo_submission job = usual_job();
-    struct cryo_error error;
-    struct cryo_cluster *cluster = cryo_snapshot_read(text, length, &error);
 
     for (int kind = 0; cluster && kind < 4; kind++) {
         job.source.script = kind % 2 ? "cryosparcw run" : "srun relion_refine_mpi";
@@ -143,5 +146,4 @@ void fuzz_filter_with_snapshot(const char *text, size_t length)
     }
     if (cluster)
         free(cryo_snapshot_write(cluster));
-    cryo_cluster_destroy(cluster);
 }

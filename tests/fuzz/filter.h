@@ -2,7 +2,7 @@
 #ifndef CRYO_TESTS_FUZZ_FILTER_H
 #define CRYO_TESTS_FUZZ_FILTER_H
 
-#include "config/settings.h"
+#include "policy/decide.h"
 
 void fuzz_script(char *text, size_t length);
 
@@ -13,6 +13,7 @@ void fuzz_tres(char *text, size_t length);
 void fuzz_options(char *text, size_t length);
 
 void fuzz_filter_with_settings(const struct cryo_settings *settings);
-void fuzz_filter_with_snapshot(const char *text, size_t length);
+void fuzz_filter_with_job(const struct cryo_submission *job);
+void fuzz_filter_with_cluster(const struct cryo_cluster *cluster); /* which may be NULL */
 
 #endif

@@ -5,11 +5,12 @@
 
 #include "advice/census.h"
 #include "advice/tips.h"
+#include "cryoctl.h"
 #include "filter.h"
+#include "kernel.h"
 #include "placement/place.h"
-#include "sample/cgroup.h"
+#include "policy/snapshot.h"
 #include "sample/novelty.h"
-#include "sample/proc.h"
 #include "site/conf.h"
 #include "site/vram.h"
 #include "watch/report.h"
@@ -69,19 +70,6 @@ static void settings(char *text, size_t length)
     (void)cryo_vram_of_name(text);
 }
 
-static void proc(char *text, size_t length)
-{
-    struct cryo_cgroup cgroup = {.root = "/nonexistent"};
-    struct cryo_stat stat;
-
-    (void)length;
-    if (cryo_stat_parse(text, &stat))
-        require(strlen(stat.name) < sizeof stat.name);
-    cryo_cgroup_find(&cgroup, text, 7);
-    (void)cryo_cgroup_holds(&cgroup, text);
-    (void)cryo_number_after(text, "RssAnon:");
-}
-
 static void logs(char *text, size_t length)
 {
     struct cryo_novelty novelty = {.heartbeats = "still alive\nping\n"};
@@ -125,8 +113,10 @@ static void snapshot(char *text, size_t length)
     static struct cryo_gpu_reading reading;
     static struct cryo_brief brief;
     struct cryo_error error;
+    struct cryo_cluster *cluster = cryo_snapshot_read(text, length, &error);
 
-    fuzz_filter_with_snapshot(text, length);
+    fuzz_filter_with_cluster(cluster);
+    cryo_cluster_destroy(cluster);
     if (cryo_gpu_reading_parse(text, &reading))
         for (uint32_t i = 0; i < reading.count; i++)
             (void)cryo_gpu_label(&reading.gpus[i]);
@@ -179,9 +169,19 @@ static void report(char *text, size_t length)
 }
 
 const struct fuzz_target fuzz_targets[] = {
-    {"script", fuzz_script}, {"tres", fuzz_tres}, {"units", units}, {"options", fuzz_options},
-    {"settings", settings},  {"proc", proc},      {"log", logs},    {"trace", trace},
-    {"snapshot", snapshot},  {"report", report},  {NULL, NULL},
+    {"script", fuzz_script},
+    {"tres", fuzz_tres},
+    {"units", units},
+    {"options", fuzz_options},
+    {"settings", settings},
+    {"proc", fuzz_kernel},
+    {"log", logs},
+    {"trace", trace},
+    {"snapshot", snapshot},
+    {"report", report},
+    {"sbatch", fuzz_sbatch},
+    {"scontrol", fuzz_scontrol},
+    {NULL, NULL},
 };
 
 void fuzz_run(const struct fuzz_target *target, const void *bytes, size_t length)
