@@ -99,13 +99,15 @@ stale() {
     finds 'fault settings' 'other.json: line 1, column 18'
 }
 
-@test "no cons_tres, and no core or device confinement" {
+@test "no cons_tres, no count of memory, and no core or device confinement" {
     finds 'warning confinement' ConstrainCores=yes ConstrainDevices=yes
     echo 'TaskPlugin=task/cgroup' >"$COPY/more.conf" && echo 'Include more.conf' >>"$SLURM_CONF"
     echo ConstrainCores=yes >>"$COPY/cgroup.conf"
     lacks "$(findings)" ConstrainCores=yes
     echo ConstrainDevices=Yes >>"$COPY/cgroup.conf"
     passes confinement
+    sed -i 's/CR_Core_Memory/CR_Core/' "$SLURM_CONF"
+    finds 'warning select' 'does not count memory'
     sed -i 's|select/cons_tres|select/linear|' "$SLURM_CONF"
     finds 'fault select' 'SelectType=select/cons_tres'
 }
@@ -120,6 +122,21 @@ stale() {
     is "$(tail -n 1 "$COPY/gres.conf")" 'NodeName=g1 Name=gpu Type=rtx2080ti File=/dev/nvidia3 Cores=10-19'
     passes cores
     SLURMD_NODENAME=b1 finds 'warning cores' 'gives b1 64 cores, but it has 20'
+}
+
+@test "GPUs that Slurm would count out of PCI order, which each of the fixes puts right" {
+    local driver='mount -t tmpfs driver /proc/driver; mkdir -p /proc/driver/nvidia/gpus; cd /proc/driver/nvidia/gpus
+        for gpu in 1a:2 1b:3 3d:0 3e:1; do
+            mkdir 0000:${gpu%:*}:00.0; echo "Device Minor: ${gpu#*:}" >0000:${gpu%:*}:00.0/information
+        done'
+    with_mounts "$driver"
+    finds 'warning cores' 'in PCI order'
+    unshare --mount sh -ec "$driver; cryoctl init gres.conf" >"$COPY/gres.conf"
+    lacks "$(findings)" 'in PCI order'
+    sort -o "$COPY/gres.conf" "$COPY/gres.conf"
+    finds 'warning cores' 'in PCI order'
+    echo ConstrainDevices=yes >>"$COPY/cgroup.conf"
+    lacks "$(findings)" 'in PCI order'
 }
 
 @test "a GPU type with no known memory, and cpu_jobs_to without LLN or a partition" {
@@ -141,6 +158,14 @@ stale() {
     finds 'fault cache' "is not root's alone"
     settings ".state_dir = \"$COPY/ssd/slurm-cryo\""
     finds 'fault state' "is not root's alone"
+}
+
+@test "a cache on the wrong kind of filesystem, or in a /dev/shm that jobs do not share" {
+    settings '.cache = {ssd: "/dev/shm", ram: "/proc"}'
+    finds 'warning cache' 'cache.ssd is /dev/shm, which is in RAM' 'cache.ram is /proc, which is not in RAM'
+    settings .
+    echo JobContainerType=job_container/tmpfs >>"$SLURM_CONF"
+    finds 'warning cache' 'its own /dev/shm'
 }
 
 @test "logind's RemoveIPC, and a limit on ptrace" {
