@@ -52,8 +52,8 @@ LANGUAGE := -std=gnu11 $(DEFINES) $(INCLUDES) $(CUDA_CFLAGS) $(CPPFLAGS)
 
 # Slurm's daemons export names such as `error`, which would capture any of ours that were visible.
 COMPILE := $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) -fPIC -fvisibility=hidden -fstack-protector-strong \
-	-pthread $(CFLAGS)
-LINK := $(CC) -pthread $(CFLAGS) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
+	-ffunction-sections -fdata-sections -pthread $(CFLAGS)
+LINK := $(CC) -pthread $(CFLAGS) -Wl,--as-needed,--gc-sections,-z,relro,-z,now $(LDFLAGS)
 
 SOURCES := $(wildcard lib/*/*.c job_submit/*.c spank/*.c spank/*/*.c cmd/*/*.c)
 objects = $(patsubst %.c,$(BUILD)/%.o,$(filter $(1)/%,$(SOURCES)))

@@ -3,8 +3,6 @@
 #include <fts.h>
 #include <sys/statvfs.h>
 
-static const double MB = 1024 * 1024;
-
 /* A count waits for this many times its cost; or for that many, if the filesystem has filled. */
 static const double RARITY = 2000;
 static const double RARITY_WHILE_FILLING = 100;
@@ -32,7 +30,7 @@ static void survey_cache(void *argument)
     if (statvfs(survey->path, &space) != 0)
         return;
 
-    const double room_mb = (double)space.f_bavail * (double)space.f_frsize / MB;
+    const double room_mb = (double)space.f_bavail * (double)space.f_frsize / CRYO_MB;
     if (!survey->is_due && room_mb > survey->room_mb - FILLED_MB &&
         room_mb < survey->room_mb + FILLED_MB)
         return;
@@ -41,7 +39,7 @@ static void survey_cache(void *argument)
     FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
     for (const FTSENT *entry = NULL; tree && (entry = fts_read(tree));)
         if (entry->fts_info == FTS_F)
-            survey->held_mb += (double)entry->fts_statp->st_blocks * 512 / MB /
+            survey->held_mb += (double)entry->fts_statp->st_blocks * 512 / CRYO_MB /
                                (double)CRYO_MAX(entry->fts_statp->st_nlink, 1);
     survey->is_known = tree && fts_close(tree) == 0;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "util/child.h"
+#include "util/fields.h"
 
 enum {
     MOST_THREADS = 4096
@@ -83,7 +84,7 @@ void cryo_stacks_look(struct cryo_stacks *stacks, struct cryo_sample *sample)
 {
     json_t *answer = ask(stacks, "look");
     const json_int_t look = json_integer_value(json_object_get(answer, "look"));
-    const char *waiting_in = json_string_value(json_object_get(answer, "waiting_in"));
+    const char *waiting_in = cryo_json_text(answer, "waiting_in");
 
     sample->look = look == CRYO_LOOK_WAITING || look == CRYO_LOOK_COMPUTING ? (enum cryo_look)look
                                                                             : CRYO_LOOK_FAILED;

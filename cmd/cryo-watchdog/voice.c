@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "util/fields.h"
 #include "watch/wording.h"
 
 /* slurmstepd waits a quarter of a second for the watchdog. */
@@ -34,11 +35,10 @@ static void recall_requeue(struct cryo_voice *voice)
     const struct cryo_brief *brief = voice->outlet.brief;
     const json_t *verdicts = json_object_get(voice->report, "verdicts");
     const json_t *last = json_array_get(verdicts, json_array_size(verdicts) - 1);
-    const char *verdict = json_string_value(json_object_get(last, "verdict"));
+    const char *verdict = cryo_json_text(last, "verdict");
     char line[256] = "";
 
-    if (!brief->is_batch || !verdict ||
-        !cryo_equal(json_string_value(json_object_get(last, "action")), "requeue"))
+    if (!brief->is_batch || !verdict || !cryo_equal(cryo_json_text(last, "action"), "requeue"))
         return;
     cryo_append(
         line, sizeof line,
@@ -134,7 +134,7 @@ void cryo_voice_keep_own_log(struct cryo_voice *voice)
     const json_t *messages = json_object_get(voice->report, "messages");
 
     for (size_t i = 0; !voice->has_own_log && i < json_array_size(messages); i++) {
-        const char *text = json_string_value(json_object_get(json_array_get(messages, i), "text"));
+        const char *text = cryo_json_text(json_array_get(messages, i), "text");
 
         cryo_outlet_add(&voice->outlet, CRYO_TAIL_LOG, text ? text : "");
         cryo_outlet_add(&voice->outlet, CRYO_TAIL_LOG, "\n");

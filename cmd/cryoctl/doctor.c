@@ -4,6 +4,7 @@
 #include "checks.h"
 #include "commands.h"
 #include "terminal.h"
+#include "util/fields.h"
 
 static const char HELP[] =
     "usage: cryoctl doctor [--node=NAME] [--topology=FILE] [--json]\n"
@@ -78,7 +79,7 @@ static enum cryo_level level_of(const json_t *finding)
     enum cryo_level level = CRYO_LEVEL_FAULT;
 
     while (level > CRYO_LEVEL_OK &&
-           !cryo_equal(json_string_value(json_object_get(finding, "level")), LEVELS[level].name))
+           !cryo_equal(cryo_json_text(finding, "level"), LEVELS[level].name))
         level--;
     return level;
 }
@@ -86,9 +87,9 @@ static enum cryo_level level_of(const json_t *finding)
 static void print_finding(const json_t *finding)
 {
     const enum cryo_level level = level_of(finding);
-    const char *check = json_string_value(json_object_get(finding, "check"));
-    const char *text = json_string_value(json_object_get(finding, "text"));
-    const char *fix = json_string_value(json_object_get(finding, "fix"));
+    const char *check = cryo_json_text(finding, "check");
+    const char *text = cryo_json_text(finding, "text");
+    const char *fix = cryo_json_text(finding, "fix");
 
     cryo_print_cell(LEVELS[level].style, LEVELS[level].name, LEVEL_COLUMNS);
     if (!text) {

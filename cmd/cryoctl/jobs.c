@@ -4,6 +4,7 @@
 
 #include "advice/summary.h"
 #include "capture.h"
+#include "policy/gres.h"
 #include "util/errand.h"
 #include "util/units.h"
 #include "words.h"
@@ -40,14 +41,9 @@ static void read_tres(const char *tres, struct cryo_known_job *job)
 /* Without accounting for GPUs, only the request tells. */
 static uint64_t gpus_in(const char *request)
 {
-    const char *gpus = request ? strstr(request, "gpu") : NULL;
-    uint64_t count = gpus != NULL;
+    struct cryo_gpus gpus;
 
-    for (; gpus && *gpus && *gpus != ','; gpus++)
-        if ((*gpus == ':' || *gpus == '=') &&
-            strspn(gpus + 1, "0123456789") == strcspn(gpus + 1, ","))
-            count = strtoull(gpus + 1, NULL, 10);
-    return count;
+    return cryo_gpus_parse(request, &gpus, NULL) ? cryo_gpus_total(&gpus) : 0;
 }
 
 static void read_words(char *record, struct cryo_known_job *job)

@@ -8,8 +8,7 @@ static const struct {
     enum cryo_exit (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
-    {"advise", cryo_advise_command,
-     "say what each job type should ask for, from past jobs' reports"},
+    {"advise", cryo_advise_command, "say what each job type should ask for, from past jobs"},
     {"doctor", cryo_doctor_command, "check the installation, and give the fix for each finding"},
     {"explain", cryo_explain_command, "show what a job would be given and why, without submitting"},
     {"init", cryo_init_command, "print the lines that switch slurm-cryo on for this cluster"},

@@ -5,6 +5,7 @@
 #include "advice/summary.h"
 #include "config/action.h"
 #include "terminal.h"
+#include "util/fields.h"
 
 enum {
     LABEL = 9,
@@ -15,17 +16,16 @@ enum {
 };
 
 static const struct cryo_shown UNKNOWN = {"-"};
-static const double MB = 1024 * 1024;
 
 struct phrase {
     char text[256];
 };
 
-static const char *text_of(const json_t *object, const char *key, const char *otherwise)
+static const char *text_of(const json_t *object, const char *key)
 {
-    const char *text = json_string_value(json_object_get(object, key));
+    const char *text = cryo_json_text(object, key);
 
-    return text ? text : otherwise;
+    return text ? text : "?";
 }
 
 static struct cryo_shown count_of(double value)
@@ -56,7 +56,7 @@ static void add(struct phrase *phrase, double value, struct cryo_shown shown, co
 
 static void print_head(const json_t *report, const struct cryo_summary *job)
 {
-    const char *name = text_of(report, "name", NULL);
+    const char *name = cryo_json_text(report, "name");
     char line[512] = "";
     char ending[64] = "";
 
@@ -69,8 +69,8 @@ static void print_head(const json_t *report, const struct cryo_summary *job)
                   cryo_show_signal((int)CRYO_MIN(job->exit_signal, 255)).text);
     else if (job->exit_code >= 0)
         cryo_join(ending, sizeof ending, " with status ", count_of(job->exit_code).text);
-    cryo_print_wrapped(0, "On %.40s from %s; %s after %s%s.", text_of(report, "host", "?"),
-                       job->started, job->ended ? "ended" : "not ended",
+    cryo_print_wrapped(0, "On %.40s from %s; %s after %s%s.", text_of(report, "host"), job->started,
+                       job->ended ? "ended" : "not ended",
                        cryo_show_duration(CRYO_MAX(job->elapsed_s, 0)).text, ending);
 }
 
@@ -88,7 +88,7 @@ static void print_table(const json_t *report, const struct cryo_summary *job)
     const struct cryo_shown none = {""};
     const double waiting = job->elapsed_s > 0 ? job->cpu_wait_s / job->elapsed_s : CRYO_UNMEASURED;
     const double cached_mb = cryo_report_number(report, "cache", "peak_mb");
-    const char *cache = text_of(json_object_get(report, "cache"), "kind", NULL);
+    const char *cache = cryo_json_text(json_object_get(report, "cache"), "kind");
     struct phrase cpus = {""};
     struct phrase memory = {""};
     struct phrase gpus = {""};
@@ -102,8 +102,8 @@ static void print_table(const json_t *report, const struct cryo_summary *job)
     add(&memory, job->oom_kills - 1, count_of(job->oom_kills), " killed for lack of it");
     add(&gpus, job->gpu_percent, count_of(job->gpu_percent + 0.5), "% busy");
     add(&gpus, job->peak_gpu_memory_mb, size_of(job->peak_gpu_memory_mb), " peak memory");
-    add(&storage, job->read_bytes, size_of(job->read_bytes / MB), " read");
-    add(&storage, job->reread_bytes, size_of(job->reread_bytes / MB), " of it again");
+    add(&storage, job->read_bytes, size_of(job->read_bytes / CRYO_MB), " read");
+    add(&storage, job->reread_bytes, size_of(job->reread_bytes / CRYO_MB), " of it again");
     add(&storage, cached_mb, size_of(cached_mb),
         cryo_equal(cache, "ram") ? " in its RAM cache" : " in its SSD cache");
 
@@ -156,7 +156,7 @@ static void print_verdicts(const json_t *report)
     const json_t *verdicts = json_object_get(report, "verdicts");
     const size_t count = json_array_size(verdicts);
     const size_t first = count - CRYO_MIN(count, LATEST_VERDICTS);
-    const char *last_line = text_of(report, "last_line", NULL);
+    const char *last_line = cryo_json_text(report, "last_line");
 
     if (last_line) {
         cryo_print_cell(CRYO_PLAIN, "log", LABEL);
@@ -173,9 +173,9 @@ static void print_verdicts(const json_t *report)
         char line[256] = "";
 
         cryo_append(line, sizeof line, "%.20s at %s, after %s with no progress; action: %.20s",
-                    text_of(entry, "verdict", "?"),
+                    text_of(entry, "verdict"),
                     cryo_show_duration(CRYO_MAX(cryo_report_number(entry, NULL, "at_s"), 0)).text,
-                    cryo_show_duration(CRYO_MAX(quiet_s, 0)).text, text_of(entry, "action", "?"));
+                    cryo_show_duration(CRYO_MAX(quiet_s, 0)).text, text_of(entry, "action"));
         cryo_print_cell(CRYO_PLAIN, "verdict", LABEL);
         cryo_print_last_cell(CRYO_BAD, line, CRYO_COLUMNS - LABEL);
     }

@@ -7,6 +7,7 @@
 #include "commands.h"
 #include "jobs.h"
 #include "terminal.h"
+#include "util/fields.h"
 #include "util/units.h"
 
 static const char HELP[] =
@@ -28,11 +29,6 @@ static json_t *printable(const char *text)
     cryo_copy(safe, sizeof safe, text ? text : "");
     cryo_make_printable(safe);
     return cryo_json_text_or_null(safe);
-}
-
-static const char *text_of(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
 }
 
 static double age_s(const struct cryo_summary *summary)
@@ -60,9 +56,9 @@ static json_t *describe(const struct cryo_known_job *job, const json_t *report, 
         "nodes", (json_int_t)job->nodes, "cpus", (json_int_t)job->cpus, "gpus",
         (json_int_t)(job->nodes == 1 && summary.gpus > 0 ? (uint64_t)summary.gpus : job->gpus),
         "memory_mb", (json_int_t)job->memory_mb, "no_progress_s", cryo_json_measured(quiet_s),
-        "last_line", printable(text_of(report, "last_line")), "verdict",
-        printable(text_of(report, "verdict")), "report_age_s", cryo_json_measured(age_s(&summary)),
-        "report_problem", printable(report ? NULL : problem));
+        "last_line", printable(cryo_json_text(report, "last_line")), "verdict",
+        printable(cryo_json_text(report, "verdict")), "report_age_s",
+        cryo_json_measured(age_s(&summary)), "report_problem", printable(report ? NULL : problem));
 }
 
 static json_t *gather(char *text, const char *user)
@@ -87,12 +83,12 @@ static json_t *gather(char *text, const char *user)
 
 static void print_row(const json_t *job)
 {
-    const char *verdict = text_of(job, "verdict");
-    const char *type = text_of(job, "type");
-    const char *app = text_of(job, "app");
-    const char *user = text_of(job, "user");
+    const char *verdict = cryo_json_text(job, "verdict");
+    const char *type = cryo_json_text(job, "type");
+    const char *app = cryo_json_text(job, "app");
+    const char *user = cryo_json_text(job, "user");
     const double quiet_s = cryo_report_number(job, NULL, "no_progress_s");
-    const bool is_unknown = text_of(job, "report_problem") != NULL;
+    const bool is_unknown = cryo_json_text(job, "report_problem") != NULL;
     const bool is_stale = cryo_report_number(job, NULL, "report_age_s") > STALE_S;
     char cell[160] = "";
 
@@ -113,11 +109,11 @@ static void print_row(const json_t *job)
                               .text,
                     11);
     cryo_print_last_cell(verdict ? CRYO_BAD : CRYO_PLAIN,
-                         cryo_equal(text_of(job, "state"), "SUSPENDED") ? "(suspended)"
-                         : verdict                                      ? verdict
-                         : is_unknown                                   ? "?"
-                         : is_stale                                     ? "(not watched)"
-                                                                        : "-",
+                         cryo_equal(cryo_json_text(job, "state"), "SUSPENDED") ? "(suspended)"
+                         : verdict                                             ? verdict
+                         : is_unknown                                          ? "?"
+                         : is_stale                                            ? "(not watched)"
+                                                                               : "-",
                          13);
 }
 
@@ -132,7 +128,7 @@ static enum cryo_exit show(json_t *jobs, bool as_json)
             CRYO_BOLD, "JOB       USER     APP/TYPE            NODE/CPU/GPU/MEM QUIET FOR  VERDICT",
             CRYO_COLUMNS);
     for (size_t i = 0; i < json_array_size(jobs); i++) {
-        if (text_of(json_array_get(jobs, i), "verdict"))
+        if (cryo_json_text(json_array_get(jobs, i), "verdict"))
             status = CRYO_EXIT_FINDING;
         if (!as_json)
             print_row(json_array_get(jobs, i));

@@ -10,14 +10,11 @@ enum {
     LONGEST_TEXT = 4096
 };
 
-void cryo_print_styled(enum cryo_style style, const char *text)
+static void print_styled(enum cryo_style style, const char *safe)
 {
     static const char *const codes[] = {"", "1", "32", "33", "1;31"};
     const char *no_color = getenv("NO_COLOR");
-    char safe[LONGEST_TEXT];
 
-    cryo_copy(safe, sizeof safe, text);
-    cryo_make_printable(safe);
     if (style != CRYO_PLAIN && isatty(STDOUT_FILENO) && !(no_color && *no_color) &&
         !cryo_equal(getenv("TERM"), "dumb"))
         printf("\033[%sm%s\033[0m", codes[style], safe);
@@ -54,7 +51,7 @@ static size_t print_cut(enum cryo_style style, const char *text, size_t columns)
         memcpy(safe + fitting(safe, columns - 1, &used), "~", 2);
         used++;
     }
-    cryo_print_styled(style, safe);
+    print_styled(style, safe);
     return used;
 }
 
@@ -107,8 +104,11 @@ const char *cryo_bar(double fraction)
     static const char *const blocks[] = {"\u2581", "\u2582", "\u2583", "\u2584",
                                          "\u2585", "\u2586", "\u2587", "\u2588"};
     static const char *const plain[] = {"_", ".", ":", "-", "=", "+", "*", "#"};
+    static const char *const *bars;
 
+    if (!bars)
+        bars = takes_utf8() ? blocks : plain;
     if (!(fraction >= 0))
         return " ";
-    return (takes_utf8() ? blocks : plain)[(size_t)(CRYO_MIN(fraction, 1) * 7 + 0.5)];
+    return bars[(size_t)(CRYO_MIN(fraction, 1) * 7 + 0.5)];
 }

@@ -8,6 +8,7 @@ enum {
     CRYO_COLUMNS = 80
 };
 
+/* These show only on a terminal, and without NO_COLOR. */
 enum cryo_style {
     CRYO_PLAIN,
     CRYO_BOLD,
@@ -15,9 +16,6 @@ enum cryo_style {
     CRYO_WARNING,
     CRYO_BAD,
 };
-
-/* Styles show only on a terminal, and without NO_COLOR. */
-void cryo_print_styled(enum cryo_style style, const char *text);
 
 /* Pads text to that many columns, or cuts it and ends it with '~'. */
 void cryo_print_cell(enum cryo_style style, const char *text, size_t columns);

@@ -1,6 +1,7 @@
 #include "advice/census.h"
 
 #include "util/array.h"
+#include "util/fields.h"
 #include "util/units.h"
 
 enum {
@@ -26,10 +27,8 @@ bool cryo_census_add(struct cryo_census *census, const struct cryo_summary *job)
     cryo_copy(entry->app, sizeof entry->app, job->app[0] ? job->app : "unknown");
     cryo_copy(entry->type, sizeof entry->type, job->type);
     entry->need = cryo_need_of(job);
-    entry->identity = CRYO_HASH_START;
-    for (const char *at = job->started; *at; at++)
-        entry->identity = cryo_hash_byte(entry->identity, *at);
-    entry->identity = entry->identity << 32 | job->job_id;
+    entry->identity =
+        cryo_hash(CRYO_HASH_START, job->started, strlen(job->started)) << 32 | job->job_id;
     return true;
 }
 
@@ -148,7 +147,7 @@ bool cryo_census_next(const struct cryo_census *census, size_t *position,
 static void raise_setting(json_t *type, const struct cryo_advice *advice)
 {
     const char *key = advice->has_gpus ? "cpus_per_gpu" : "cpus";
-    const char *earlier = json_string_value(json_object_get(type, "min_mem"));
+    const char *earlier = cryo_json_text(type, "min_mem");
     uint64_t earlier_mb = 0;
 
     if (advice->ranked < advice->jobs &&

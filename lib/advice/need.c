@@ -1,6 +1,5 @@
 #include "advice/need.h"
 
-static const double MB = 1024 * 1024;
 static const double CPU_ROOM = 1.25;
 static const double MEMORY_ROOM = 1.2;
 static const double GPU_MEMORY_ROOM = 1.1;
@@ -68,10 +67,10 @@ static void size_memory(const struct cryo_summary *job, struct cryo_need *need)
 
     /* Only a memory cgroup makes page cache follow the job's request. */
     const bool lacks_cache = need->rereads && job->peak_page_cache_mb >= 0;
-    const double more_mb = need->hit_memory ? had_mb * MORE_MEMORY
-                           : lacks_cache
-                               ? CRYO_MIN(had_mb * MORE_MEMORY, had_mb + job->reread_bytes / MB)
-                               : 0;
+    const double more_mb =
+        need->hit_memory ? had_mb * MORE_MEMORY
+        : lacks_cache    ? CRYO_MIN(had_mb * MORE_MEMORY, had_mb + job->reread_bytes / CRYO_MB)
+                         : 0;
     need->memory_mb =
         round_size(CRYO_MAX(need->rereads ? CRYO_MAX(used_mb, had_mb) : used_mb, more_mb));
 }

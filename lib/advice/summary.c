@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "config/options.h"
+#include "util/fields.h"
 #include "util/file.h"
 #include "watch/report.h"
 
@@ -109,7 +110,7 @@ double cryo_report_number(const json_t *report, const char *object, const char *
 
 static void read_name(const json_t *report, const char *key, char name[CRYO_NAME_SIZE])
 {
-    const char *text = json_string_value(json_object_get(report, key));
+    const char *text = cryo_json_text(report, key);
 
     cryo_copy(name, CRYO_NAME_SIZE, text && cryo_is_name(text) ? text : "");
 }
@@ -119,7 +120,7 @@ static void read_name(const json_t *report, const char *key, char name[CRYO_NAME
 
 struct cryo_summary cryo_summary_of(const json_t *report)
 {
-    const char *started = json_string_value(json_object_get(report, "started"));
+    const char *started = cryo_json_text(report, "started");
     struct cryo_summary job = {
         .job_id = (uint32_t)json_integer_value(json_object_get(report, "job_id")),
         .ended = json_is_true(json_object_get(report, "ended")),

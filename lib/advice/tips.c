@@ -2,7 +2,6 @@
 
 #include "util/units.h"
 
-static const double MB = 1024 * 1024;
 static const double IDLE_GPU_PERCENT = 5;
 
 /* Asking for less is worth a word from this much of what it had. */
@@ -20,12 +19,12 @@ static void add_memory(json_t *tips, const struct cryo_summary *job, const struc
                                                  ask.text));
     if (need->rereads)
         json_array_append_new(
-            tips,
-            json_sprintf("More memory would help: %s of the %s that it read from storage was "
-                         "read before. Try %s%s%s--cryo-cache.",
-                         cryo_show_about(job->reread_bytes / MB).text,
-                         cryo_show_about(job->read_bytes / MB).text, is_limited ? "--mem=" : "",
-                         is_limited ? ask.text : "", is_limited ? ", or " : ""));
+            tips, json_sprintf("More memory would help: %s of the %s that it read from storage was "
+                               "read before. Try %s%s%s--cryo-cache.",
+                               cryo_show_about(job->reread_bytes / CRYO_MB).text,
+                               cryo_show_about(job->read_bytes / CRYO_MB).text,
+                               is_limited ? "--mem=" : "", is_limited ? ask.text : "",
+                               is_limited ? ", or " : ""));
     if (need->hit_memory || need->rereads || need->unfit)
         return;
     json_array_append_new(

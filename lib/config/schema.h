@@ -2,19 +2,11 @@
 #ifndef CRYO_CONFIG_SCHEMA_H
 #define CRYO_CONFIG_SCHEMA_H
 
-#include "config/settings.h"
+#include "config/values.h"
 
 struct cryo_section;
 
-/* A kind of value: how it is read into a field, and written back. */
-struct cryo_value_kind {
-    const char *accepted;
-    bool (*read)(const json_t *value, void *field, struct cryo_settings *owner);
-    json_t *(*show)(const void *field); /* NULL if the field is not set */
-};
-
-/* A value of some kind, an object that maps names to sections (a struct cryo_named), or a section.
- */
+/* One of: a value, a map from names to sections (a struct cryo_named), or a section. */
 struct cryo_key {
     const char *name;
     size_t offset;

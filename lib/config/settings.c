@@ -104,8 +104,7 @@ void cryo_settings_resolve_users(struct cryo_settings *settings)
 
 static int add_to_hash(const char *text, size_t length, void *hash)
 {
-    for (size_t i = 0; i < length; i++)
-        *(uint64_t *)hash = cryo_hash_byte(*(uint64_t *)hash, text[i]);
+    *(uint64_t *)hash = cryo_hash(*(uint64_t *)hash, text, length);
     return 0;
 }
 

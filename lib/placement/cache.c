@@ -20,19 +20,12 @@ enum {
     INCOMPLETE_S = 600,
 };
 
-static uint64_t mix(uint64_t hash, const void *bytes, size_t length)
-{
-    for (size_t i = 0; i < length; i++)
-        hash = cryo_hash_byte(hash, ((const char *)bytes)[i]);
-    return hash;
-}
-
 static uint64_t mix_content(uint64_t hash, const char *path)
 {
     char text[1024] = "";
 
     (void)cryo_file_peek(AT_FDCWD, path, text, sizeof text);
-    return mix(hash, text, strlen(text) + 1);
+    return cryo_hash(hash, text, strlen(text) + 1);
 }
 
 static uint64_t mix_change(uint64_t hash, const char *beside, const char *name)
@@ -42,7 +35,7 @@ static uint64_t mix_change(uint64_t hash, const char *beside, const char *name)
 
     cryo_append(path, sizeof path, "%.*s%s", (int)(cryo_basename(beside) - beside), beside, name);
     (void)stat(path, &status);
-    return mix(hash, &status.st_ctim, sizeof status.st_ctim);
+    return cryo_hash(hash, &status.st_ctim, sizeof status.st_ctim);
 }
 
 struct cryo_cache_key cryo_cache_key(const char *slurm_conf)
@@ -53,7 +46,7 @@ struct cryo_cache_key cryo_cache_key(const char *slurm_conf)
 
     hash = mix_content(hash, "/sys/devices/system/cpu/online");
     for (const struct dirent *entry = NULL; gpus && (entry = readdir(gpus));)
-        hash = mix(hash, entry->d_name, strlen(entry->d_name));
+        hash = cryo_hash(hash, entry->d_name, strlen(entry->d_name));
     if (gpus)
         closedir(gpus);
     if (slurm_conf)

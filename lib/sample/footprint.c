@@ -6,7 +6,6 @@
 #include "util/units.h"
 
 static const double KB = 1024;
-static const double MB = 1024 * 1024;
 
 /* Walking page tables is slow, so it waits for this much growth, or this many times its cost. */
 static const double CHECK_GROWTH = 1.1;
@@ -100,11 +99,11 @@ void cryo_footprint_read(struct cryo_footprint *footprint, const struct cryo_pro
 
     read_processes(footprint, processes, held.is_known, ram_cache_mb, levels);
     if (held.is_known) {
-        const double shared_mb = (double)held.shared_bytes / MB;
+        const double shared_mb = (double)held.shared_bytes / CRYO_MB;
 
         levels->memory_mb =
-            (double)held.anonymous_bytes / MB + CRYO_MAX(shared_mb - ram_cache_mb, 0);
-        levels->page_cache_mb = CRYO_MAX((double)held.file_bytes / MB - shared_mb, 0);
+            (double)held.anonymous_bytes / CRYO_MB + CRYO_MAX(shared_mb - ram_cache_mb, 0);
+        levels->page_cache_mb = CRYO_MAX((double)held.file_bytes / CRYO_MB - shared_mb, 0);
     }
     /* The node's count is anyone's, so no more of it is this job's than the job has read. */
     if (footprint->has_refaults || held.has_refaults) {

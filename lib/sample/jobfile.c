@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "config/options.h"
+#include "util/fields.h"
 #include "util/file.h"
 
 enum {
@@ -18,10 +19,10 @@ bool cryo_jobfile_type(const char *beside, const char *name, char type[CRYO_NAME
     cryo_append(path, sizeof path, "%.*s%s", (int)(cryo_basename(beside) - beside), beside, name);
     char *text = *beside && *name ? cryo_file_read(path, 0, LARGEST_JOB_FILE, NULL) : NULL;
     json_t *root = text ? json_loads(text, 0, NULL) : NULL;
-    const char *found = json_string_value(json_object_get(root, "job_type")); /* v4 */
+    const char *found = cryo_json_text(root, "job_type"); /* v4 */
 
     if (!found)
-        found = json_string_value(json_object_get(json_object_get(root, "spec"), "type")); /* v5 */
+        found = cryo_json_text(json_object_get(root, "spec"), "type"); /* v5 */
     const bool is_valid = found && cryo_is_name(found);
     if (is_valid)
         cryo_copy(type, CRYO_NAME_SIZE, found);

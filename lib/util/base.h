@@ -15,6 +15,8 @@ enum {
     CRYO_NAME_SIZE = 64
 };
 
+#define CRYO_MB (1024.0 * 1024) /* in bytes, as Slurm counts it */
+
 #define CRYO_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define CRYO_MAX(a, b) ((a) > (b) ? (a) : (b))
 
@@ -42,6 +44,13 @@ static inline uint64_t cryo_round_up(uint64_t value, uint64_t unit)
 static inline uint64_t cryo_hash_byte(uint64_t hash, char byte)
 {
     return (hash ^ (unsigned char)byte) * UINT64_C(0x100000001b3);
+}
+
+static inline uint64_t cryo_hash(uint64_t hash, const void *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        hash = cryo_hash_byte(hash, ((const char *)bytes)[i]);
+    return hash;
 }
 
 static inline const char *cryo_plural(uint64_t count)

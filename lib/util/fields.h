@@ -34,6 +34,12 @@ json_t *cryo_fields_write(const struct cryo_field *fields, const void *item);
 /* Sets the members that object has. Returns the name of one whose value is wrong, or NULL. */
 const char *cryo_fields_read(const struct cryo_field *fields, const json_t *object, void *item);
 
+/* A member that is a string, or NULL. object may be NULL. */
+static inline const char *cryo_json_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
 /* To a hundredth, and as an integer if it is whole. */
 json_t *cryo_json_rounded(double value);
 json_t *cryo_json_count_or_null(uint64_t count);

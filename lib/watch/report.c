@@ -6,6 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "util/fields.h"
+
 enum {
     MOST_ENTRIES = 1000,
     LATEST_WITH_STACKS = 3,
@@ -74,7 +76,7 @@ bool cryo_report_set_verdict(json_t *report, enum cryo_verdict verdict)
 {
     const char *name = verdict == CRYO_VERDICT_NONE ? NULL : cryo_verdict_name(verdict);
 
-    return !cryo_equal(json_string_value(json_object_get(report, "verdict")), name) &&
+    return !cryo_equal(cryo_json_text(report, "verdict"), name) &&
            json_object_set_new(report, "verdict", cryo_json_text_or_null(name)) == 0;
 }
 

@@ -1,5 +1,7 @@
 #include "watch/terms.h"
 
+#include "util/fields.h"
+
 #define TERM(member, kind) CRYO_FIELD(cryo_terms, member, kind)
 #define THRESHOLD(member) CRYO_FIELD_AS(#member, cryo_terms, thresholds.member, NUMBER)
 
@@ -51,7 +53,7 @@ json_t *cryo_terms_write(const struct cryo_terms *terms)
 
 const char *cryo_terms_read(const json_t *object, struct cryo_terms *terms)
 {
-    const char *action = json_string_value(json_object_get(object, "on_stall"));
+    const char *action = cryo_json_text(object, "on_stall");
 
     *terms = (struct cryo_terms){0};
     const char *wrong = cryo_fields_read(FIELDS, object, terms);

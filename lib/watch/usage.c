@@ -5,7 +5,6 @@
 static const double FIRST_POINT_S = 0.5;
 static const double LOWEST_CLASS_CORES = 0.02;
 static const double CLASS_RATIO = 1.04;
-static const double MB = 1024 * 1024;
 
 struct cryo_levels cryo_levels_unmeasured(void)
 {
@@ -189,7 +188,7 @@ json_t *cryo_usage_timeline(const struct cryo_usage *usage)
         json_array_append_new(cpus, rate(point->cpu_s, point->span_s));
         json_array_append_new(memory,
                               whole(point->memory_span_s > 0 ? point->memory_mb : CRYO_UNMEASURED));
-        json_array_append_new(reads, rate(point->storage_bytes / MB, point->span_s));
+        json_array_append_new(reads, rate(point->storage_bytes / CRYO_MB, point->span_s));
         json_array_append_new(gpus, rate(point->gpu_percent_s, point->gpu_span_s));
     }
     return json_pack("{s:o, s:o, s:o, s:o, s:o}", "step_s", cryo_json_rounded(usage->point_s),

@@ -14,7 +14,6 @@ setup_file() {
 
 setup() {
     cluster_use ours
-    WORK="$RIG/fakes/$CRYOSPARC --then $RIG/fakes/workload"
     RELION="$RIG/fakes/relion_refine --then $RIG/fakes/workload"
 }
 

@@ -5,6 +5,8 @@ source "$BATS_TEST_DIRNAME/../rig/cluster.bash"
 
 # shellcheck disable=SC2034 # used by the tests
 CRYOSPARC='cryosparcw run --project P1 --job J1'
+# shellcheck disable=SC2034
+WORK="$RIG/fakes/$CRYOSPARC --then $RIG/fakes/workload"
 
 teardown_file() {
     cluster_stop_all

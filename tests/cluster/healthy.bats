@@ -3,25 +3,12 @@
 # Runs alone.
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
-load common
+load watched
 
 CANCEL=(--cryo-stall=2s --cryo-on-stall=cancel)
-
-setup_file() {
-    cluster_start ours cryo three
-}
-
-setup() {
-    cluster_use ours
-    WORK="$RIG/fakes/$CRYOSPARC --then $RIG/fakes/workload"
-    reset_gpus
-    configure "$(nvml_settings '"gpu_deadline": "1s"')"
-    ids=()
-}
-
-teardown() {
-    cancel_all_jobs
-}
+# shellcheck disable=SC2034 # for setup
+SETTINGS='"gpu_deadline": "1s"'
+ids=()
 
 # healthy SCRIPT-TEXT [SBATCH-OPTION...]
 healthy() {

@@ -12,7 +12,6 @@ setup_file() {
 setup() {
     has_own_namespaces || skip 'it needs root'
     cluster_use ours
-    WORK="$RIG/fakes/$CRYOSPARC --then $RIG/fakes/workload"
     VAULT=$CLUSTER/vault
     rm -rf "$VAULT" && mkdir -m 755 "$VAULT"
     (umask 077 && echo 'the secret line' >"$VAULT/secret" && echo 'relion_refine' >"$VAULT/slurm_script")

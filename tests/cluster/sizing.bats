@@ -2,22 +2,7 @@
 # What the report measures, and cryoctl's report, advise and status.
 # shellcheck disable=SC2016,SC2154
 
-load common
-
-setup_file() {
-    cluster_start ours cryo three
-}
-
-setup() {
-    cluster_use ours
-    WORK="$RIG/fakes/$CRYOSPARC --then $RIG/fakes/workload"
-    reset_gpus
-    configure "$(nvml_settings)"
-}
-
-teardown() {
-    cancel_all_jobs
-}
+load watched
 
 # agrees_with_time LAUNCHER WORKLOAD...
 agrees_with_time() {

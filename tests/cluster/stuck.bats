@@ -3,24 +3,9 @@
 # Runs alone.
 # shellcheck disable=SC2016,SC2154
 
-load common
+load watched
 
 CANCEL=(--cryo-stall=3s --cryo-on-stall=cancel)
-
-setup_file() {
-    cluster_start ours cryo three
-}
-
-setup() {
-    cluster_use ours
-    WORK="$RIG/fakes/$CRYOSPARC --then $RIG/fakes/workload"
-    reset_gpus
-    configure "$(nvml_settings)"
-}
-
-teardown() {
-    cancel_all_jobs
-}
 
 @test "a deadlock is stalled, in whatever step or shell, and its stacks are in the report" {
     local id ids=()

@@ -2,23 +2,9 @@
 # The watchdog's life, its report and its traces.
 # shellcheck disable=SC2016,SC2154
 
-load common
+load watched
 
 CANCEL=(--cryo-stall=2s --cryo-on-stall=cancel)
-
-setup_file() {
-    cluster_start ours cryo three
-}
-
-setup() {
-    cluster_use ours
-    WORK="$RIG/fakes/$CRYOSPARC --then $RIG/fakes/workload"
-}
-
-teardown() {
-    cancel_all_jobs
-    configure '{}'
-}
 
 @test "heartbeats over a deadlock get one warning, and the job goes on" {
     local id
@@ -109,8 +95,6 @@ teardown() {
 
 @test "a killed watchdog changes nothing for the job" {
     local id
-    reset_gpus
-    configure "$(nvml_settings)"
     id=$(submit "$WORK count 3" --gres=gpu:1)
     wait_until 30 helpers_number cryo-gpu-probe 1
     kill -KILL "$(helpers cryo-watchdog)"

@@ -13,7 +13,6 @@ setup_file() {
 
 setup() {
     cluster_use ours
-    WORK="$RIG/fakes/$CRYOSPARC --then $RIG/fakes/workload"
     reset_gpus
     configure "$(nvml_settings '"gpu_deadline": "3s"')"
 }

@@ -42,9 +42,9 @@ teardown() {
 }
 
 @test "jobs are shaped, refused, placed, cached, watched and ended" {
-    local work="$RIG/fakes/$CRYOSPARC --then $RIG/fakes/workload" id
+    local id
     sanitize
-    id=$(submit "$work deadlock 300" --gres=gpu:1 --cryo-stall=3s --cryo-on-stall=cancel --cryo-trace --export=NONE)
+    id=$(submit "$WORK deadlock 300" --gres=gpu:1 --cryo-stall=3s --cryo-on-stall=cancel --cryo-trace --export=NONE)
     gives 'cpus=20' "$CRYOSPARC"'; mkdir -p $CRYO_CACHE_DIR/a/b' -n24 --gres=gpu:4 --cryo-cache=ram:1G --cryo-bind=verbose
     gives 'gputype=a6000' "$CRYOSPARC" -p mixed --gres=gpu:1 --cryo-min-vram=40G --cryo-gpu-busy=fail
     gives 'runs=5' 'srun relion_refine_mpi --gpu ""' -n5 -c6 --gres=gpu:4 --mem-per-cpu=1G
