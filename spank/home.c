@@ -10,10 +10,8 @@ void cryo_path_from_plugin(const char *relative, char path[PATH_MAX])
     static const char anchor = 0;
     Dl_info info;
 
-    if (!dladdr(&anchor, &info) || !realpath(info.dli_fname, path)) {
+    if (dladdr(&anchor, &info) && realpath(info.dli_fname, path))
+        cryo_path_beside(path, PATH_MAX, path, relative);
+    else
         path[0] = '\0';
-        return;
-    }
-    path[cryo_basename(path) - path] = '\0';
-    cryo_join(path, PATH_MAX, relative);
 }

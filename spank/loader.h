@@ -4,7 +4,7 @@
 
 #include "stepd/hooks.h"
 
-/* It is never unloaded, since one of its threads may be left on a dead mount. NULL is logged. */
+/* The library stays loaded. Returns NULL, having logged why, if it cannot be used. */
 const struct cryo_stepd_hooks *cryo_stepd_load(void);
 
 #endif

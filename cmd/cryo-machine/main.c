@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "placement/cache.h"
 #include "placement/driver.h"
+#include "placement/saved.h"
 #include "placement/topology.h"
 #include "util/child.h"
 
@@ -35,12 +35,12 @@ static bool ask_slurm(const char *node, struct cryo_machine *machine)
 }
 
 static void publish(const struct cryo_machine *machine, const char *cache,
-                    const struct cryo_cache_key *key, bool is_complete)
+                    const struct cryo_machine_key *key, bool is_complete)
 {
     char *line = cryo_machine_write(machine);
 
     if (line && cache)
-        cryo_cache_save(cache, key, line, is_complete);
+        cryo_machine_save(cache, key, line, is_complete);
     if (line)
         puts(line);
     fflush(stdout);
@@ -59,7 +59,7 @@ int main(int argc, char **argv)
         return 2;
     }
 
-    const struct cryo_cache_key key = cryo_cache_key(getenv("SLURM_CONF"));
+    const struct cryo_machine_key key = cryo_machine_key(getenv("SLURM_CONF"));
     signal(SIGPIPE, SIG_IGN);
     if (cryo_topology_read_live(&machine, &error) != 0) {
         puts(error.text);

@@ -120,8 +120,8 @@ static bool has_part(struct cryo_checkup *checkup, const char *plugin, const cha
 
     if (!realpath(plugin, path))
         return false;
-    path[cryo_basename(path) - path] = '\0';
-    cryo_join(path, sizeof path, place, name);
+    cryo_path_beside(path, sizeof path, path, place);
+    cryo_join(path, sizeof path, name);
     if (access(path, mode) == 0)
         return true;
     cryo_find(checkup, CRYO_LEVEL_FAULT,

@@ -128,10 +128,7 @@ struct cryo_conf_text cryo_setup_path(const struct cryo_setup *setup, const char
 {
     struct cryo_conf_text path = {""};
 
-    if (*name != '/')
-        cryo_copy(path.text, (size_t)(cryo_basename(setup->conf_path) - setup->conf_path) + 1,
-                  setup->conf_path);
-    cryo_join(path.text, sizeof path.text, name);
+    cryo_path_beside(path.text, sizeof path.text, *name == '/' ? "" : setup->conf_path, name);
     return path;
 }
 

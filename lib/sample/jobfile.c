@@ -16,7 +16,7 @@ bool cryo_jobfile_type(const char *beside, const char *name, char type[CRYO_NAME
 {
     char path[PATH_MAX] = "";
 
-    cryo_append(path, sizeof path, "%.*s%s", (int)(cryo_basename(beside) - beside), beside, name);
+    cryo_path_beside(path, sizeof path, beside, name);
     char *text = *beside && *name ? cryo_file_read(path, 0, LARGEST_JOB_FILE, NULL) : NULL;
     json_t *root = text ? json_loads(text, 0, NULL) : NULL;
     const char *found = cryo_json_text(root, "job_type"); /* v4 */

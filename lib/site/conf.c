@@ -31,8 +31,7 @@ static void include(struct reading *reading, const char *from, char *pattern, un
 
     pattern += strspn(pattern, BLANKS "\"");
     pattern[strcspn(pattern, BLANKS "\"")] = '\0';
-    cryo_append(path, sizeof path, "%.*s%s",
-                *pattern == '/' ? 0 : (int)(cryo_basename(from) - from), from, pattern);
+    cryo_path_beside(path, sizeof path, *pattern == '/' ? "" : from, pattern);
     if (glob(path, 0, NULL, &found) != 0)
         return;
     for (size_t i = 0; i < found.gl_pathc; i++)

@@ -184,6 +184,5 @@ void cryo_path_from_self(const char *relative, char path[PATH_MAX])
     const ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - 1);
 
     path[length > 0 ? length : 0] = '\0';
-    path[cryo_basename(path) - path] = '\0';
-    cryo_join(path, PATH_MAX, relative);
+    cryo_path_beside(path, PATH_MAX, path, relative);
 }

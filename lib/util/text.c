@@ -45,6 +45,14 @@ void cryo_join_list(char *buffer, size_t size, const char *const *parts)
     buffer[used] = '\0';
 }
 
+void cryo_path_beside(char *buffer, size_t size, const char *path, const char *name)
+{
+    const size_t length = CRYO_MIN((size_t)(cryo_basename(path) - path), size - 1);
+
+    memmove(buffer, path, length);
+    cryo_copy(buffer + length, size - length, name);
+}
+
 /* The length of the printable character at text, or 0. mbrtowc would depend on the locale. */
 static size_t printable_length(const unsigned char *text)
 {

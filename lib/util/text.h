@@ -23,6 +23,9 @@ void cryo_append(char *buffer, size_t size, const char *format, ...) CRYO_PRINTF
     cryo_join_list(buffer, size, (const char *const[]){__VA_ARGS__, NULL})
 void cryo_join_list(char *buffer, size_t size, const char *const *parts);
 
+/* Puts name in place of the file's own name in path. buffer may be path itself. */
+void cryo_path_beside(char *buffer, size_t size, const char *path, const char *name);
+
 /* Turns each control character, and each byte that is not valid UTF-8, into '?'. */
 void cryo_make_printable(char *text);
 

@@ -14,7 +14,7 @@
 struct cryo_stepd_hooks {
     const char *version;
     uint32_t slurm_version;
-    void (*offer_options)(spank_t spank);
+    void (*offer_options)(spank_t spank); /* so that their values reach this library's own copy */
     void (*prepare)(spank_t spank, int argc, char **argv);
     void (*in_directory)(void);
     void (*task_forked)(spank_t spank);

@@ -7,7 +7,7 @@
 
 #include "helper.h"
 #include "leftovers.h"
-#include "placement/cache.h"
+#include "placement/saved.h"
 
 static const double HWLOC_DEADLINE_S = 20;
 static const double DRIVER_DEADLINE_S = 3;
@@ -41,13 +41,13 @@ static int run_helper(struct cryo_survey *survey, const char *cache, struct cryo
 int cryo_survey_load(struct cryo_survey *survey, const struct cryo_step *step,
                      struct cryo_error *error)
 {
-    const struct cryo_cache_key key = cryo_cache_key(cryo_step_slurm_conf());
+    const struct cryo_machine_key key = cryo_machine_key(cryo_step_slurm_conf());
     char cache[PATH_MAX] = "";
 
     if (!cryo_step_has_state_dir(step))
         return run_helper(survey, NULL, error);
     cryo_join(cache, sizeof cache, step->settings->state_dir, "/machine.", cryo_step_node());
-    return cryo_cache_load(cache, &key, &survey->machine) ? 0 : run_helper(survey, cache, error);
+    return cryo_machine_load(cache, &key, &survey->machine) ? 0 : run_helper(survey, cache, error);
 }
 
 /* slurmstepd may have reaped it, so its pid is used only while its socket shows that it lives. */

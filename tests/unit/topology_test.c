@@ -1,7 +1,7 @@
 #include <unistd.h>
 
-#include "placement/cache.h"
 #include "placement/place.h"
+#include "placement/saved.h"
 #include "placement/topology.h"
 #include "unit.h"
 #include "util/file.h"
@@ -265,7 +265,7 @@ TEST(each_recorded_machine_gets_a_placement_that_its_own_file_bears_out)
 TEST(the_cache_gives_back_this_machine_and_nothing_stale_or_cut)
 {
     static struct cryo_machine cached;
-    const struct cryo_cache_key key = cryo_cache_key(NULL);
+    const struct cryo_machine_key key = cryo_machine_key(NULL);
     char path[] = "/tmp/cryo-unit.XXXXXX";
 
     close(mkstemp(path));
@@ -273,14 +273,14 @@ TEST(the_cache_gives_back_this_machine_and_nothing_stale_or_cut)
     add_gpu("0000:1a:00.0", "0", 3);
 
     char *line = cryo_machine_write(&machine);
-    cryo_cache_save(path, &key, line, true);
-    assert_true(cryo_cache_load(path, &key, &cached));
+    cryo_machine_save(path, &key, line, true);
+    assert_true(cryo_machine_load(path, &key, &cached));
     assert_memory_equal(cached.cores, machine.cores, machine.core_count * sizeof *machine.cores);
     assert_true(cached.gpu_count == 1 && cached.gpus[0].minor == 3 &&
                 cryo_set_count(&cached.gpus[0].near) == 1);
-    assert_false(cryo_cache_load(path, &(struct cryo_cache_key){"another-boot "}, &cached));
+    assert_false(cryo_machine_load(path, &(struct cryo_machine_key){"another-boot "}, &cached));
     for (off_t size = (off_t)strlen(line); size >= 0; size--)
-        assert_false(truncate(path, size) != 0 || cryo_cache_load(path, &key, &cached));
+        assert_false(truncate(path, size) != 0 || cryo_machine_load(path, &key, &cached));
     unlink(path);
     free(line);
 }

@@ -1,4 +1,4 @@
-#include "placement/cache.h"
+#include "placement/saved.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -33,14 +33,14 @@ static uint64_t mix_change(uint64_t hash, const char *beside, const char *name)
     char path[PATH_MAX] = "";
     struct stat status = {0};
 
-    cryo_append(path, sizeof path, "%.*s%s", (int)(cryo_basename(beside) - beside), beside, name);
+    cryo_path_beside(path, sizeof path, beside, name);
     (void)stat(path, &status);
     return cryo_hash(hash, &status.st_ctim, sizeof status.st_ctim);
 }
 
-struct cryo_cache_key cryo_cache_key(const char *slurm_conf)
+struct cryo_machine_key cryo_machine_key(const char *slurm_conf)
 {
-    struct cryo_cache_key key = {""};
+    struct cryo_machine_key key = {""};
     uint64_t hash = mix_content(CRYO_HASH_START, "/proc/sys/kernel/random/boot_id");
     DIR *gpus = opendir(CRYO_DRIVER_GPUS);
 
@@ -56,8 +56,8 @@ struct cryo_cache_key cryo_cache_key(const char *slurm_conf)
     return key;
 }
 
-void cryo_cache_save(const char *path, const struct cryo_cache_key *key, const char *line,
-                     bool is_complete)
+void cryo_machine_save(const char *path, const struct cryo_machine_key *key, const char *line,
+                       bool is_complete)
 {
     char *text = NULL;
     const int length = asprintf(&text, "%s%" PRIu64 "\n%s\n", key->text,
@@ -69,8 +69,8 @@ void cryo_cache_save(const char *path, const struct cryo_cache_key *key, const c
     free(text);
 }
 
-bool cryo_cache_load(const char *path, const struct cryo_cache_key *key,
-                     struct cryo_machine *machine)
+bool cryo_machine_load(const char *path, const struct cryo_machine_key *key,
+                       struct cryo_machine *machine)
 {
     char *text = cryo_file_read(path, O_NOFOLLOW, LARGEST_CACHE, NULL);
     const char *until = text ? cryo_after(text, key->text) : NULL;
