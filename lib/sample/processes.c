@@ -5,6 +5,7 @@
 #include "util/array.h"
 #include "util/text.h"
 #include "util/units.h"
+#include "watch/brief.h"
 
 static int compare_pids(const void *a, const void *b)
 {
@@ -146,15 +147,22 @@ static void compare_with_old(struct cryo_processes *now, struct cryo_process *pr
         process->most_resident_pages = CRYO_MAX(old->most_resident_pages, stat->resident_pages);
 }
 
+/* Another step's watchdog, or one of its helpers, which are in its session. */
+static bool is_watchdogs(const struct cryo_processes *now, const struct cryo_stat *stat)
+{
+    const struct cryo_process *leader = cryo_processes_find(now, stat->session);
+
+    return strcmp(stat->name, "cryo-watchdog") == 0 ||
+           (leader && strcmp(leader->stat.name, "cryo-watchdog") == 0);
+}
+
 static void measure(const struct cryo_processes *before, struct cryo_processes *now,
                     struct cryo_process *process, struct cryo_sample *sample)
 {
     const struct cryo_stat *stat = &process->stat;
     char io[512];
 
-    /* Another step's watchdog is no member, and so nor are its helpers. */
-    if (!cryo_proc_stat(process->pid, 0, &process->stat) ||
-        strcmp(stat->name, "cryo-watchdog") == 0) {
+    if (!cryo_proc_stat(process->pid, 0, &process->stat) || is_watchdogs(now, stat)) {
         process->is_member = false;
         return;
     }
@@ -163,6 +171,7 @@ static void measure(const struct cryo_processes *before, struct cryo_processes *
     if (!process->is_active)
         return;
     sample->processes++;
+    sample->suspended |= strcmp(stat->name, CRYO_WAITING_TASK) == 0;
     process->counters[CRYO_CPU_TICKS] = stat->own_ticks + stat->child_ticks;
     process->counters[CRYO_MAJOR_FAULTS] = stat->major_faults;
     if (cryo_proc_peek(process->pid, 0, "io", io, sizeof io) > 0) {

@@ -109,6 +109,7 @@ void cryo_sampler_find_processes(struct cryo_sampler *sampler)
     struct cryo_sample unused = {0};
 
     cryo_processes_refresh(&sampler->processes, &unused);
+    sampler->cgroup_cpu_us = cryo_cgroup_read(&sampler->cgroup).cpu_us;
 }
 
 void cryo_sampler_close(struct cryo_sampler *sampler)

@@ -25,7 +25,7 @@ struct cryo_sampler {
 /* The sampler must not move afterwards. */
 void cryo_sampler_open(struct cryo_sampler *sampler, const struct cryo_brief *brief);
 void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample);
-/* Before the first sample, for a caller that needs only to know who belongs to the job. */
+/* Before the first sample: learns who belongs to the job, and sets aside what they have used. */
 void cryo_sampler_find_processes(struct cryo_sampler *sampler);
 
 void cryo_sampler_close(struct cryo_sampler *sampler);

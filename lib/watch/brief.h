@@ -20,6 +20,9 @@ enum {
     CRYO_LAUNCH_NOTE_SIZE = 6144,
 };
 
+/* The name of a task's process while it waits for the guard. */
+#define CRYO_WAITING_TASK "cryo-gpu-wait"
+
 /* Texts may be empty. */
 struct cryo_brief {
     struct cryo_terms terms;

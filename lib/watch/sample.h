@@ -47,7 +47,7 @@ struct cryo_sample {
     uint32_t gpus;  /* that it was given, or uses */
     enum cryo_look look;
     bool progress;  /* new log text, or data advancing through a file */
-    bool suspended; /* stopped or frozen */
+    bool suspended; /* stopped, frozen, or held by the busy-GPU guard */
     bool is_idle_by_design;
 
     /* Words for the verdict. Each is empty if there is nothing to name. */

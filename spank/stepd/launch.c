@@ -48,7 +48,7 @@ static void allow_cancelling(void)
     static const int endings[] = {SIGTERM, SIGINT};
     sigset_t signals;
 
-    (void)prctl(PR_SET_NAME, "cryo-gpu-wait");
+    (void)prctl(PR_SET_NAME, CRYO_WAITING_TASK);
     sigemptyset(&signals);
     for (size_t i = 0; i < CRYO_COUNT(endings); i++) {
         (void)signal(endings[i], SIG_DFL);

@@ -1,17 +1,16 @@
 #include "watchdog.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <slurm/slurm.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "brief.h"
 #include "helper.h"
 #include "leftovers.h"
+#include "turns.h"
 
 /* "JOB:OPTIONS" and a node, in the environment of steps that the batch step's watchdog covers. */
 #define WATCHED CRYO_ENV_PREFIX "WATCHED"
@@ -31,7 +30,9 @@ static bool is_covered(spank_t spank, struct cryo_step *step)
     char own[64];
     const int id_length = snprintf(own, sizeof own, "%u:", step->job_id);
 
-    cryo_append(own, sizeof own, "%g:%d", step->options.stall_s, (int)action.kind + action.signal);
+    cryo_append(own, sizeof own, "%g:%d:%x", step->options.stall_s,
+                (int)action.kind + action.signal,
+                (unsigned)cryo_hash(CRYO_HASH_START, step->options.log, strlen(step->options.log)));
     if (step->is_batch) {
         (void)spank_setenv(spank, WATCHED, own, 1);
         (void)spank_setenv(spank, WATCHED_ON, cryo_step_node(), 1);
@@ -44,8 +45,9 @@ static bool is_covered(spank_t spank, struct cryo_step *step)
     }
     step->is_on_other_node = node.text[0] && strcmp(node.text, cryo_step_node()) != 0;
     if (!step->is_on_other_node && strcmp(watched.text, own) != 0)
-        cryo_step_tell(step, "this step's --cryo-stall and --cryo-on-stall have no effect: one "
-                             "watchdog judges the whole job, so give them to sbatch");
+        cryo_step_tell(
+            step, "this step's --cryo-stall, --cryo-on-stall and --cryo-log have no effect: one "
+                  "watchdog judges the whole job, so give them to sbatch");
     return !step->is_on_other_node;
 }
 
@@ -81,12 +83,12 @@ void cryo_watchdog_prepare(spank_t spank, struct cryo_step *step, struct cryo_wa
     }
 }
 
-/* Steps that no batch step covers take turns through this file. Without it, each watches. */
+/* Steps that no batch step covers take turns. Without the file, each watches. */
 static int open_lock(const struct cryo_step *step, const struct cryo_watchdog *watchdog)
 {
-    if (!watchdog->lock_path[0] || !cryo_step_has_state_dir(step))
-        return -1;
-    return open(watchdog->lock_path, O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    return watchdog->lock_path[0] && cryo_step_has_state_dir(step)
+               ? cryo_turns_join(watchdog->lock_path)
+               : -1;
 }
 
 void cryo_watchdog_start(spank_t spank, const struct cryo_step *step,
@@ -123,17 +125,6 @@ void cryo_watchdog_start(spank_t spank, const struct cryo_step *step,
     free(variable);
 }
 
-static void remove_lock_if_free(const char *path)
-{
-    const int fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK);
-
-    if (fd < 0)
-        return;
-    if (flock(fd, LOCK_EX | LOCK_NB) == 0)
-        unlink(path);
-    close(fd);
-}
-
 /* slurmstepd reaps any child, so the watchdog's end is seen on the channel and not by waitpid. */
 void cryo_watchdog_stop(const struct cryo_step *step, struct cryo_watchdog *watchdog)
 {
@@ -155,5 +146,5 @@ void cryo_watchdog_stop(const struct cryo_step *step, struct cryo_watchdog *watc
     }
     watchdog->pid = 0;
     if (watchdog->lock_path[0])
-        remove_lock_if_free(watchdog->lock_path);
+        cryo_turns_remove_if_unused(watchdog->lock_path);
 }

@@ -69,6 +69,19 @@ runs() {
     is "$(report_of "$id" '.verdicts | length')" 0
 }
 
+@test "nor is a step's own wait a stall, and its helpers are not the job's processes" {
+    local id
+    echo "idle $stranger:0" >"$NVML/gpu.0"
+    id=$(submit "srun --cryo-gpu-busy=wait $WORK count 2" --gres=gpu:1 --cryo-stall=2s --cryo-on-stall=cancel --cryo-trace)
+    wait_until 30 grep -qsF "$NAMED" "slurm-$id.out"
+    sleep 7
+    # The script, the two of srun, and the task.
+    is "$(tail -n 1 "cryo-$id.trace" | jq .processes)" 4
+    echo idle >"$NVML/gpu.0"
+    runs COMPLETED 1 "$id"
+    is "$(report_of "$id" '.verdicts | length')" 0
+}
+
 @test "wait with a limit then starts all the same, and a waiting job can be cancelled" {
     local id
     id=$(submit "$PROGRAM" --gres=gpu:1 --cryo-gpu-busy=wait:2s)

@@ -18,8 +18,16 @@ CANCEL=(--cryo-stall=2s --cryo-on-stall=cancel)
 }
 
 @test "a step is told that the job's watchdog options are the ones that count" {
-    gives 'runs=2' "srun $CRYOSPARC; srun --cryo-stall=off $CRYOSPARC" --cryo-stall=1h
-    is "$(grep -c "^cryo: this step's --cryo-stall and --cryo-on-stall have no effect" "slurm-$job.out")" 1
+    gives 'runs=3' "srun $CRYOSPARC; srun --cryo-stall=off $CRYOSPARC; srun --cryo-log=b $CRYOSPARC" --cryo-stall=1h --cryo-log=a
+    is "$(grep -c "^cryo: this step's --cryo-stall, --cryo-on-stall and --cryo-log have no effect" "slurm-$job.out")" 2
+}
+
+@test "steps take turns to watch, also when one starts after the turn has passed on" {
+    local id step="srun --overlap $RIG/fakes/relion_refine --then sleep"
+    write_script steps.sh "$step 1.5 & first=\$!" "sleep 0.5; $step 12 &" "wait \$first; sleep 1.5; $step 7" wait
+    id=$(submit ./steps.sh --cryo-stall=3s)
+    ends_as COMPLETED 1 "$id"
+    is "$(grep -c '^cryo: stalled: ' "slurm-$id.out")" 1
 }
 
 @test "an episode ends with a line when the job works again" {

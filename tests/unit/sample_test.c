@@ -3,7 +3,7 @@
 
 #include "sample/cgroup.h"
 #include "sample/novelty.h"
-#include "sample/proc.h"
+#include "sample/sampler.h"
 #include "unit.h"
 #include "util/await.h"
 #include "util/errand.h"
@@ -64,6 +64,31 @@ TEST(a_frozen_cgroup_is_seen_in_either_version)
     put(freezer, "freezer.state", NULL);
     put(freezer, "cgroup.events", NULL);
     assert_int_equal(rmdir(freezer) || rmdir(root), 0);
+}
+
+TEST(a_watchdog_that_takes_over_counts_only_what_the_cgroup_uses_from_then)
+{
+    static const struct cryo_brief brief = {.terms = {.job_id = 4000000007, .window_s = 60}};
+    static struct cryo_sampler sampler;
+    char root[] = "/tmp/cryo-unit.XXXXXX";
+    char step[64];
+    char user[80];
+    struct cryo_sample sample;
+
+    assert_non_null(mkdtemp(root));
+    snprintf(step, sizeof step, "%s/step_0", root);
+    snprintf(user, sizeof user, "%s/user", step);
+    assert_int_equal(mkdir(step, 0700) || mkdir(user, 0700), 0);
+    cryo_sampler_open(&sampler, &brief);
+    sampler.cgroup = (struct cryo_cgroup){.root = root, .unified = "/."};
+    put(user, "cpu.stat", "usage_usec 28800000000\n");
+    cryo_sampler_find_processes(&sampler);
+    put(user, "cpu.stat", "usage_usec 29800000000\n");
+    cryo_sampler_take(&sampler, &sample);
+    assert_true(sample.totals.cpu_s > 900 && sample.totals.cpu_s <= 1000);
+    cryo_sampler_close(&sampler);
+    put(user, "cpu.stat", NULL);
+    assert_int_equal(rmdir(user) || rmdir(step) || rmdir(root), 0);
 }
 
 TEST(a_bar_is_new_under_each_heading_and_a_line_in_two_pieces_is_still_a_repeat)
@@ -137,6 +162,7 @@ TEST(an_errand_that_hangs_is_left_behind_and_blocks_only_itself)
 
 RUN(T(heartbeats_repeats_and_our_own_lines_are_not_progress),
     T(counters_bars_dots_and_data_are_progress), T(a_frozen_cgroup_is_seen_in_either_version),
+    T(a_watchdog_that_takes_over_counts_only_what_the_cgroup_uses_from_then),
     T(a_bar_is_new_under_each_heading_and_a_line_in_two_pieces_is_still_a_repeat),
     T(a_site_can_name_more_heartbeats_and_clocks_do_not_make_a_line_new),
     T(a_process_name_cannot_shift_the_fields_of_its_stat),
