@@ -123,6 +123,15 @@ static uint64_t cut_cpus(const struct cryo_plan *plan, const struct whole_job *j
     return cryo_stock_cpus(&after, 1, gpus);
 }
 
+static bool keep_cpus(struct cryo_plan *plan, uint32_t most)
+{
+    char why[96] = "";
+
+    cryo_append(why, sizeof why, "relies on %" PRIu64 " CPUs, and one node gives %u",
+                plan->decision->cpus_asked, most);
+    return plan->asked->max_nodes == 1 ? cryo_plan_keep(plan, "it %s", why) : span_nodes(plan, why);
+}
+
 static bool fit_cpus(struct cryo_plan *plan, const struct whole_job *job)
 {
     const struct cryo_findings *findings = plan->findings;
@@ -138,8 +147,7 @@ static bool fit_cpus(struct cryo_plan *plan, const struct whole_job *job)
         CRYO_MIN(findings->step_cpus_per_task, plan->asked->cpus_per_task);
     if (cpus > most || cpus_are_pinned(plan, job) || cpus < CRYO_MIN(findings->step_cpus, asked) ||
         cut.cpus_per_task < relied_per_task || cpus < cryo_memory_cpus(plan, &job->memory))
-        return cryo_plan_keep(plan, "it relies on %" PRIu64 " CPUs, and one node gives %u", asked,
-                              most);
+        return keep_cpus(plan, most);
     *plan->given = cut;
     plan->decision->cpus_given = cpus;
     cryo_plan_why(plan, CRYO_ASPECT_CPUS, "to fit its ", cryo_show_count(job->tasks).text, " task",

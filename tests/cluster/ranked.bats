@@ -76,6 +76,7 @@ setup() {
 @test "a site can forbid several nodes" {
     configure '{"partitions": {"gpu": {"allow_multi_node": false}}}'
     refuses 'partition gpu allows cryo-EM jobs only one node' "$MPI" -N2 -n9 --gres=gpu:4
+    refuses 'relies on 30 CPUs, and one node gives 20, but partition gpu allows' 'srun -c6 relion_refine_mpi' -n5 -c6 --gres=gpu:4
     gives 'nodes=1 tasks=5' "$MPI" -n5 --gres=gpu:4
     gives 'nodes=2' "$MPI" -p mixed -N2 -n9 --gres=gpu:4
 }
