@@ -73,49 +73,80 @@ static void check_line(struct cryo_checkup *checkup, const char *line,
     }
 }
 
+/* What gres.conf says of this node. */
+struct listing {
+    struct cryo_conf_text detect;
+    bool is_detect_own;             /* from a line with NodeName=, which wins */
+    uint64_t place[CRYO_MOST_GPUS]; /* of each GPU's line in Slurm's list; 0 if it has none */
+};
+
+/* Slurm groups the lines by type, in the order of the node's Gres=. */
+static uint64_t place_of(const struct cryo_setup *setup, const char *line, uint32_t number)
+{
+    const struct cryo_conf_text type = cryo_conf_value(line, "Type");
+    uint64_t group = 0;
+
+    for (size_t kind = 0; setup->shape && kind < setup->shape->gpus.kinds; kind++)
+        if (strcasecmp(setup->shape->gpus.kind[kind].type, type.text) == 0)
+            group = kind;
+    return group << 32 | number;
+}
+
 /*
- * Slurm numbers GPUs in the order of gres.conf, or of their files if it detects them without NVML.
- * Without a device cgroup, CUDA then takes those numbers to be in PCI order.
+ * Slurm numbers GPUs by their lines, or by their files if it detects them without NVML. Without a
+ * device cgroup, CUDA then takes those numbers to be in PCI order.
  */
-static void check_order(struct cryo_checkup *checkup, const char *gres, const size_t *line_of)
+static void check_order(struct cryo_checkup *checkup, const struct listing *listing)
 {
     const struct cryo_setup *setup = &checkup->setup;
-    const struct cryo_conf_text detect = cryo_conf_value(gres, "AutoDetect");
-    const bool is_listed = !detect.text[0] || strcasecmp(detect.text, "off") == 0;
+    const char *detect = listing->detect.text;
+    const uint64_t *place = listing->place;
+    const bool is_listed = !*detect || strcasecmp(detect, "off") == 0;
     char *limits = cryo_conf_read(cryo_setup_path(setup, "cgroup.conf").text);
     bool is_ordered = true;
 
     for (uint32_t i = 1; i < setup->machine.gpu_count; i++)
-        is_ordered &= is_listed && line_of[i] && line_of[i - 1] && line_of[i] != line_of[i - 1]
-                          ? line_of[i] > line_of[i - 1]
+        is_ordered &= is_listed && place[i] && place[i - 1] && place[i] != place[i - 1]
+                          ? place[i] > place[i - 1]
                           : cryo_setup_device(setup, i) > cryo_setup_device(setup, i - 1);
     if (!is_ordered && !cryo_conf_says_yes(limits, "ConstrainDevices") &&
-        strcasecmp(detect.text, "nvml") != 0)
-        cryo_find(
-            checkup, CRYO_LEVEL_WARNING,
-            "Slurm does not count this node's GPUs in PCI order, so a job may use another GPU than "
-            "Cores= describes.\nSet ConstrainDevices=yes, or list them in gres.conf in PCI "
-            "order, as `cryoctl init gres.conf` does.");
+        strcasecmp(detect, "nvml") != 0)
+        cryo_find(checkup, CRYO_LEVEL_WARNING,
+                  "Slurm does not count this node's GPUs in PCI order, so a job may use another "
+                  "GPU than Cores= describes.\nSet ConstrainDevices=yes; or list them in PCI "
+                  "order, as `cryoctl init gres.conf` does, and their types likewise in Gres=.");
     free(limits);
+}
+
+static void read_detect(const struct cryo_setup *setup, const char *line, struct listing *listing)
+{
+    const struct cryo_conf_text detect = cryo_conf_value(line, "AutoDetect");
+    const bool is_own = cryo_conf_value(line, "NodeName").text[0];
+
+    if (!detect.text[0] || (listing->is_detect_own && !is_own) || !is_for_this_node(setup, line))
+        return;
+    listing->detect = detect;
+    listing->is_detect_own = is_own;
 }
 
 static void check_gres(struct cryo_checkup *checkup, const char *gres)
 {
     const struct cryo_setup *setup = &checkup->setup;
-    size_t line_of[CRYO_COUNT(setup->machine.gpus)] = {0}; /* from 1, for each GPU in PCI order */
     const char *position = setup->machine.gpu_count ? gres : NULL;
+    struct listing listing = {0};
     struct cryo_conf_text line;
     struct cryo_set devices;
 
-    for (size_t number = 1; cryo_conf_next_line(&position, &line); number++) {
+    for (uint32_t number = 1; cryo_conf_next_line(&position, &line); number++) {
+        read_detect(setup, line.text, &listing);
         if (!read_devices(setup, line.text, &devices))
             continue;
         check_line(checkup, line.text, &devices);
         for (uint32_t i = 0; i < setup->machine.gpu_count; i++)
             if (cryo_set_has(&devices, cryo_setup_device(setup, i)))
-                line_of[i] = number;
+                listing.place[i] = place_of(setup, line.text, number);
     }
-    check_order(checkup, gres, line_of);
+    check_order(checkup, &listing);
 }
 
 void cryo_check_cores(struct cryo_checkup *checkup)

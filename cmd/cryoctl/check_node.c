@@ -162,6 +162,11 @@ void cryo_check_nvml(struct cryo_checkup *checkup)
                   "NVML cannot be used, so GPU jobs are watched but never ended: %s.\nInstall the "
                   "driver's libnvidia-ml.so.1, or name it in nvml_library.",
                   reading->problem);
+    else if (setup->has_driver && reading->count < setup->machine.gpu_count)
+        cryo_find(checkup, CRYO_LEVEL_WARNING,
+                  "NVML shows only %u of the %u GPUs, so the rest were not checked.\nRun this "
+                  "outside a job, or in one that has them all.",
+                  reading->count, setup->machine.gpu_count);
     for (uint32_t i = 0; i < reading->count; i++)
         if (reading->gpus[i].is_lost)
             cryo_find(checkup, CRYO_LEVEL_FAULT,

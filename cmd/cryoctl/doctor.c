@@ -19,7 +19,7 @@ static const char HELP[] =
     "The status is 1 if there is a fault, 0 if there are at most warnings, and 2 on\n"
     "an error.\n"
     "\n"
-    "example: srun -w g1 cryoctl doctor\n";
+    "example: ssh g1 cryoctl doctor\n";
 
 /* In this order, since the settings' path comes from plugstack.conf. */
 static const struct {
@@ -104,6 +104,26 @@ static void print_finding(const json_t *finding)
     }
 }
 
+static void print_summary(const struct cryo_settings *settings, size_t faults, size_t warnings)
+{
+    const struct cryo_rules *partitions = settings->partitions.items;
+    char others[1024] = "";
+
+    for (size_t i = 0; i < settings->partitions.count; i++) {
+        if (partitions[i].mode == settings->site.mode)
+            continue;
+        if (others[0])
+            cryo_join(others, sizeof others, ", ");
+        else
+            cryo_join(others, sizeof others, ", but ", cryo_mode_name(partitions[i].mode), " in ");
+        cryo_join(others, sizeof others, partitions[i].name);
+    }
+    putchar('\n');
+    cryo_print_wrapped(0, "%zu fault%s and %zu warning%s. The mode is %s%s.", faults,
+                       cryo_plural(faults), warnings, cryo_plural(warnings),
+                       cryo_mode_name(settings->site.mode), others);
+}
+
 static enum cryo_exit examine(struct cryo_checkup *checkup, bool as_json)
 {
     size_t counts[CRYO_COUNT(LEVELS)] = {0};
@@ -132,8 +152,7 @@ static enum cryo_exit examine(struct cryo_checkup *checkup, bool as_json)
                                   (json_int_t)warnings, "mode", mode, "findings",
                                   checkup->findings));
     else
-        printf("\n%zu fault%s and %zu warning%s. The mode is %s.\n", faults, cryo_plural(faults),
-               warnings, cryo_plural(warnings), mode);
+        print_summary(checkup->settings, faults, warnings);
     return faults ? CRYO_EXIT_FINDING : CRYO_EXIT_OK;
 }
 

@@ -124,19 +124,50 @@ stale() {
     SLURMD_NODENAME=b1 finds 'warning cores' 'gives b1 64 cores, but it has 20'
 }
 
-@test "GPUs that Slurm would count out of PCI order, which each of the fixes puts right" {
-    local driver='mount -t tmpfs driver /proc/driver; mkdir -p /proc/driver/nvidia/gpus; cd /proc/driver/nvidia/gpus
-        for gpu in 1a:2 1b:3 3d:0 3e:1; do
+# driver BUS:MINOR...   A command that makes NVIDIA's driver seem to hold those GPUs.
+driver() {
+    echo 'mount -t tmpfs driver /proc/driver; mkdir -p /proc/driver/nvidia/gpus; cd /proc/driver/nvidia/gpus
+        for gpu in '"$*"'; do
             mkdir 0000:${gpu%:*}:00.0; echo "Device Minor: ${gpu#*:}" >0000:${gpu%:*}:00.0/information
         done'
-    with_mounts "$driver"
+}
+
+@test "GPUs that Slurm would count out of PCI order, which each of the fixes puts right" {
+    local gpus
+    gpus=$(driver 1a:2 1b:3 3d:0 3e:1)
+    with_mounts "$gpus"
     finds 'warning cores' 'in PCI order'
-    unshare --mount sh -ec "$driver; cryoctl init gres.conf" >"$COPY/gres.conf"
+    unshare --mount sh -ec "$gpus; cryoctl init gres.conf" >"$COPY/gres.conf"
     lacks "$(findings)" 'in PCI order'
     sort -o "$COPY/gres.conf" "$COPY/gres.conf"
     finds 'warning cores' 'in PCI order'
+    printf '%s\n' AutoDetect=nvml 'NodeName=g2 AutoDetect=off' >>"$COPY/gres.conf"
+    lacks "$(findings)" 'in PCI order'
+    sed -i '1i NodeName=g1 AutoDetect=off' "$COPY/gres.conf"
+    finds 'warning cores' 'in PCI order'
     echo ConstrainDevices=yes >>"$COPY/cgroup.conf"
     lacks "$(findings)" 'in PCI order'
+}
+
+@test "Slurm counts the GPUs of a node with two types in the order of its Gres" {
+    local types
+    export SLURMD_NODENAME=b1
+    read -ra types < <(scontrol show node b1 | grep -oP '^ *Gres=.*' | grep -oP 'gpu:\K[^:]+' | xargs)
+    with_mounts "$(driver 1a:0 1b:1)"
+    printf 'Name=gpu Type=%s File=/dev/nvidia%s\n' "${types[0]}" 0 "${types[1]}" 1 >"$COPY/gres.conf"
+    lacks "$(findings)" 'in PCI order'
+    printf 'Name=gpu Type=%s File=/dev/nvidia%s\n' "${types[1]}" 0 "${types[0]}" 1 >"$COPY/gres.conf"
+    finds 'warning cores' 'in PCI order'
+}
+
+@test "NVML that sees fewer GPUs than the driver holds, as it does inside a job" {
+    with_mounts "$(driver 1a:0 1b:1 3d:2 3e:3 88:4)"
+    finds 'warning nvml' '4 of the 5 GPUs' 'outside a job'
+}
+
+@test "the summary names the partitions whose mode is not the site's" {
+    settings '.partitions.gpu.mode = "enforce" | .partitions.big.floor = 2'
+    contains "$(cryoctl doctor | tail -n 2)" 'The mode is audit, but enforce in gpu.'
 }
 
 @test "a GPU type with no known memory, and cpu_jobs_to without LLN or a partition" {
