@@ -137,7 +137,7 @@ install: all
 	@echo 'Installed for the Slurm in $(SLURM_PREFIX). Install again whenever that is upgraded.'
 
 uninstall:
-	@echo 'Take cryo out of JobSubmitPlugins and plugstack.conf first, or slurmctld will not start again.'
+	@echo 'Take it out of PluginDir, JobSubmitPlugins and plugstack.conf, or no Slurm daemon or command will start.'
 	rm -f '$(DESTDIR)$(BINDIR)/cryoctl' \
 		$(foreach file,$(notdir $(PLUGINS)),'$(DESTDIR)$(LIBDIR)/slurm-cryo/$(file)') \
 		$(foreach file,$(notdir $(HELPERS)),'$(DESTDIR)$(LIBEXECDIR)/slurm-cryo/$(file)') \

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Runs its arguments as one cryo-EM job, and cancels it if it is certainly stuck for half an hour:
+# Runs a cryo-EM program that slurm-cryo knows, and cancels it if it is certainly stuck for half an hour:
 #   sbatch --gres=gpu:1 --cryo-type=train plain.sh cryodrgn train_vae particles.mrcs -o out
 # The filter gives it one node, and CPUs to suit its GPUs.
 #SBATCH --mem=16G

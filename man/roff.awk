@@ -46,7 +46,7 @@ is_code { print escaped($0); next }
     }
     print ".TP\n" inline(cells[2])
     for (i = 3; i < count; i++)
-        if (cells[i] ~ /[^ ]/) print (i > 3 ? ".br\n" heads[i] ": " : "") inline(cells[i])
+        if (cells[i] ~ /[^ ]/) print (i > 3 ? ".br\n" : "") (count > 4 && heads[i] != "Meaning" ? heads[i] ": " : "") inline(cells[i])
     next
 }
 { in_table = 0 }

@@ -5,6 +5,7 @@
       min_vram   any GPU with this much memory  40G
       cache      a private particle cache       ram:100G or ssd
       stall      the watchdog's window          2h
+      on_stall   what to do if it is stuck      cancel
     The job queues for whatever they ask. Ask for one task, and leave CUDA_VISIBLE_DEVICES alone. #}
 #SBATCH --job-name=cryosparc_{{ project_uid }}_{{ job_uid }}
 #SBATCH --output="{{ job_dir_abs }}/slurm.log"
@@ -12,7 +13,13 @@
 #SBATCH --mem={{ [ram_gb | float * 2048, 2048] | max | int }}M
 #SBATCH --no-requeue
 #SBATCH --cryo-app=cryosparc --cryo-type={{ job_type }}
-#SBATCH --cryo-stall={{ stall | default('1h', true) }} --cryo-cache={{ cache | default('off', true) }}
+#SBATCH --cryo-cache={{ cache | default('off', true) }}
+{%- if stall %}
+#SBATCH --cryo-stall={{ stall }}
+{%- endif %}
+{%- if on_stall %}
+#SBATCH --cryo-on-stall={{ on_stall }}
+{%- endif %}
 {%- if num_gpu | int > 0 %}
 #SBATCH --gres=gpu:{% if gpu_type %}{{ gpu_type }}:{% endif %}{{ num_gpu }}
 {%- if min_vram %}

@@ -17,5 +17,6 @@ case XXXnameXXX in
 Class2D/* | Class3D/* | InitialModel/* | MultiBody/* | Refine3D/*) scratch=(${CRYO_CACHE_DIR:+--scratch_dir "$CRYO_CACHE_DIR"}) ;;
 esac
 
-# With srun, and not mpirun, each worker is placed beside its own GPU.
-srun --mpi=pmix --cpus-per-task=XXXthreadsXXX XXXcommandXXX "${scratch[@]}"
+# With srun, and not mpirun, each worker is placed beside its own GPU. Its CPUs come from
+# the variable, so that the filter may cut them to fit one node.
+srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" XXXcommandXXX "${scratch[@]}"

@@ -46,6 +46,13 @@ lane() {
     is "$(lane num_cpu=24 num_gpu=4 node=g3 stall=)" 'g3 20 4 49152'
 }
 
+@test "the lane leaves the window to the site, unless a job sets it or an action" {
+    lane num_cpu=1 num_gpu=0 job_type=default
+    lane num_cpu=1 num_gpu=0 job_type=own stall=3h on_stall=cancel
+    is "$(jq -r 'select(.type == "default" or .type == "own") | "\(.type) \(.window_s) \(.on_stall)"' J*/cryo-*.json | sort | xargs)" \
+        'default 900 warn own 10800 cancel'
+}
+
 @test "the lane picks a GPU type or a GPU memory" {
     export SBATCH_PARTITION=mixed
     is "$(lane num_cpu=6 num_gpu=1 gpu_type=rtx3090)" 'b1 6 1 49152'
@@ -66,7 +73,8 @@ queue() {
     is "$(queue 1 4 0 "$RIG/fakes/relion_refine --j 4")" '4 0 32768'
     is "$(queue 3 1 1 "$RIG/fakes/relion_refine_mpi --gpu \"\"")" '3 1 32768'
     is "$(queue 5 4 4 "$RIG/fakes/relion_refine_mpi --j 4 --gpu \"\"")" '20 4 32768'
-    is "$(grep -c '^started' Class3D/job001/run.out)" 9
+    is "$(queue 5 6 4 "$RIG/fakes/relion_refine_mpi --j 6 --gpu \"\"")" '20 4 32768'
+    is "$(grep -c '^started' Class3D/job001/run.out)" 14
 }
 
 @test "RELION's template starts real ranks, with its cache as their scratch" {
@@ -99,6 +107,7 @@ manual() {
     ((${#words[@]} > 10))
     contains "$page" "${words[@]}"
     page=$(manual cryoctl.1)
+    contains "$page" 'A fault: It comes before Lua.'
     for command in $(cryoctl --help | awk '/^  [a-z]/ {print $1}'); do
         contains "$(cryoctl "$command" --help)" "usage: cryoctl $command" 'example: '
         mapfile -t words < <(cryoctl "$command" --help | grep -oE -- '^ +--[a-z-]+|\[--[a-z-]+' | tr -d ' [')
