@@ -17,7 +17,7 @@ median() {
 # row MEASURE FIGURES RESULT UNIT TARGET [least]
 row() {
     awk -v measure="$1" -v figures="$2" -v result="$3" -v unit="$4" -v target="$5" -v is_floor="${6:+1}" 'BEGIN {
-        verdict = (is_floor ? result >= target : result <= target) ? " met" : " MISSED"
+        verdict = result ~ /^-?[0-9.]/ && (is_floor ? result >= target : result <= target) ? " met" : " MISSED"
         printf "%-39s %-17s %6.3g %-2s %s\n", measure, figures, result, unit, target == "" ? "" : (is_floor ? ">= " : "<= ") target verdict }'
 }
 
