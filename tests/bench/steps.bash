@@ -1,6 +1,6 @@
 # How much later a step starts and ends than on stock Slurm.
 
-STEPS=${STEPS:-200}
+STEPS=${STEPS:-400}
 
 # time_step CLUSTER JOB-ID PROGRAM   Adds the microseconds until its first line ran, and from its last.
 time_step() {
@@ -14,12 +14,11 @@ time_step() {
     echo $((after - last)) >>"$3.end"
 }
 
-# step_row MEASURE FILE TARGET
+# step_row MEASURE FILE TARGET   A machine's speed drifts, so each call is held against its neighbour in time.
 step_row() {
-    local ours stock
-    ours=$(median <"$RIG/clusters/steps-cryo/work/$2")
-    stock=$(median <"$RIG/clusters/steps-stock/work/$2")
-    row "$1" "$(awk "BEGIN {printf \"%.1f - %.1f ms\", $ours / 1000, $stock / 1000}")" "$(ratio $((ours - stock)) 1000)" ms "$3"
+    local ours=$RIG/clusters/steps-cryo/work/$2 stock=$RIG/clusters/steps-stock/work/$2
+    row "$1" "$(median <"$stock" | awk '{printf "stock: %.1f ms", $1 / 1000}')" \
+        "$(paste "$ours" "$stock" | awk '{print ($1 - $2) / 1000}' | median)" ms "$3"
 }
 
 # The jobs have no batch script, so each cryo-EM step starts and stops a watchdog of its own.
@@ -37,7 +36,9 @@ bench_steps() {
     done
     for ((i = 0; i < STEPS; i++)); do
         for program in cryosparcw simulate; do
-            for kind in stock cryo; do time_step "steps-$kind" "${job[$kind]}" "$program"; done
+            for kind in $( ((i % 2)) && echo stock cryo || echo cryo stock); do
+                time_step "steps-$kind" "${job[$kind]}" "$program"
+            done
         done
     done
     [[ $(jq .ended "cryo-${job[cryo]}.json") == true ]] || die 'the steps were not watched'
