@@ -13,7 +13,7 @@ PROJECT=$BATS_TEST_DIRNAME/../..
     sed -i '/^PluginDir=/d' "$SLURM_CONF"
     cluster_boot
     run -1 cryoctl doctor
-    contains "$output" 'JobSubmitPlugins does not list cryo' 'not in PCI order'
+    contains "$output" 'JobSubmitPlugins does not list cryo' "does not count this node's GPUs in PCI order"
     for file in slurm.conf plugstack.conf gres.conf cryo.json; do cryoctl init "$file" >"new-$file"; done
     is "$(cut -d' ' -f3- new-gres.conf | xargs)" \
         'File=/dev/nvidia1 Cores=0-9 File=/dev/nvidia0 Cores=0-9 File=/dev/nvidia3 Cores=10-19 File=/dev/nvidia2 Cores=10-19'
