@@ -41,8 +41,9 @@ for test; do
     run_and_show "$test" &
 done
 wait
+# The lock on this file keeps them apart from those of another run too, such as a guest beside it in CI.
 for test; do
-    if runs_alone "$test"; then run_and_show "$test"; fi
+    if runs_alone "$test"; then (flock 9 && run_and_show "$test" 9<&-) 9<"$0"; fi
 done
 
 skipped=$(cat "$results"/* | grep -ciE '^(not )?ok .*# skip')

@@ -41,7 +41,7 @@ gives_the_same_table() {
     id=$(classify "$1" --cryo-stall=2s --cryo-on-stall=cancel)
     is "$(particle_table "$1" | grep -c '@particles.mrcs')" 400
     diff <(on_stock particle_table "$1") <(particle_table "$1")
-    is "$(report_of "$id" '[.app, (.verdicts | length), .updated_s >= 3 * .window_s] | join(" ")')" 'relion 0 true'
+    is "$(report_of "$id" '[.app, (.verdicts[] | tojson), .updated_s >= 3 * .window_s] | join(" ")')" 'relion true'
 }
 
 @test "under srun it gives the same particle table, and no verdict over three windows" {
