@@ -152,18 +152,22 @@ has_ended() {
     [[ ! -e /proc/$1 || $(sed 's/.*) //' "/proc/$1/stat" 2>/dev/null) == Z* ]]
 }
 
-# stop_daemons PID-FILE...
+# stop_daemons PID-FILE...   Fails if one has to be killed: a plugin must never keep a daemon from stopping.
 stop_daemons() {
-    local file pid pids=()
+    local file pid pids=() killed=0
     for file; do
         [[ -s $file ]] && pids+=("$(<"$file")")
     done
     ((${#pids[@]})) || return 0
     kill "${pids[@]}" 2>/dev/null || true
     for pid in "${pids[@]}"; do
-        wait_until 15 has_ended "$pid" || kill -KILL "$pid"
+        wait_until 60 has_ended "$pid" && continue
+        echo "$(<"/proc/$pid/comm") ($pid) still runs 60 s after SIGTERM, so it is being killed" >&2
+        kill -KILL "$pid" || true
+        killed=1
     done
     rm -f "$@"
+    return "$killed"
 }
 
 controller_stop() {
@@ -214,17 +218,20 @@ cancel_all_jobs() {
 }
 
 cluster_stop() {
+    local failed=0
     if [[ -s $CLUSTER/run/slurmctld.pid ]]; then cancel_all_jobs || true; fi
-    stop_daemons "$CLUSTER"/run/slurm*.pid
-    stop_daemons "$CLUSTER/run/munged.pid"
+    stop_daemons "$CLUSTER"/run/slurm*.pid || failed=1
+    stop_daemons "$CLUSTER/run/munged.pid" || failed=1
+    return "$failed"
 }
 
 cluster_stop_all() {
-    local conf
+    local conf failed=0
     for conf in "$RIG"/clusters/*/slurm.conf; do
         [[ -e $conf ]] || continue
-        cluster_use "$(basename "$(dirname "$conf")")" && cluster_stop
+        cluster_use "$(basename "$(dirname "$conf")")" && cluster_stop || failed=1
     done
+    return "$failed"
 }
 
 # shellcheck source=tests/rig/layouts.bash

@@ -32,7 +32,7 @@ source "$here/cluster.bash"
 
 isolated=false
 clean_up() {
-    $isolated || cluster_stop_all
+    $isolated || cluster_stop_all || true
     if [[ -n ${KEEP_RIG:-} ]]; then echo "# kept $RIG"; else rm -rf "$RIG"; fi
 }
 trap clean_up EXIT
