@@ -55,6 +55,7 @@ export PATH=/usr/sbin:/usr/bin:/sbin:/bin LANG=C.UTF-8
 ln -s /proc/self/fd /dev/fd
 ln -s /proc/self/fd/0 /dev/stdin
 cd /mnt/project
+echo 'guest booted'
 tests/rig/run.sh /mnt/stage ${*@Q} </dev/null 2>&1 | cat >/dev/ttyS1
 echo "guest status \${PIPESTATUS[0]}"
 echo o >/proc/sysrq-trigger
@@ -88,9 +89,15 @@ for share in root=/ "project=$here/../.." "stage=$stage" "data=$work/data"; do
     machine+=(-fsdev "local,id=${share%%=*},path=${share#*=},security_model=none,readonly=on,multidevs=remap"
         -device "virtio-9p-pci,fsdev=${share%%=*},mount_tag=${share%%=*},bus=pcie.0")
 done
-timeout 1800 qemu-system-x86_64 "${machine[@]}" -nodefaults -display none -no-reboot -nic none \
-    -serial "file:$work/console" -serial stdio -kernel "$kernel/vmlinuz" -initrd "$work/initrd.cpio" \
-    -append 'console=ttyS0 quiet panic=-1 mitigations=off' </dev/null | sed -u 's/\r$//' || true
+# QEMU 7.2 itself now and then crashes while the guest boots. Only that is tried again, never a command that began.
+for attempt in 1 2 3; do
+    status=0
+    timeout 1800 qemu-system-x86_64 "${machine[@]}" -nodefaults -display none -no-reboot -nic none \
+        -serial "file:$work/console" -serial stdio -kernel "$kernel/vmlinuz" -initrd "$work/initrd.cpio" \
+        -append 'console=ttyS0 quiet panic=-1 mitigations=off' </dev/null | sed -u 's/\r$//' || status=$?
+    if ((status <= 128)) || grep -q '^guest booted' "$work/console"; then break; fi
+    echo "# QEMU died of SIG$(kill -l "$status") before the guest had booted (attempt $attempt of 3)"
+done
 grep -q '^guest status 0' "$work/console" && exit
 grep -q '^guest status' "$work/console" || tail -n 30 "$work/console" | sed 's/^/# console: /'
 exit 1
