@@ -43,7 +43,7 @@ allocation() {
 }
 
 scheduler_has_looked() {
-    ! squeue -h -t PENDING -o %r | grep -q None
+    [[ $(squeue -h -t PENDING -o %r) != *None* ]]
 }
 
 twelve_jobs() {

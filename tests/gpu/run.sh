@@ -6,7 +6,7 @@ failures=0
 export CUDA_DEVICE_ORDER=PCI_BUS_ID
 unset CUDA_VISIBLE_DEVICES
 
-if ! nvidia-smi -L 2>/dev/null | grep -q '^GPU '; then
+if ! grep -q '^GPU ' <(nvidia-smi -L 2>/dev/null); then
     echo 'skipped: there is no NVIDIA GPU here'
     exit 0
 fi

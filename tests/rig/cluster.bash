@@ -42,7 +42,7 @@ cluster_use() {
 free_ports() {
     local first
     while first=$((10000 + RANDOM % 1000 * 20)); do
-        ss -Hltn "sport >= :$first and sport < :$((first + 20))" | grep -q . && continue
+        [[ -z $(ss -Hltn "sport >= :$first and sport < :$((first + 20))") ]] || continue
         mkdir "$RIG/clusters/.ports-$first" 2>/dev/null && break
     done
     echo "$first"
@@ -125,7 +125,7 @@ controller_port() {
 }
 
 controller_listens() {
-    ss -Hltn "sport = :$(controller_port)" | grep -q .
+    [[ -n $(ss -Hltn "sport = :$(controller_port)") ]]
 }
 
 controller_answers() {

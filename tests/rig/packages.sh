@@ -121,7 +121,7 @@ fi
 # The variables keep the packages from starting their system services.
 apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 RUNLEVEL=1 apt-get -qq)
 "${apt[@]}" update
-if [[ " ${missing[*]} " == *' relion '* ]] && ! apt-cache show relion 2>/dev/null | grep -q .; then
+if [[ " ${missing[*]} " == *' relion '* && -z $(apt-cache show relion 2>/dev/null) ]]; then
     echo 'This release of Debian has no RELION, so the tests that need it will be skipped.'
     mapfile -t missing < <(printf '%s\n' "${missing[@]}" | grep -vx relion)
 fi

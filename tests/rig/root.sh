@@ -8,7 +8,7 @@ PATH=$PATH:/usr/sbin:/sbin
 # The mirror that this machine uses for Debian itself.
 mirror() {
     # shellcheck disable=SC2016
-    apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | head -n 1 | grep .
+    apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p | grep .
 }
 
 # An older release's keyring cannot vouch for testing, so KEYRING may name a newer one.
