@@ -19,7 +19,8 @@ cryoctl init cryo.json >"$CLUSTER/cryo.json"
 cryoctl init plugstack.conf >>"$CLUSTER/plugstack.conf"
 lines=$(cryoctl init slurm.conf)
 echo "$lines" >>"$SLURM_CONF"
-cluster_stop && cluster_boot
+cluster_stop
+cluster_boot
 cryoctl doctor
 try_job audit
 
