@@ -12,11 +12,16 @@ struct cryo_findings {
     bool starts_server;
     bool uses_daemon;
 
+    /* The first thing in the script that was not understood. mixed_why is NULL if there is none. */
+    char mixed_by[CRYO_NAME_SIZE]; /* a command's or a variable's name, and no other user's text */
+    const char *mixed_why;         /* follows that name: "is not a known command" */
+
+    bool runs_lane_program; /* `cryosparcw run`, anywhere in the script */
     bool needs_ranks;       /* a ranked program, or mpirun */
     bool calls_scripts;     /* which are never opened, and may start ranks */
-    bool reads_task_count;  /* $SLURM_NTASKS, other than to print it */
+    bool reads_task_count;  /* $SLURM_NTASKS and its kin, other than to print it */
     bool reads_per_gpu;     /* a program is told $SLURM_CPUS_PER_GPU or the like */
-    bool reads_mem_per_cpu; /* srun --mem-per-cpu, or a program is told $SLURM_MEM_PER_CPU */
+    bool reads_mem_per_cpu; /* any mention of $SLURM_MEM_PER_CPU */
     uint32_t threads;
 
     uint32_t steps;           /* srun commands */
@@ -25,6 +30,8 @@ struct cryo_findings {
     bool step_reads_cpus;     /* one of those with -c $SLURM_CPUS_PER_TASK */
     bool step_size_unknown;   /* an -n or -c that is known only when the job runs */
     bool steps_overlap;       /* several may run at once, in the background or under xargs */
+    bool step_runs_other;     /* an srun on the job's tasks starts anything but a lane's program */
+    bool step_sets_memory;    /* an srun with a --mem-per-cpu of its own */
     uint32_t step_nodes;
     uint32_t step_tasks;
     uint32_t step_cpus_per_task;
