@@ -88,6 +88,7 @@ struct cryo_settings {
     struct cryo_named partitions; /* struct cryo_rules */
     struct cryo_named apps;       /* struct cryo_profile: the built-in ones, then the site's */
     struct cryo_catalog *catalog;
+    const char *for_nodes; /* what travels with each job, or NULL */
 
     const char **warnings; /* things that were passed over, such as unknown keys */
     size_t warning_count;

@@ -153,6 +153,7 @@ void cryo_decide(const struct cryo_site *site, const struct cryo_submission *sub
     }
     plan.rules = cryo_settings_rules(site->settings, plan.partitions[0]->name);
     decision->audit = stance.audit;
+    decision->node_settings = site->settings->for_nodes;
 
     struct cryo_error error;
     if (cryo_identify(site->settings, plan.rules, stance.allow_opt_out, &submission->options,

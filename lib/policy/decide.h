@@ -57,6 +57,7 @@ struct cryo_decision {
     bool oversized;     /* not ours, because its script is too large to read */
     const struct cryo_profile *profile;
     char type[CRYO_NAME_SIZE];
+    const char *node_settings;
 
     struct cryo_request given; /* the request itself unless the outcome is CRYO_SHAPED */
     bool hides_cpus;           /* the new -c is kept out of the environment */

@@ -97,6 +97,9 @@ void cryo_environment_edits(const struct cryo_request *asked, const struct cryo_
     edits->overflowed = false;
     if (!decision->profile)
         return;
+    if (decision->node_settings)
+        edits->edit[edits->count++] =
+            (struct cryo_env_edit){CRYO_EDIT_SET, CRYO_ENV_SETTINGS, decision->node_settings};
     cryo_environment_add(edits, CRYO_EDIT_SET, CRYO_ENV_APP, decision->profile->name);
     cryo_environment_add(edits, decision->type[0] ? CRYO_EDIT_SET : CRYO_EDIT_UNSET, CRYO_ENV_TYPE,
                          decision->type);
