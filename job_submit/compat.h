@@ -61,10 +61,48 @@ typedef ListIterator cryo_list_iterator;
 
 #ifdef CR_SOCKET
 #define CRYO_SELECT_SOCKET CR_SOCKET
+#define CRYO_SELECT_MEMORY CR_MEMORY
 #define CRYO_SELECT_ONE_TASK_PER_CORE CR_ONE_TASK_PER_CORE
 #else
 #define CRYO_SELECT_SOCKET SELECT_SOCKET
+#define CRYO_SELECT_MEMORY SELECT_MEMORY
 #define CRYO_SELECT_ONE_TASK_PER_CORE SELECT_ONE_TASK_PER_CORE
 #endif
+
+/* Bits of AccountingStorageEnforce. */
+#define CRYO_ENFORCE_ASSOCIATIONS 1U
+#define CRYO_ENFORCE_LIMITS 2U
+
+#if CRYO_SLURM_SINCE(23, 11)
+#define CRYO_QOS_IS_RELATIVE QOS_FLAG_RELATIVE
+#else
+#define CRYO_QOS_IS_RELATIVE 0
+#endif
+
+static inline uint32_t cryo_allocated_cpus(const node_info_t *node)
+{
+#if CRYO_SLURM_SINCE(25, 5)
+    return node->alloc_cpus;
+#else
+    uint16_t cpus = 0;
+
+    slurm_get_select_nodeinfo(node->select_nodeinfo, SELECT_NODEDATA_SUBCNT, NODE_STATE_ALLOCATED,
+                              &cpus);
+    return cpus;
+#endif
+}
+
+static inline uint64_t cryo_allocated_mem_mb(const node_info_t *node)
+{
+#if CRYO_SLURM_SINCE(25, 5)
+    return node->alloc_memory;
+#else
+    uint64_t mb = 0;
+
+    slurm_get_select_nodeinfo(node->select_nodeinfo, SELECT_NODEDATA_MEM_ALLOC,
+                              NODE_STATE_ALLOCATED, &mb);
+    return mb;
+#endif
+}
 
 #endif

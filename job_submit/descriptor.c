@@ -1,9 +1,11 @@
+/* Reading a job's request, script and options from Slurm's descriptor. */
 #include "descriptor.h"
 
 #include <stdlib.h>
 
 enum {
-    MOST_HOSTS = 65536
+    MOST_HOSTS = 65536,
+    LONGEST_FIELD = 1024, /* of those that are matched against every kind of node */
 };
 
 static uint32_t from32(uint32_t value)
@@ -77,6 +79,17 @@ static const char *unusual_kind(const job_desc_msg_t *job)
     return NULL;
 }
 
+static bool has_long_field(const job_desc_msg_t *job)
+{
+    const char *const fields[] = {job->features,     job->qos,           job->tres_per_node,
+                                  job->tres_per_job, job->tres_per_task, job->tres_per_socket};
+
+    for (size_t i = 0; i < CRYO_COUNT(fields); i++)
+        if (fields[i] && strnlen(fields[i], LONGEST_FIELD + 1) > LONGEST_FIELD)
+            return true;
+    return false;
+}
+
 /*
  * sbatch derives min_cpus from the tasks, but a REST client or an earlier plugin may ask for CPUs
  * through it alone.
@@ -106,7 +119,8 @@ static void read_request(const job_desc_msg_t *job, struct cryo_descriptor *desc
         .gres = job->tres_per_node,
         .account = unless_empty(job->account),
         .qos = unless_empty(job->qos),
-        .has_reservation = unless_empty(job->reservation),
+        .reservation = unless_empty(job->reservation),
+        .spreads = job->bitflags & SPREAD_JOB,
         .has_preference = unless_empty(job->prefer),
         .tmp_mb = from32(job->pn_min_tmp_disk),
         .minutes = job->time_limit == NO_VAL ? 0 : job->time_limit,
@@ -128,7 +142,12 @@ static void read_request(const job_desc_msg_t *job, struct cryo_descriptor *desc
         .cpus_per_gpu = (uint32_t)per_gpu(job->cpus_per_tres),
         .memory = read_memory(job),
     };
-    cryo_request_read_tres(request, tres);
+    if (has_long_field(job)) {
+        request->unusual = "a job with a very long constraint, GRES or QOS";
+        request->constraint = request->gres = request->qos = NULL;
+    } else {
+        cryo_request_read_tres(request, tres);
+    }
     if (!read_hosts(job->req_nodes, &descriptor->required, &request->required) ||
         !read_hosts(job->exc_nodes, &descriptor->excluded, &request->excluded))
         request->unusual = "a job whose node lists could not be read";
@@ -155,8 +174,7 @@ static void recover_arguments(const job_desc_msg_t *job, struct cryo_descriptor 
     }
 }
 
-int cryo_descriptor_read(const job_desc_msg_t *job, struct cryo_descriptor *descriptor,
-                         struct cryo_error *error)
+void cryo_descriptor_read(const job_desc_msg_t *job, struct cryo_descriptor *descriptor)
 {
     struct cryo_submission *submission = &descriptor->submission;
     size_t argc = 0;
@@ -175,8 +193,12 @@ int cryo_descriptor_read(const job_desc_msg_t *job, struct cryo_descriptor *desc
     submission->has_cache_reserved =
         job->admin_comment && strstr(job->admin_comment, CRYO_CACHE_MARK);
     submission->options = (struct cryo_options){0};
-    return cryo_options_from_env(job->spank_job_env, job->spank_job_env_size, &submission->options,
-                                 error);
+    /* Only a client without our SPANK plugin can send a bad one. */
+    submission->bad_option =
+        cryo_options_from_env(job->spank_job_env, job->spank_job_env_size, &submission->options,
+                              &descriptor->bad_option) != 0
+            ? descriptor->bad_option.text
+            : NULL;
 }
 
 static void free_hosts(char **names)

@@ -12,13 +12,10 @@ struct cryo_descriptor {
     char **excluded;
     char *command_line;
     char *words[64];
+    struct cryo_error bad_option;
 };
 
-/* Fails on a bad --cryo-* option, which only a client without our SPANK plugin can send. */
-int cryo_descriptor_read(const job_desc_msg_t *job, struct cryo_descriptor *descriptor,
-                         struct cryo_error *error);
-
-/* Call it after cryo_descriptor_read, whether or not that failed. */
+void cryo_descriptor_read(const job_desc_msg_t *job, struct cryo_descriptor *descriptor);
 void cryo_descriptor_free(struct cryo_descriptor *descriptor);
 
 #endif

@@ -1,3 +1,4 @@
+/* One submission: read it, decide, then rewrite or refuse it. */
 #include "filter.h"
 
 #include <stdlib.h>
@@ -25,31 +26,49 @@ static int code_for(enum cryo_refusal refusal)
 struct work {
     struct cryo_descriptor descriptor;
     struct cryo_decision decision;
-    struct cryo_error error;
     char record[CRYO_RECORD_SIZE];
 };
+
+/* The line for the job's log: what was changed, or what was asked of us and is not done. */
+static const char *log_line(const struct cryo_decision *decision, const char *record,
+                            bool names_change)
+{
+    if (!names_change)
+        return NULL;
+    if (!decision->audit)
+        return record;
+    return decision->wants_vram ? "cryo: --cryo-min-vram is not applied, because the mode is audit"
+                                : NULL;
+}
 
 static int apply(job_desc_msg_t *job, struct work *work, char **message)
 {
     const struct cryo_submission *submission = &work->descriptor.submission;
     const struct cryo_decision *decision = &work->decision;
+    const bool refuses = decision->outcome == CRYO_REFUSED && !decision->audit;
     /* An unusual job is not even given a comment. */
-    const bool is_ours = decision->outcome != CRYO_NOT_OURS && !submission->request.unusual;
-    const bool refuses = is_ours && decision->outcome == CRYO_REFUSED && !decision->audit;
+    const bool is_recorded =
+        (decision->outcome != CRYO_NOT_OURS || decision->unread || decision->holds_cache) &&
+        !submission->request.unusual;
     char *record = work->record;
 
-    if (decision->oversized)
+    if (decision->unread)
         slurm_info("cryo: a job of user %u passes unchanged: %s", job->user_id, decision->note);
-    if (!is_ours && !submission->options.explain)
+    if (!is_recorded && !refuses && !submission->options.explain)
         return SLURM_SUCCESS;
-    cryo_record(&submission->request, decision, record);
-    if (is_ours && !refuses && cryo_rewrite(job, &submission->request, decision, record) != 0) {
+
+    const char *line =
+        log_line(decision, record, cryo_record(&submission->request, decision, record));
+    if (is_recorded && !refuses &&
+        cryo_rewrite(job, &submission->request, decision, record, line) != 0) {
         slurm_error(NO_MEMORY, job->user_id);
         return SLURM_SUCCESS;
     }
-    /* Otherwise sbatch prints nothing extra, because CryoSPARC parses its output. */
+    /* sbatch prints nothing extra, because CryoSPARC parses its output. srun has no other log. */
     if (refuses || submission->options.explain)
         cryo_add_message(message, record);
+    else if (line && submission->request.client_waits)
+        cryo_add_message(message, line);
     return refuses ? code_for(decision->refusal) : SLURM_SUCCESS;
 }
 
@@ -64,21 +83,18 @@ static void answer_doctor(const struct cryo_settings *settings, char **message)
 int cryo_filter(const struct cryo_site *site, job_desc_msg_t *job, char **message)
 {
     struct work *work = malloc(sizeof *work);
-    int result = SLURM_SUCCESS;
 
     if (!work) {
         slurm_error(NO_MEMORY, job->user_id);
-        return result;
+        return SLURM_SUCCESS;
     }
     if (cryo_equal(job->comment, CRYO_DOCTOR_COMMENT))
         answer_doctor(site->settings, message);
-    if (cryo_descriptor_read(job, &work->descriptor, &work->error) != 0) {
-        slurm_info("cryo: a job of user %u passes unchanged: %s", job->user_id, work->error.text);
-    } else {
-        cryo_decide(site, &work->descriptor.submission, &work->decision);
-        result = apply(job, work, message);
-        cryo_decision_free(&work->decision);
-    }
+    cryo_descriptor_read(job, &work->descriptor);
+    cryo_decide(site, &work->descriptor.submission, &work->decision);
+
+    const int result = apply(job, work, message);
+    cryo_decision_free(&work->decision);
     cryo_descriptor_free(&work->descriptor);
     free(work);
     return result;

@@ -1,3 +1,4 @@
+/* Every new string is allocated first, so that a job is rewritten whole or not at all. */
 #include "rewrite.h"
 
 #include "policy/environment.h"
@@ -16,6 +17,7 @@ struct changes {
     size_t string_count;
     struct cryo_env_edits edits;
     char *variables[MOST_EDITS]; /* "NAME=value" for each edit that is not an unset */
+    char *undos[MOST_EDITS];     /* for each that changes one of Slurm's own variables */
     char **environment;
     bool failed;
 };
@@ -104,9 +106,7 @@ static void stage_shape(struct changes *changes, job_desc_msg_t *job,
     if (given->cpus_per_gpu != asked->cpus_per_gpu)
         stage_joined(changes, &job->cpus_per_tres, CRYO_GPU_PREFIX, ":",
                      given->cpus_per_gpu ? cryo_show_count(given->cpus_per_gpu).text : "");
-    if (given->memory.kind != asked->memory.kind && asked->memory.kind == CRYO_MEM_PER_GPU)
-        stage(changes, &job->mem_per_tres, "");
-    else if (given->memory.kind == CRYO_MEM_PER_GPU && given->memory.mb != asked->memory.mb)
+    if (given->memory.kind == CRYO_MEM_PER_GPU && given->memory.mb != asked->memory.mb)
         stage_joined(changes, &job->mem_per_tres, CRYO_GPU_PREFIX, ":",
                      cryo_show_count(given->memory.mb).text);
     if (!cryo_equal(given->partitions, asked->partitions))
@@ -120,12 +120,30 @@ static void stage_shape(struct changes *changes, job_desc_msg_t *job,
         stage(changes, &job->job_size_str, "");
 #endif
     /* A binding that deals GPUs out to tasks would hide most of them from the only one. */
-    if (!cryo_request_same_tasks(asked, given) && job->tres_bind &&
+    if (cryo_request_tasks(asked) > 1 && given->tasks == 1 && job->tres_bind &&
         (strstr(job->tres_bind, "per_task:") || strstr(job->tres_bind, "single:"))) {
         stage(changes, &job->tres_bind, "");
-        cryo_environment_add(&changes->edits, CRYO_EDIT_UNSET, "SLURM_GPU_BIND", "");
-        cryo_environment_add(&changes->edits, CRYO_EDIT_UNSET, "SLURM_TRES_BIND", "");
+        cryo_environment_add(&changes->edits, CRYO_EDIT_UPDATE, "SLURM_GPU_BIND", "none");
+        cryo_environment_add(&changes->edits, CRYO_EDIT_UPDATE, "SLURM_TRES_BIND", "gres/gpu:none");
     }
+}
+
+/* Lets sbatch, run by this job, put the variable back for the job that it submits. */
+static void stage_undo(struct changes *changes, const job_desc_msg_t *job, size_t index)
+{
+    const struct cryo_env_edit *edit = &changes->edits.edit[index];
+    const char *ours = edit->kind == CRYO_EDIT_UNSET ? "" : edit->value;
+    char undo[TRES_SIZE] = "";
+
+    if (cryo_after(edit->name, CRYO_ENV_PREFIX))
+        return;
+
+    const char *found = cryo_env_find(job->environment, job->env_size, edit->name);
+    const char *original = found ? found : "";
+    if (cryo_equal(ours, original) || (!found && edit->kind == CRYO_EDIT_UPDATE))
+        return;
+    cryo_join(undo, sizeof undo, CRYO_ENV_UNDO, edit->name, "=", ours);
+    changes->failed |= !(changes->undos[index] = joined(undo, "|", original));
 }
 
 static void stage_environment(struct changes *changes, const job_desc_msg_t *job)
@@ -133,10 +151,11 @@ static void stage_environment(struct changes *changes, const job_desc_msg_t *job
     for (size_t i = 0; i < changes->edits.count; i++) {
         const struct cryo_env_edit *edit = &changes->edits.edit[i];
 
-        if (edit->kind != CRYO_EDIT_UNSET)
+        if (edit->kind == CRYO_EDIT_SET || edit->kind == CRYO_EDIT_UPDATE)
             changes->failed |= !(changes->variables[i] = joined(edit->name, "=", edit->value));
+        stage_undo(changes, job, i);
     }
-    changes->environment = allocate(job->env_size + changes->edits.count + 1, sizeof(char *));
+    changes->environment = allocate(job->env_size + 2 * changes->edits.count + 1, sizeof(char *));
     changes->failed |= !changes->environment || changes->edits.overflowed;
 }
 
@@ -170,11 +189,15 @@ static void commit_environment(struct changes *changes, job_desc_msg_t *job)
             changes->environment[count++] = variable;
         }
     }
-    for (size_t i = 0; i < edits->count; i++)
+    for (size_t i = 0; i < edits->count; i++) {
         if (edits->edit[i].kind == CRYO_EDIT_SET) {
             changes->environment[count++] = changes->variables[i];
             changes->variables[i] = NULL;
         }
+        if (changes->undos[i])
+            changes->environment[count++] = changes->undos[i];
+        changes->undos[i] = NULL;
+    }
     changes->environment[count] = NULL;
     release((void *)job->environment);
     job->environment = changes->environment;
@@ -218,7 +241,7 @@ static void commit_numbers(job_desc_msg_t *job, const struct cryo_request *asked
 }
 
 int cryo_rewrite(job_desc_msg_t *job, const struct cryo_request *asked,
-                 const struct cryo_decision *decision, const char *record)
+                 const struct cryo_decision *decision, const char *record, const char *log_line)
 {
     const bool reshapes = decision->outcome == CRYO_SHAPED && !decision->audit;
     struct changes changes;
@@ -227,8 +250,9 @@ int cryo_rewrite(job_desc_msg_t *job, const struct cryo_request *asked,
     changes.environment = NULL;
     changes.failed = false;
     memset((void *)changes.variables, 0, sizeof changes.variables);
+    memset((void *)changes.undos, 0, sizeof changes.undos);
 
-    cryo_environment_edits(asked, decision, &changes.edits);
+    cryo_environment_edits(asked, decision, log_line, &changes.edits);
     if (reshapes)
         stage_shape(&changes, job, asked, decision);
     /* srun and salloc keep their environment to themselves. */
@@ -249,8 +273,10 @@ int cryo_rewrite(job_desc_msg_t *job, const struct cryo_request *asked,
         if (!changes.failed)
             *field = changes.strings[i].value;
     }
-    for (size_t i = 0; i < changes.edits.count; i++)
+    for (size_t i = 0; i < changes.edits.count; i++) {
         release(changes.variables[i]);
+        release(changes.undos[i]);
+    }
     release((void *)changes.environment);
     return changes.failed ? -1 : 0;
 }

@@ -7,10 +7,11 @@
 
 /*
  * Applies the decision and appends record to AdminComment: all of it, or if memory runs out none
- * of it, and then it returns -1. Afterwards asked and decision point at freed strings.
+ * of it, and then it returns -1. log_line is for the job's log, and may be NULL. Afterwards asked
+ * and decision point at freed strings.
  */
 int cryo_rewrite(job_desc_msg_t *job, const struct cryo_request *asked,
-                 const struct cryo_decision *decision, const char *record);
+                 const struct cryo_decision *decision, const char *record, const char *log_line);
 
 /* Adds a line to the message for the user, after any that an earlier plugin left there. */
 void cryo_add_message(char **message, const char *line);

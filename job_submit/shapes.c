@@ -1,10 +1,11 @@
+/* From Slurm's records of nodes and partitions to a cryo_cluster. */
 #include "shapes.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <strings.h>
 
-#include "compat.h"
+#include "occupancy_feed.h"
 
 static void read_job_defaults(cryo_list list, struct cryo_partition *partition)
 {
@@ -55,6 +56,7 @@ static int add_partition(struct cryo_cluster *cluster, const partition_info_t *i
         .exclusive = info->max_share == 0 || cryo_equal(conf->select_type, "select/linear"),
         .closed = info->state_up != PARTITION_UP || info->max_nodes == 0 ||
                   (info->flags & (PART_FLAG_ROOT_ONLY | PART_FLAG_REQ_RESV)),
+        .is_down = !(info->state_up & PARTITION_SCHED),
         .refuses_root = info->flags & PART_FLAG_NO_ROOT,
         .spans_nodes = info->min_nodes > 1,
         .has_unseen_nodes = has_unseen_nodes(info, nodes),
@@ -118,22 +120,31 @@ static struct cryo_cluster *build(const slurm_conf_t *conf, partition_info_msg_t
     }
     cluster->whole_sockets = conf->select_type_param & CRYO_SELECT_SOCKET;
     cluster->one_task_per_core = conf->select_type_param & CRYO_SELECT_ONE_TASK_PER_CORE;
+    cluster->counts_memory = conf->select_type_param & CRYO_SELECT_MEMORY;
     cluster->steps_inherit_c = CRYO_STEPS_INHERIT_C;
     cryo_shapes_shorten(cluster);
     return cluster;
 }
 
-struct cryo_cluster *cryo_shapes_fetch(void)
+struct cryo_cluster *cryo_shapes_fetch(struct cryo_occupancy **occupancy)
 {
     slurm_conf_t *conf = NULL; /* a copy, since Slurm 22.05 rewrites its own during a reconfigure */
     partition_info_msg_t *partitions = NULL;
     node_info_msg_t *nodes = NULL;
+    reserve_info_msg_t *reservations = NULL;
     struct cryo_cluster *cluster = NULL;
 
     if (slurm_load_ctl_conf(0, &conf) == SLURM_SUCCESS && conf &&
         slurm_load_partitions(0, &partitions, SHOW_ALL | SHOW_LOCAL) == SLURM_SUCCESS &&
-        partitions && slurm_load_node(0, &nodes, SHOW_ALL | SHOW_LOCAL) == SLURM_SUCCESS && nodes)
+        partitions &&
+        slurm_load_node(0, &nodes, SHOW_ALL | SHOW_LOCAL | SHOW_DETAIL) == SLURM_SUCCESS && nodes &&
+        slurm_load_reservations(0, &reservations) == SLURM_SUCCESS && reservations)
         cluster = build(conf, partitions, nodes);
+    if (cluster && !(*occupancy = cryo_occupancy_read(cluster, nodes, reservations))) {
+        cryo_cluster_destroy(cluster);
+        cluster = NULL;
+        errno = ENOMEM;
+    }
 
     const int failure = errno;
     if (conf)
@@ -142,6 +153,8 @@ struct cryo_cluster *cryo_shapes_fetch(void)
         slurm_free_partition_info_msg(partitions);
     if (nodes)
         slurm_free_node_info_msg(nodes);
+    if (reservations)
+        slurm_free_reservation_info_msg(reservations);
     errno = failure;
     return cluster;
 }

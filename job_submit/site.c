@@ -1,3 +1,4 @@
+/* The refresh thread, and the lock under which job_submit reads what it has found. */
 #include "site.h"
 
 #include <errno.h>
@@ -8,6 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "accounting_feed.h"
 #include "compat.h"
 #include "policy/crosscheck.h"
 #include "policy/snapshot.h"
@@ -22,14 +24,19 @@ enum {
     FIRST_DESCRIPTORS = 256,
 };
 
-/* A fetch takes slurmctld's node lock, so it is rare once the nodes have had time to register. */
+/* Between looks at the nodes. The pause doubles while they have time to register. */
 static const double SHORTEST_PAUSE_S = 1;
-static const double LONGEST_PAUSE_S = 30;
+static const double LONGEST_PAUSE_S = CRYO_OCCUPANCY_PERIOD_S;
+static const double ACCOUNTING_PAUSE_S = 15;
+/* After this, slurmctld is asked even if it was not seen to listen. */
+static const double PATIENCE_S = 30;
 
 /* The writer holds the lock only to swap pointers. */
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
 static struct cryo_settings *settings;
 static struct cryo_cluster *cluster;
+static struct cryo_occupancy *occupancy; /* of that cluster, or NULL */
+static struct cryo_accounting *accounting;
 static time_t confirmed_stamp = -1;
 
 static atomic_bool active;
@@ -53,7 +60,12 @@ static time_t change_stamp(void)
 void cryo_site_acquire(struct cryo_site *site)
 {
     pthread_rwlock_rdlock(&lock);
-    *site = (struct cryo_site){settings, cluster, confirmed_stamp == change_stamp()};
+    *site = (struct cryo_site){.settings = settings,
+                               .cluster = cluster,
+                               .confirmed = confirmed_stamp == change_stamp(),
+                               .occupancy = occupancy,
+                               .has_accounting = cryo_accounting_is_enforced(),
+                               .accounting = accounting};
 }
 
 void cryo_site_release(void)
@@ -105,26 +117,50 @@ static void load_snapshot(void)
         slurm_error("cryo: ignoring %s: %s", snapshot_path, strerror(errno));
     if (text && !(cluster = cryo_snapshot_read(text, length, &error)))
         slurm_error("cryo: ignoring %s: %s", snapshot_path, error.text);
-    if (cluster)
+    if (cluster) {
+        cluster->counts_memory = slurm_conf.select_type_param & CRYO_SELECT_MEMORY;
         cryo_shapes_shorten(cluster);
+    }
     free(text);
 }
 
 static void refresh_shapes(time_t stamp)
 {
-    struct cryo_cluster *fresh = cryo_shapes_fetch();
+    struct cryo_occupancy *fresh_occupancy = NULL;
+    struct cryo_cluster *fresh = cryo_shapes_fetch(&fresh_occupancy);
 
     if (!fresh) {
         slurm_verbose("cryo: cannot read the node shapes yet: %s", slurm_strerror(errno));
         return;
     }
+    if (occupancy)
+        cryo_occupancy_follow(fresh_occupancy, fresh, occupancy, cluster);
     pthread_rwlock_wrlock(&lock);
     struct cryo_cluster *old = cluster;
+    struct cryo_occupancy *old_occupancy = occupancy;
     cluster = fresh;
+    occupancy = fresh_occupancy;
     confirmed_stamp = stamp;
     pthread_rwlock_unlock(&lock);
     cryo_cluster_destroy(old);
+    cryo_occupancy_destroy(old_occupancy);
     save_snapshot(fresh);
+}
+
+/* Limits that cannot be read again may have changed, so they are then unknown. */
+static void refresh_accounting(void)
+{
+    const bool is_enforced = cryo_accounting_is_enforced();
+    struct cryo_accounting *fresh = is_enforced ? cryo_accounting_fetch() : NULL;
+
+    if (is_enforced && !fresh)
+        slurm_info("cryo: cannot read the limits, so no job is resized until they can be: %s",
+                   slurm_strerror(errno));
+    pthread_rwlock_wrlock(&lock);
+    struct cryo_accounting *old = accounting;
+    accounting = fresh;
+    pthread_rwlock_unlock(&lock);
+    cryo_accounting_destroy(old);
 }
 
 static void log_warning(const char *text, void *unused)
@@ -156,9 +192,10 @@ static bool slurmctld_listens(void)
 
 static void *keep_fresh(void *unused)
 {
-    const double patient_until_s = cryo_now_s() + LONGEST_PAUSE_S;
+    const double patient_until_s = cryo_now_s() + PATIENCE_S;
     double pause_s = SHORTEST_PAUSE_S;
     double due_s = 0;
+    double accounting_due_s = 0;
     time_t seen_stamp = -1;
     bool answers = false;
 
@@ -175,6 +212,10 @@ static void *keep_fresh(void *unused)
             continue;
         /* The stamp counts whole seconds, so a change is always followed by a second look. */
         pause_s = stamp != seen_stamp ? SHORTEST_PAUSE_S : CRYO_MIN(pause_s * 2, LONGEST_PAUSE_S);
+        if (stamp != seen_stamp || !accounting || cryo_now_s() >= accounting_due_s) {
+            accounting_due_s = cryo_now_s() + ACCOUNTING_PAUSE_S;
+            refresh_accounting();
+        }
         seen_stamp = stamp;
         refresh_shapes(stamp);
         due_s = cryo_now_s() + pause_s;

@@ -1,6 +1,6 @@
 /*
- * The settings and node shapes that job_submit decides with. A background thread keeps them
- * fresh and saves them in StateSaveLocation, so job_submit itself does no I/O.
+ * The settings, nodes and limits that job_submit decides with. A background thread keeps them
+ * fresh and saves the first two in StateSaveLocation, so job_submit itself does no I/O.
  */
 #ifndef CRYO_JOB_SUBMIT_SITE_H
 #define CRYO_JOB_SUBMIT_SITE_H

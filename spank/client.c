@@ -75,6 +75,25 @@ static void forget_cache(void)
             unsetenv(*name);
 }
 
+/* Puts a variable back as stock Slurm would have had it, unless the job has since changed it. */
+static void undo(const char *entry)
+{
+    char text[2048];
+    char *rest = text;
+
+    cryo_copy(text, sizeof text, entry);
+
+    const char *name = strsep(&rest, "=");
+    const char *ours = strsep(&rest, "|");
+    const char *now = getenv(name);
+    if (!rest || !cryo_equal(now ? now : "", ours))
+        return;
+    if (*rest)
+        setenv(name, rest, 1);
+    else
+        unsetenv(name);
+}
+
 void cryo_client_forget_parent_job(void)
 {
     forget_tuning();
@@ -88,8 +107,11 @@ void cryo_client_forget_parent_job(void)
             (cryo_after(variable, CRYO_ENV_PREFIX) || cryo_after(variable, CRYO_OPTION_PREFIX) ||
              cryo_after(variable, CRYO_INHERITED_OPTION_PREFIX)))
             memcpy(name, variable, length);
-        /* unsetenv moves the later entries down. */
-        if (!name[0] || unsetenv(name) != 0)
+        if (!name[0] || unsetenv(name) != 0) {
             i++;
+        } else if (cryo_after(variable, CRYO_ENV_UNDO)) {
+            undo(variable + strlen(CRYO_ENV_UNDO));
+            i = 0; /* unsetenv moves the later entries down */
+        }
     }
 }

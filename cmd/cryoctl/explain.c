@@ -6,7 +6,9 @@
 
 #include "commands.h"
 #include "config/source.h"
+#include "occupancy.h"
 #include "policy/crosscheck.h"
+#include "sacctmgr.h"
 #include "sbatch_request.h"
 #include "scontrol.h"
 #include "show.h"
@@ -31,6 +33,8 @@ struct explanation {
     struct cryo_submission submission;
     struct cryo_settings *settings;
     struct cryo_cluster *cluster;
+    struct cryo_occupancy *occupancy;
+    struct cryo_accounting *accounting; /* NULL if Slurm enforces none */
 };
 
 static char *read_script(const char *path, struct cryo_error *error)
@@ -100,7 +104,9 @@ static int load_site(struct explanation *x, struct cryo_error *error)
     struct cryo_settings_file file;
     char slurm_conf[PATH_MAX];
 
-    if (!(x->cluster = cryo_scontrol_cluster(slurm_conf, error)))
+    if (!(x->cluster = cryo_scontrol_cluster(slurm_conf, error)) ||
+        !(x->occupancy = cryo_scontrol_occupancy(x->cluster, error)) ||
+        cryo_sacctmgr_accounting(x->submission.request.uid, &x->accounting, error) != 0)
         return -1;
     cryo_settings_file_read(cryo_args_get(&x->args, "config"), own_conf ? own_conf : slurm_conf,
                             &file);
@@ -130,7 +136,13 @@ static enum cryo_exit explain(struct explanation *x, int argc, char **argv,
         cryo_sbatch_request(&x->args, &x->submission, error) != 0 || load_site(x, error) != 0)
         return CRYO_EXIT_ERROR;
 
-    cryo_decide(&(struct cryo_site){x->settings, x->cluster, true}, &x->submission, &decision);
+    const struct cryo_site site = {.settings = x->settings,
+                                   .cluster = x->cluster,
+                                   .confirmed = true,
+                                   .occupancy = x->occupancy,
+                                   .has_accounting = x->accounting != NULL,
+                                   .accounting = x->accounting};
+    cryo_decide(&site, &x->submission, &decision);
     if (cryo_args_get(&x->args, "json"))
         cryo_show_json(request, &decision);
     else
@@ -149,6 +161,8 @@ enum cryo_exit cryo_explain_command(int argc, char **argv)
         cryo_complain("%s", error.text);
     cryo_scontrol_free_hosts(&x.submission.request.required);
     cryo_scontrol_free_hosts(&x.submission.request.excluded);
+    cryo_accounting_destroy(x.accounting);
+    cryo_occupancy_destroy(x.occupancy);
     cryo_cluster_destroy(x.cluster);
     cryo_settings_destroy(x.settings);
     cryo_args_free(&x.args);

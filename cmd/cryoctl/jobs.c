@@ -5,6 +5,7 @@
 #include "advice/summary.h"
 #include "capture.h"
 #include "policy/gres.h"
+#include "policy/record.h"
 #include "util/errand.h"
 #include "util/units.h"
 #include "words.h"
@@ -94,7 +95,8 @@ bool cryo_jobs_next(char **position, struct cryo_known_job *job)
     if (app) {
         app += strlen("cryo: ");
         app = cryo_after(app, "audit, ") && strstr(app, ": ") ? strstr(app, ": ") + 2 : app;
-        cryo_copy(job->app, CRYO_MIN(sizeof job->app, strcspn(app, ": ") + 1), app);
+        if (!cryo_after(app, CRYO_OTHER_JOB) && !cryo_after(app, CRYO_LEFT_TO_SLURM))
+            cryo_copy(job->app, CRYO_MIN(sizeof job->app, strcspn(app, ": ") + 1), app);
     }
     read_words(fields ? fields : record, job);
     return true;

@@ -176,7 +176,8 @@ static void read_choices(const struct cryo_args *args, struct cryo_request *requ
     request->gres = text_of(args, "gres");
     request->account = text_of(args, "account");
     request->qos = text_of(args, "qos");
-    request->has_reservation = text_of(args, "reservation");
+    request->reservation = text_of(args, "reservation");
+    request->spreads = cryo_args_get(args, "spread-job");
     request->has_preference = text_of(args, "prefer");
     request->exclusive = exclusive && (!*exclusive || cryo_equal(exclusive, "exclusive"));
     request->overcommit = cryo_args_get(args, "overcommit");

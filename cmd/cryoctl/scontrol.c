@@ -59,6 +59,7 @@ static int add_partition(struct cryo_cluster *cluster, struct cryo_words line,
                      cryo_says(conf, "SelectType", "select/linear"),
         .closed = !cryo_says(line, "State", "UP") || cryo_says(line, "MaxNodes", "0") ||
                   cryo_says(line, "RootOnly", "YES") || cryo_says(line, "ReqResv", "YES"),
+        .is_down = cryo_says(line, "State", "DOWN") || cryo_says(line, "State", "INACTIVE"),
         .refuses_root = cryo_says(line, "DisableRootJobs", "YES"),
         .spans_nodes = cryo_number_of(line, "MinNodes") > 1,
         .max_cpus_per_node = (uint32_t)cryo_number_of(line, "MaxCPUsPerNode"),
@@ -131,6 +132,7 @@ static int read_cluster(struct cryo_cluster *cluster, struct cryo_words conf,
 
     cluster->whole_sockets = select && strcasestr(select, "CR_SOCKET");
     cluster->one_task_per_core = select && strcasestr(select, "CR_ONE_TASK_PER_CORE");
+    cluster->counts_memory = select && strcasestr(select, "MEMORY");
     cluster->steps_inherit_c = version && strcmp(version, "23.11") >= 0;
     if (add_each("node", cluster, conf, add_node, error) != 0 ||
         add_each("partition", cluster, conf, add_partition, error) != 0)

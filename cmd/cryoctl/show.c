@@ -9,6 +9,9 @@ static const char *const outcomes[] = {[CRYO_NOT_OURS] = "not-ours",
                                        [CRYO_SHAPED] = "shaped",
                                        [CRYO_REFUSED] = "refused"};
 
+static const char *const script_kinds[] = {
+    [CRYO_SCRIPT_MIXED] = "mixed", [CRYO_SCRIPT_PLAIN] = "plain", [CRYO_SCRIPT_LANE] = "lane"};
+
 enum {
     WIDTH = 80
 };
@@ -112,14 +115,16 @@ void cryo_show_json(const struct cryo_request *asked, const struct cryo_decision
     cryo_record(asked, decision, record);
 
     json_t *root = json_pack(
-        "{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s?, s:s}", "outcome",
+        "{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s?, s:s}", "outcome",
         outcomes[decision->outcome], "mode", decision->audit ? "audit" : "enforce", "app",
         text_or_null(decision->profile ? decision->profile->name : NULL), "type",
         text_or_null(decision->type), "kind",
         text_or_null(!decision->profile ? NULL
                      : decision->ranked ? "ranked"
                                         : "threaded"),
-        "asked", request_json(asked, decision->cpus_asked), "given",
+        "script", text_or_null(decision->profile ? script_kinds[decision->script_kind] : NULL),
+        "mixed_by", text_or_null(decision->mixed_by), "asked",
+        request_json(asked, decision->cpus_asked), "given",
         decision->outcome == CRYO_REFUSED ? json_null()
                                           : request_json(&decision->given, decision->cpus_given),
         "changes", changes, "exclude",

@@ -15,7 +15,7 @@
 #define CRYO_ENV_ASKED CRYO_ENV_PREFIX "ASKED" /* nodes, CPUs, GPUs and MB, parted by commas */
 #define CRYO_ENV_SETTINGS CRYO_ENV_PREFIX "SETTINGS" /* the controller's, for the node */
 #define CRYO_ENV_RECORD CRYO_ENV_PREFIX "RECORD"     /* what was changed, for the job's log */
-#define CRYO_ENV_CACHE CRYO_ENV_PREFIX "CACHE"       /* set if its memory holds its RAM cache */
+#define CRYO_ENV_RESERVED CRYO_ENV_PREFIX "RESERVED" /* set if its memory holds its RAM cache */
 /* Before the name of a variable that the filter changed. The value is "OURS|ORIGINAL". */
 #define CRYO_ENV_UNDO CRYO_ENV_PREFIX "UNDO_"
 

@@ -1,13 +1,10 @@
 /* A RAM cache is charged to the job, so its size is added to the request before any other rule. */
 #include "policy/plan.h"
 
-/* Where a script, a client or Slurm's own spreading counts memory per CPU or GPU, it stays so. */
-static bool keeps_its_kind(const struct cryo_plan *plan)
+/* Where a script, a client or Slurm's own spreading counts memory per CPU, it stays so. */
+static bool stays_per_cpu(const struct cryo_plan *plan)
 {
-    const struct cryo_findings *findings = plan->findings;
-
-    return plan->decision->ranked || plan->asked->client_waits || findings->reads_mem_per_cpu ||
-           findings->reads_per_gpu;
+    return cryo_keeps_tasks(plan) || plan->asked->client_waits || cryo_memory_stays_per_cpu(plan);
 }
 
 static struct cryo_memory with_more(const struct cryo_plan *plan, struct cryo_memory_need need,
@@ -16,13 +13,13 @@ static struct cryo_memory with_more(const struct cryo_plan *plan, struct cryo_me
     const struct cryo_memory typed = plan->asked->memory;
     const uint64_t allocated = cryo_stock_allocated(plan, cpus);
 
-    if (keeps_its_kind(plan) && need.per_cpu) {
-        const uint64_t on_node = CRYO_MIN(allocated, cryo_candidates_limits(plan).most_cpus);
+    if (stays_per_cpu(plan) && need.per_cpu) {
+        const uint64_t on_node = CRYO_MIN(allocated, cryo_candidates_sizes(plan).most_cpus);
 
         return (struct cryo_memory){CRYO_MEM_PER_CPU, cryo_div_up(need.mb, allocated) +
                                                           cryo_div_up(more_mb, on_node)};
     }
-    if (keeps_its_kind(plan) && typed.kind == CRYO_MEM_PER_GPU && gpus)
+    if (typed.kind == CRYO_MEM_PER_GPU && gpus)
         return (struct cryo_memory){CRYO_MEM_PER_GPU, typed.mb + cryo_div_up(more_mb, gpus)};
     return (struct cryo_memory){CRYO_MEM_PER_NODE, need.mb + more_mb};
 }
@@ -52,7 +49,7 @@ bool cryo_reserve_cache(struct cryo_plan *plan, struct cryo_request *raised)
     uint64_t most_mb = 0;
 
     for (size_t i = 0; i < plan->candidate_count; i++)
-        if (plan->decision->ranked || cryo_shape_holds(plan->candidates[i].shape, &plan->gpus))
+        if (cryo_keeps_tasks(plan) || cryo_shape_holds(plan->candidates[i].shape, &plan->gpus))
             most_mb = CRYO_MAX(most_mb, cryo_candidate_mem_mb(&plan->candidates[i]));
     if (most_mb == 0) /* a later rule refuses its GPUs */
         return true;
@@ -61,9 +58,10 @@ bool cryo_reserve_cache(struct cryo_plan *plan, struct cryo_request *raised)
     const bool is_flexible = need.mb == 0 || (need.per_cpu && need.mb > most_mb);
     if (cache_mb >= most_mb || (!is_flexible && need.mb + cache_mb > most_mb && !need.per_cpu))
         return refuse(plan, is_flexible ? 0 : need.mb, most_mb);
-    if (need.mb == 0 || (is_flexible && !plan->decision->ranked))
+    plan->decision->holds_cache = true;
+    if (need.mb == 0 || (is_flexible && !cryo_keeps_tasks(plan)))
         return true;
-    if (!plan->decision->ranked && need.mb + cache_mb > most_mb)
+    if (!cryo_keeps_tasks(plan) && need.mb + cache_mb > most_mb)
         return refuse(plan, need.mb, most_mb);
 
     struct cryo_memory_need typed = need;
@@ -75,5 +73,27 @@ bool cryo_reserve_cache(struct cryo_plan *plan, struct cryo_request *raised)
         with_more(plan, need, cpus, gpus, CRYO_MAX(for_type_mb, need.mb) - need.mb + cache_mb);
     *plan->given = *raised;
     plan->asked = raised;
+    plan->cache_mb = cache_mb;
     return true;
+}
+
+/* Each node needs all of the cache, which memory per CPU or GPU gives only if they are spread
+ * evenly. */
+bool cryo_require_whole_cache(struct cryo_plan *plan)
+{
+    const struct cryo_request *given = plan->given;
+    const bool tasks_are_even =
+        given->tasks_per_node && cryo_request_tasks(given) % given->tasks_per_node == 0;
+    const bool one_task_each = cryo_request_tasks(given) == cryo_request_nodes(given);
+    const bool is_even =
+        given->memory.kind == CRYO_MEM_PER_NODE ||
+        (given->memory.kind == CRYO_MEM_PER_GPU && cryo_request_has_gpus_by_node(given)) ||
+        ((tasks_are_even || one_task_each) && !given->gpus[CRYO_PER_JOB].kinds);
+
+    return plan->cache_mb == 0 || is_even || cryo_request_is_one_node(given) ||
+           cryo_plan_refuse(plan, CRYO_REFUSAL_BAD_OPTION,
+                            "asks for a RAM cache of %s on each node, but its memory follows its "
+                            "tasks, which Slurm may spread unevenly; add -N 1, --ntasks-per-node "
+                            "or --mem",
+                            cryo_show_size(plan->cache_mb).text);
 }

@@ -24,18 +24,71 @@ static void count_hosts(const struct cryo_plan *plan, struct cryo_hosts hosts, s
     }
 }
 
-static bool has_free_node(const struct cryo_plan *plan, size_t index)
+static bool is_allowed(const struct cryo_plan *plan, size_t index)
 {
-    const struct cryo_shape *shape = &plan->site->cluster->shapes[index];
-    const size_t excluded = plan->excluded ? plan->excluded[index] : 0;
-    size_t nodes = plan->asked->constraint ? 0 : shape->node_count;
+    const struct cryo_cluster *cluster = plan->site->cluster;
+    const struct cryo_node *node = &cluster->nodes[index];
 
-    for (size_t group = 0; plan->asked->constraint && group < shape->group_count; group++) {
-        nodes += has_features(plan->asked, shape, group) ? shape->groups[group].node_count : 0;
-        if (nodes > excluded)
-            break;
+    return (!plan->listed || plan->listed[index]) &&
+           has_features(plan->asked, &cluster->shapes[node->shape], node->group);
+}
+
+bool cryo_node_takes_job(const struct cryo_plan *plan, size_t node)
+{
+    const struct cryo_occupancy *occupancy = plan->site->occupancy;
+    const struct cryo_node_use *use = occupancy ? &occupancy->nodes[node] : NULL;
+
+    return !(use && (use->down || (use->reserved && !plan->reservation))) && is_allowed(plan, node);
+}
+
+static bool has_up_node(const struct cryo_plan *plan, size_t shape)
+{
+    const struct cryo_occupancy *occupancy = plan->site->occupancy;
+
+    if (!occupancy)
+        return true;
+    for (size_t i = occupancy->up_start[shape]; i < occupancy->up_start[shape + 1]; i++)
+        if (cryo_node_takes_job(plan, occupancy->up[i]))
+            return true;
+    return false;
+}
+
+static bool has_group_with_features(const struct cryo_plan *plan, const struct cryo_shape *shape)
+{
+    for (size_t group = 0; group < shape->group_count; group++)
+        if (has_features(plan->asked, shape, group))
+            return true;
+    return false;
+}
+
+static void mark_hosts(const struct cryo_plan *plan, struct cryo_hosts hosts, bool value)
+{
+    const struct cryo_cluster *cluster = plan->site->cluster;
+
+    for (size_t i = 0; i < hosts.count; i++) {
+        const struct cryo_node *node = cryo_cluster_node(cluster, hosts.names[i]);
+
+        if (node)
+            plan->listed[node - cluster->nodes] = value;
     }
-    return nodes > excluded;
+}
+
+/* Fills in plan->listed, and counts the nodes of each shape that the job may then use. */
+static void apply_node_lists(const struct cryo_plan *plan, size_t *counts)
+{
+    const struct cryo_cluster *cluster = plan->site->cluster;
+    const struct cryo_request *asked = plan->asked;
+
+    if (asked->required.count)
+        mark_hosts(plan, asked->required, true);
+    else if (plan->reservation)
+        for (size_t i = 0; i < plan->reservation->node_count; i++)
+            plan->listed[plan->reservation->nodes[i]] = true;
+    else
+        memset(plan->listed, true, cluster->node_count);
+    mark_hosts(plan, asked->excluded, false);
+    for (size_t i = 0; i < cluster->node_count; i++)
+        counts[cluster->nodes[i].shape] += is_allowed(plan, i);
 }
 
 static bool has_hardware(const struct cryo_request *request, const struct cryo_shape *shape)
@@ -63,8 +116,9 @@ static struct cryo_candidate candidate_for(const struct cryo_plan *plan,
     };
 }
 
+/* counts is NULL for a job with no node lists. */
 static void add_partition(struct cryo_plan *plan, const struct cryo_partition *partition,
-                          const size_t *required)
+                          const size_t *counts)
 {
     const struct cryo_rules *rules = cryo_settings_rules(plan->site->settings, partition->name);
 
@@ -72,37 +126,43 @@ static void add_partition(struct cryo_plan *plan, const struct cryo_partition *p
         const size_t index = partition->shapes[i];
         const struct cryo_shape *shape = &plan->site->cluster->shapes[index];
 
-        if ((required ? required[index] > 0 : has_free_node(plan, index)) &&
-            has_hardware(plan->asked, shape)) {
-            plan->candidates[plan->candidate_count] = candidate_for(plan, partition, shape);
-            plan->candidates[plan->candidate_count++].rules = rules;
-        }
+        if (!(counts ? counts[index] > 0 : has_group_with_features(plan, shape)) ||
+            !has_hardware(plan->asked, shape))
+            continue;
+
+        struct cryo_candidate *candidate = &plan->candidates[plan->candidate_count];
+        *candidate = candidate_for(plan, partition, shape);
+        candidate->rules = rules;
+        candidate->is_up = !partition->is_down && has_up_node(plan, index);
+        plan->candidate_count += candidate->is_up || !plan->only_up;
     }
 }
 
 bool cryo_candidates_gather(struct cryo_plan *plan)
 {
     const struct cryo_request *asked = plan->asked;
-    const size_t shapes = plan->site->cluster->shape_count;
+    const struct cryo_cluster *cluster = plan->site->cluster;
+    const bool has_lists = asked->required.count || asked->excluded.count || plan->reservation;
     size_t most = 1;
 
     for (size_t i = 0; i < plan->partition_count; i++)
         most += plan->partitions[i]->shape_count;
     plan->candidates = reallocarray(NULL, most, sizeof *plan->candidates);
     plan->candidate_count = 0;
-    plan->excluded = asked->excluded.count ? calloc(shapes + 1, sizeof(size_t)) : NULL;
-    size_t *required = asked->required.count ? calloc(shapes + 1, sizeof(size_t)) : NULL;
+    plan->listed = has_lists ? calloc(cluster->node_count + 1, sizeof(bool)) : NULL;
+    plan->excluded = has_lists ? calloc(cluster->shape_count + 1, sizeof(size_t)) : NULL;
+    size_t *counts = has_lists ? calloc(cluster->shape_count + 1, sizeof(size_t)) : NULL;
 
-    const bool has_memory = plan->candidates && (plan->excluded || !asked->excluded.count) &&
-                            (required || !asked->required.count);
-    if (has_memory) {
+    const bool has_memory =
+        plan->candidates && (!has_lists || (plan->listed && plan->excluded && counts));
+    if (has_memory && has_lists) {
         count_hosts(plan, asked->excluded, plan->excluded);
-        count_hosts(plan, asked->required, required);
-        for (size_t i = 0; i < plan->partition_count; i++)
-            if (!plan->partitions[i]->spans_nodes)
-                add_partition(plan, plan->partitions[i], required);
+        apply_node_lists(plan, counts);
     }
-    free(required);
+    for (size_t i = 0; has_memory && i < plan->partition_count; i++)
+        if (!plan->partitions[i]->spans_nodes || plan->freedom == CRYO_OPTIONS_ONLY)
+            add_partition(plan, plan->partitions[i], counts);
+    free(counts);
     if (!has_memory)
         return cryo_plan_lacks_memory(plan);
     for (size_t i = 0; i < plan->candidate_count; i++)
@@ -117,6 +177,7 @@ bool cryo_candidates_gather(struct cryo_plan *plan)
 void cryo_candidates_free(struct cryo_plan *plan)
 {
     free(plan->candidates);
+    free(plan->listed);
     free(plan->excluded);
 }
 
@@ -203,27 +264,20 @@ uint64_t cryo_candidate_mem_mb(const struct cryo_candidate *candidate)
     return limit ? CRYO_MIN(limit, candidate->shape->mem_mb) : candidate->shape->mem_mb;
 }
 
-struct cryo_limits cryo_candidates_limits(const struct cryo_plan *plan)
+struct cryo_sizes cryo_candidates_sizes(const struct cryo_plan *plan)
 {
-    const struct cryo_request *asked = plan->asked;
-    struct cryo_limits limits = {
+    struct cryo_sizes sizes = {
         .fewest_cpus = UINT32_MAX, .core_cpus = 1, .least_mem_mb = UINT64_MAX};
 
     for (size_t i = 0; i < plan->candidate_count; i++) {
         const struct cryo_candidate *candidate = &plan->candidates[i];
         const uint64_t mem_mb = cryo_candidate_mem_mb(candidate);
 
-        limits.fewest_cpus = CRYO_MIN(limits.fewest_cpus, candidate->cpus);
-        limits.most_cpus = CRYO_MAX(limits.most_cpus, candidate->cpus);
-        limits.core_cpus = CRYO_MAX(limits.core_cpus, candidate->core_cpus);
-        limits.most_mem_mb = CRYO_MAX(limits.most_mem_mb, mem_mb);
-        limits.least_mem_mb = CRYO_MIN(limits.least_mem_mb, mem_mb);
+        sizes.fewest_cpus = CRYO_MIN(sizes.fewest_cpus, candidate->cpus);
+        sizes.most_cpus = CRYO_MAX(sizes.most_cpus, candidate->cpus);
+        sizes.core_cpus = CRYO_MAX(sizes.core_cpus, candidate->core_cpus);
+        sizes.most_mem_mb = CRYO_MAX(sizes.most_mem_mb, mem_mb);
+        sizes.least_mem_mb = CRYO_MIN(sizes.least_mem_mb, mem_mb);
     }
-    /* A reservation may hold only the smallest nodes, unless the job already needs a larger one. */
-    if (asked->has_reservation && asked->max_nodes != 1 && cryo_request_tasks(asked) > 1 &&
-        CRYO_MAX(asked->cpus_per_task, asked->cpus_per_node) <= limits.fewest_cpus) {
-        limits.most_cpus = limits.fewest_cpus;
-        limits.most_mem_mb = limits.least_mem_mb;
-    }
-    return limits;
+    return sizes;
 }

@@ -69,6 +69,7 @@ struct cryo_partition {
     bool hidden;
     bool exclusive; /* every job gets whole nodes */
     bool closed;    /* down, or only for root or reservations */
+    bool is_down;   /* it starts no job */
     bool refuses_root;
     bool spans_nodes;      /* MinNodes is above 1 */
     bool has_unseen_nodes; /* Slurm does not describe future nodes, or some cloud ones */
@@ -91,6 +92,7 @@ struct cryo_cluster {
     bool whole_sockets;     /* CR_Socket */
     bool one_task_per_core; /* CR_ONE_TASK_PER_CORE */
     bool steps_inherit_c;   /* srun takes its -c from the job */
+    bool counts_memory;     /* CR_*Memory: a job's memory is not there for others */
     struct cryo_partition *partitions;
     size_t partition_count;
     struct cryo_shape *shapes;

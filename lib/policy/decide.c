@@ -1,4 +1,4 @@
-/* Whose job this is, and which rule applies to it. */
+/* Whose job this is, and how far the rules may change it. */
 #include "policy/identify.h"
 #include "policy/plan.h"
 
@@ -28,7 +28,7 @@ static void widen_to_reservation(struct cryo_plan *plan)
 {
     const struct cryo_cluster *cluster = plan->site->cluster;
 
-    if (!plan->asked->has_reservation || plan->asked->partitions)
+    if (!plan->asked->reservation || plan->asked->partitions)
         return;
     plan->partition_count = CRYO_MIN(cluster->partition_count, CRYO_MOST_PARTITIONS);
     for (size_t i = 0; i < plan->partition_count; i++)
@@ -59,72 +59,99 @@ static struct stance stance_of(const struct cryo_plan *plan)
     return stance;
 }
 
-/* Whether the job needs its task count. */
-static bool is_ranked(const struct cryo_plan *plan, bool is_recognised)
-{
-    const struct cryo_findings *findings = plan->findings;
-    const struct cryo_profile *profile = plan->decision->profile;
-    const bool has_tasks = cryo_request_tasks_on(plan->asked, 1) > 1;
-
-    if (findings->needs_ranks || findings->steps_overlap)
-        return true;
-    /* `srun -n4` would take a folded -c four times, and -c cannot be hidden once it was typed. */
-    if (has_tasks && plan->asked->cpus_per_task && cryo_steps_divide(findings) &&
-        (findings->step_reads_cpus || plan->site->cluster->steps_inherit_c))
-        return true;
-    if (profile->always_threaded)
-        return false;
-    /* Files that the script calls are never opened, and one of them may start ranks. */
-    if (!is_recognised && profile->ranked_programs)
-        return has_tasks || !profile->programs;
-    return findings->step_tasks > 1 ||
-           (has_tasks &&
-            (findings->step_inherits_tasks || findings->step_size_unknown ||
-             findings->reads_task_count || findings->calls_scripts || plan->asked->client_waits));
-}
-
-static void apply_rules(struct cryo_plan *plan, bool is_recognised, bool wants_ram)
+/* Returns false, with a note, if the job is not ours or has been refused. */
+static bool claim(struct cryo_plan *plan, const struct cryo_submission *submission,
+                  struct stance stance, struct cryo_identity *identity)
 {
     struct cryo_decision *decision = plan->decision;
-    const struct cryo_request *asked = plan->asked;
-    struct cryo_request raised = *asked;
+    const char *script = submission->source.script;
+    struct cryo_error error;
 
-    decision->ranked = is_ranked(plan, is_recognised);
-    if (plan->asked->unusual) {
-        cryo_plan_keep(plan, "it is %s", plan->asked->unusual);
+    if (stance.exempt)
+        return cryo_plan_keep(plan, "the site exempts its user or partition");
+    if (script && strnlen(script, CRYO_LARGEST_SCRIPT + 1) > CRYO_LARGEST_SCRIPT) {
+        decision->unread = true;
+        return cryo_plan_keep(plan, "its script is larger than %d MB", CRYO_LARGEST_SCRIPT >> 20);
+    }
+    if (cryo_identify(plan->site->settings, plan->rules, stance.allow_opt_out, plan->options,
+                      &submission->source, identity, &error) != 0)
+        return cryo_plan_refuse(plan, CRYO_REFUSAL_BAD_OPTION, "%s", error.text);
+
+    decision->unread = identity->findings.incomplete;
+    cryo_copy(decision->note, sizeof decision->note, decision->unread ? "" : identity->remark);
+    if (decision->unread)
+        cryo_plan_note(plan, "its script takes too much work to read, or is nested too deeply");
+    if (!identity->profile)
+        return false;
+    decision->outcome = CRYO_KEPT;
+    decision->profile = identity->profile;
+    cryo_copy(decision->type, sizeof decision->type, identity->type);
+    cryo_classify(plan);
+    if (plan->options->bind_gpu_per_task && identity->profile->why_all_gpus)
+        return cryo_plan_refuse(plan, CRYO_REFUSAL_BAD_OPTION,
+                                "cannot have --cryo-bind=gpu-per-task, because %s; leave it out",
+                                identity->profile->why_all_gpus);
+    return true;
+}
+
+/* For a job whose request the filter cannot work on. What it asked of us must not be dropped. */
+static void pass_or_refuse(struct cryo_plan *plan, bool wants_ram, const char *lead,
+                           const char *why)
+{
+    const bool wants_vram = plan->options->min_vram_mb != 0;
+
+    if (wants_vram || wants_ram)
+        cryo_plan_refuse(plan, CRYO_REFUSAL_BAD_OPTION,
+                         "cannot have %s, because %s%s; leave it out",
+                         wants_vram ? "--cryo-min-vram" : "a RAM cache", lead, why);
+    else
+        cryo_plan_note(plan, "%s%s", lead, why);
+}
+
+static void decide(struct cryo_plan *plan, const struct cryo_submission *submission,
+                   struct cryo_identity *identity)
+{
+    const struct cryo_settings *settings = plan->site->settings;
+    struct cryo_decision *decision = plan->decision;
+    const bool wants_ram =
+        plan->options->cache_mb && settings->cache.ram && !submission->has_cache_reserved;
+
+    if (!plan->site->cluster || !find_partitions(plan)) {
+        decision->audit = settings->site.mode == CRYO_MODE_AUDIT;
+        pass_or_refuse(plan, wants_ram, "",
+                       plan->site->cluster ? "its partition is not known"
+                                           : "the node shapes are not known yet");
         return;
     }
-    if (plan->findings->incomplete) {
-        cryo_plan_keep(plan, "its script is nested too deeply or expands too far to be read");
+
+    const struct stance stance = stance_of(plan);
+    plan->rules = cryo_settings_rules(settings, plan->partitions[0]->name);
+    decision->audit = stance.audit;
+    if (submission->bad_option) {
+        cryo_plan_refuse(plan, CRYO_REFUSAL_BAD_OPTION, "%s", submission->bad_option);
+        return;
+    }
+
+    const bool is_ours = claim(plan, submission, stance, identity);
+    if (decision->outcome == CRYO_REFUSED || !(is_ours || wants_ram || decision->wants_vram))
+        return;
+    if (plan->asked->unusual) {
+        pass_or_refuse(plan, wants_ram, "it is ", plan->asked->unusual);
         return;
     }
     widen_to_reservation(plan);
-    if (cryo_candidates_gather(plan) && (!wants_ram || cryo_reserve_cache(plan, &raised))) {
-        if (decision->ranked)
-            cryo_shape_ranked(plan);
-        else if (cryo_shape_threaded(plan))
-            cryo_route_cpu_job(plan);
-    }
-    cryo_candidates_free(plan);
-    if (decision->lacked_memory) {
-        cryo_decision_free(decision);
-        decision->cpus_given = decision->cpus_asked;
-        cryo_copy(decision->note, sizeof decision->note, "the filter ran out of memory");
-    }
-    if (decision->lacked_memory || decision->outcome == CRYO_REFUSED)
-        *plan->given = *asked;
-    else if (plan->asked != asked)
-        cryo_plan_why(plan, CRYO_ASPECT_MEMORY, CRYO_CACHE_MARK,
-                      cryo_show_size(plan->options->cache_mb).text);
-    plan->asked = asked;
-    if (decision->exclude || !cryo_request_equal(plan->asked, plan->given))
-        decision->outcome = CRYO_SHAPED;
+
+    const bool may_shape = cryo_bounds_find(plan) && is_ours && !decision->unread;
+    plan->freedom = may_shape ? CRYO_MAY_RESIZE : CRYO_OPTIONS_ONLY;
+    cryo_apply_rules(plan, wants_ram);
+    if (may_shape && cryo_is_mixed(plan) && decision->outcome != CRYO_REFUSED)
+        cryo_note_why_mixed(plan);
 }
 
 void cryo_decide(const struct cryo_site *site, const struct cryo_submission *submission,
                  struct cryo_decision *decision)
 {
-    struct cryo_identity identity;
+    struct cryo_identity identity = {0};
     struct cryo_plan plan = {.site = site,
                              .asked = &submission->request,
                              .options = &submission->options,
@@ -132,47 +159,12 @@ void cryo_decide(const struct cryo_site *site, const struct cryo_submission *sub
                              .decision = decision,
                              .given = &decision->given};
 
-    *decision = (struct cryo_decision){.outcome = CRYO_NOT_OURS, .given = submission->request};
+    *decision = (struct cryo_decision){.outcome = CRYO_NOT_OURS,
+                                       .wants_vram = submission->options.min_vram_mb != 0,
+                                       .holds_cache = submission->has_cache_reserved,
+                                       .node_settings = site->settings->for_nodes,
+                                       .given = submission->request,
+                                       .nodes_asked = cryo_request_nodes(plan.asked)};
     decision->cpus_asked = decision->cpus_given = cryo_request_task_cpus(plan.asked);
-    if (!site->cluster || !find_partitions(&plan)) {
-        cryo_plan_note(&plan, "%s",
-                       site->cluster ? "its partition is not known"
-                                     : "the node shapes are not known yet");
-        return;
-    }
-    const struct stance stance = stance_of(&plan);
-    if (stance.exempt) {
-        cryo_plan_note(&plan, "the site exempts its user or partition");
-        return;
-    }
-    if (submission->source.script &&
-        strnlen(submission->source.script, CRYO_LARGEST_SCRIPT + 1) > CRYO_LARGEST_SCRIPT) {
-        decision->oversized = true;
-        cryo_plan_note(&plan, "its script is larger than %d MB", CRYO_LARGEST_SCRIPT >> 20);
-        return;
-    }
-    plan.rules = cryo_settings_rules(site->settings, plan.partitions[0]->name);
-    decision->audit = stance.audit;
-    decision->node_settings = site->settings->for_nodes;
-
-    struct cryo_error error;
-    if (cryo_identify(site->settings, plan.rules, stance.allow_opt_out, &submission->options,
-                      &submission->source, &identity, &error) != 0) {
-        cryo_plan_refuse(&plan, CRYO_REFUSAL_BAD_OPTION, "%s", error.text);
-        return;
-    }
-    cryo_copy(decision->note, sizeof decision->note, identity.remark);
-    if (!identity.profile)
-        return;
-    decision->outcome = CRYO_KEPT;
-    decision->profile = identity.profile;
-    cryo_copy(decision->type, sizeof decision->type, identity.type);
-    if (submission->options.bind_gpu_per_task && identity.profile->why_all_gpus)
-        cryo_plan_refuse(&plan, CRYO_REFUSAL_BAD_OPTION,
-                         "cannot have --cryo-bind=gpu-per-task, because %s; leave it out",
-                         identity.profile->why_all_gpus);
-    else
-        apply_rules(&plan, identity.findings.profile != NULL,
-                    submission->options.cache_mb && site->settings->cache.ram &&
-                        !submission->has_cache_reserved);
+    decide(&plan, submission, &identity);
 }

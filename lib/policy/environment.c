@@ -1,3 +1,4 @@
+/* The edits that a decision makes to a batch job's environment. */
 #include "policy/environment.h"
 
 void cryo_environment_add(struct cryo_env_edits *edits, enum cryo_edit_kind kind, const char *name,
@@ -43,9 +44,10 @@ static void edit_tasks(const struct cryo_request *given, struct cryo_env_edits *
     put_count(edits, CRYO_EDIT_SET, "SLURM_NTASKS", given->tasks);
     put_count(edits, CRYO_EDIT_SET, "SLURM_NPROCS", given->tasks);
     put_count(edits, CRYO_EDIT_UPDATE, "SLURM_NTASKS_PER_NODE", given->tasks_per_node);
-    put_count(edits, CRYO_EDIT_UPDATE, "SLURM_NTASKS_PER_SOCKET", given->tasks);
-    unset(edits, "SLURM_NTASKS_PER_GPU");
-    unset(edits, "SLURM_NTASKS_PER_TRES");
+    put_count(edits, CRYO_EDIT_UPDATE, "SLURM_NTASKS_PER_SOCKET",
+              given->tasks_per_socket ? given->tasks_per_socket : given->tasks);
+    put_count(edits, CRYO_EDIT_UPDATE, "SLURM_NTASKS_PER_GPU", given->tasks_per_gpu);
+    put_count(edits, CRYO_EDIT_UPDATE, "SLURM_NTASKS_PER_TRES", given->tasks_per_gpu);
 }
 
 static void edit_gpus(const struct cryo_request *asked, const struct cryo_request *given,
@@ -88,24 +90,38 @@ static void add_asked(const struct cryo_request *asked, uint64_t cpus, struct cr
     cryo_environment_add(edits, CRYO_EDIT_SET, CRYO_ENV_ASKED, value);
 }
 
-void cryo_environment_edits(const struct cryo_request *asked, const struct cryo_decision *decision,
-                            struct cryo_env_edits *edits)
+/* value must outlive the edits. */
+static void set_long(struct cryo_env_edits *edits, const char *name, const char *value)
 {
-    const struct cryo_request *given = &decision->given;
+    edits->edit[edits->count++] = (struct cryo_env_edit){CRYO_EDIT_SET, name, value};
+}
 
-    edits->count = edits->used = 0;
-    edits->overflowed = false;
-    if (!decision->profile)
-        return;
+static void tell_node(const struct cryo_request *asked, const struct cryo_decision *decision,
+                      struct cryo_env_edits *edits)
+{
     if (decision->node_settings)
-        edits->edit[edits->count++] =
-            (struct cryo_env_edit){CRYO_EDIT_SET, CRYO_ENV_SETTINGS, decision->node_settings};
+        set_long(edits, CRYO_ENV_SETTINGS, decision->node_settings);
     cryo_environment_add(edits, CRYO_EDIT_SET, CRYO_ENV_APP, decision->profile->name);
     cryo_environment_add(edits, decision->type[0] ? CRYO_EDIT_SET : CRYO_EDIT_UNSET, CRYO_ENV_TYPE,
                          decision->type);
     cryo_environment_add(edits, CRYO_EDIT_SET, CRYO_ENV_MODE,
                          cryo_mode_name(decision->audit ? CRYO_MODE_AUDIT : CRYO_MODE_ENFORCE));
     add_asked(asked, decision->cpus_asked, edits);
+}
+
+void cryo_environment_edits(const struct cryo_request *asked, const struct cryo_decision *decision,
+                            const char *log_line, struct cryo_env_edits *edits)
+{
+    const struct cryo_request *given = &decision->given;
+
+    edits->count = edits->used = 0;
+    edits->overflowed = false;
+    if (log_line)
+        set_long(edits, CRYO_ENV_RECORD, log_line);
+    if (decision->profile)
+        tell_node(asked, decision, edits);
+    if (decision->holds_cache && !decision->audit)
+        cryo_environment_add(edits, CRYO_EDIT_SET, CRYO_ENV_RESERVED, "1");
     if (decision->audit || decision->outcome != CRYO_SHAPED)
         return;
 
@@ -115,9 +131,11 @@ void cryo_environment_edits(const struct cryo_request *asked, const struct cryo_
         edit_cpus(decision, edits);
     edit_gpus(asked, given, edits);
     /* Slurm sets the one that applies at launch, and srun dies if it finds two. */
-    if (given->memory.kind != asked->memory.kind) {
+    if (given->memory.kind == CRYO_MEM_PER_NODE && asked->memory.kind != CRYO_MEM_PER_NODE) {
         unset(edits, "SLURM_MEM_PER_CPU");
-        unset(edits, "SLURM_MEM_PER_GPU");
+        unset(edits, "SLURM_MEM_PER_GPU"); /* if it was inherited from another job */
+        cryo_environment_add(edits, CRYO_EDIT_AT_LAUNCH, "SLURM_MEM_PER_NODE",
+                             cryo_show_count(given->memory.mb).text);
     } else if (given->memory.kind == CRYO_MEM_PER_GPU && given->memory.mb != asked->memory.mb) {
         cryo_environment_add(edits, CRYO_EDIT_UPDATE, "SLURM_MEM_PER_GPU",
                              cryo_show_count(given->memory.mb).text);

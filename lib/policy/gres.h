@@ -10,9 +10,13 @@ struct cryo_gpu_kind {
     uint64_t sockets; /* on a node, the sockets that these GPUs hang off; 0 if unknown */
 };
 
+enum {
+    CRYO_MOST_GPU_KINDS = 8
+};
+
 struct cryo_gpus {
     size_t kinds;
-    struct cryo_gpu_kind kind[8];
+    struct cryo_gpu_kind kind[CRYO_MOST_GPU_KINDS];
 };
 
 /* What else a string asks for. */

@@ -38,14 +38,40 @@ struct cryo_memory_need cryo_memory_need(const struct cryo_plan *plan, uint64_t 
     return need;
 }
 
+/* Such a job has its node to itself, as an exclusive one does. */
+bool cryo_memory_is_all(const struct cryo_plan *plan)
+{
+    if (plan->mem_mb == 0)
+        return plan->site->cluster->counts_memory || plan->asked->memory.kind != CRYO_MEM_DEFAULT;
+    for (size_t i = 0; i < plan->candidate_count; i++)
+        if (plan->mem_mb >= plan->candidates[i].shape->mem_mb)
+            return true;
+    return false;
+}
+
+/* Whether $SLURM_MEM_PER_CPU must stay set. */
+bool cryo_memory_stays_per_cpu(const struct cryo_plan *plan)
+{
+    return cryo_is_mixed(plan) || plan->findings->reads_mem_per_cpu ||
+           plan->findings->step_sets_memory;
+}
+
+/* A step with a count of its own would get less memory if the job's memory per CPU changed. */
+bool cryo_memory_pins_cpus(const struct cryo_plan *plan, const struct cryo_memory_need *need)
+{
+    return need->per_cpu &&
+           (need->uncertain || plan->findings->step_sets_memory ||
+            (cryo_memory_stays_per_cpu(plan) && plan->findings->step_cpus_per_task));
+}
+
 void cryo_memory_raise_to_type(const struct cryo_plan *plan, struct cryo_memory_need *need)
 {
     const struct cryo_job_type *type = cryo_plan_job_type(plan);
-    const uint64_t most_mb = type ? cryo_candidates_limits(plan).most_mem_mb : 0;
+    const uint64_t most_mb = type ? cryo_candidates_sizes(plan).most_mem_mb : 0;
     const uint64_t least_mb = type ? CRYO_MIN(type->min_mem_mb, most_mb) : 0;
 
     if (need->mb == 0 || need->mb >= least_mb || plan->asked->client_waits ||
-        plan->findings->reads_mem_per_cpu || plan->findings->reads_per_gpu)
+        plan->findings->step_sets_memory || plan->freedom != CRYO_MAY_RESIZE)
         return;
     need->mb = least_mb;
     need->restate = true;
@@ -62,6 +88,7 @@ static bool has_memory(const struct cryo_candidate *candidate, const struct cryo
 /* Memory per CPU on an exclusive node follows the node's size, and so rules no node out. */
 bool cryo_memory_narrow(struct cryo_plan *plan, const struct cryo_memory_need *need)
 {
+    plan->mem_mb = need->mb;
     return (need->per_cpu && !need->restate && cryo_stock_exclusive(plan)) ||
            cryo_candidates_narrow(plan, has_memory, need);
 }
@@ -80,10 +107,62 @@ uint64_t cryo_memory_cpus(const struct cryo_plan *plan, const struct cryo_memory
     return cpus;
 }
 
-void cryo_memory_keep(struct cryo_plan *plan, const struct cryo_memory_need *need, bool cpus_change)
+/* The fewest CPUs that Slurm might allocate for `cpus`, on any of the candidates. */
+static uint64_t fewest_allocated(const struct cryo_plan *plan, uint64_t cpus)
 {
-    if (need->mb == 0 || !(need->restate || (need->per_cpu && cpus_change)))
+    uint64_t fewest = UINT64_MAX;
+
+    for (size_t i = 0; i < plan->candidate_count; i++) {
+        struct cryo_plan one = *plan;
+
+        one.candidates += i;
+        one.candidate_count = 1;
+
+        const uint64_t allocated = cryo_stock_allocated(&one, cpus);
+        fewest = CRYO_MIN(fewest, allocated);
+    }
+    return CRYO_MAX(fewest, 1);
+}
+
+/* The total, in the form that keeps the job's variables set. It is rounded up. */
+static struct cryo_memory restated(const struct cryo_plan *plan,
+                                   const struct cryo_memory_need *need, uint64_t cpus)
+{
+    const uint64_t gpus = cryo_gpus_total(&plan->gpus);
+
+    if (need->per_cpu && cryo_memory_stays_per_cpu(plan))
+        return (struct cryo_memory){CRYO_MEM_PER_CPU,
+                                    cryo_div_up(need->mb, fewest_allocated(plan, cpus))};
+    if (plan->asked->memory.kind == CRYO_MEM_PER_GPU && gpus)
+        return (struct cryo_memory){CRYO_MEM_PER_GPU, cryo_div_up(need->mb, gpus)};
+    return (struct cryo_memory){CRYO_MEM_PER_NODE, need->mb};
+}
+
+/* Whether rounding up leaves the job within every node that held it. */
+bool cryo_memory_can_keep(const struct cryo_plan *plan, const struct cryo_memory_need *need,
+                          uint64_t cpus)
+{
+    const struct cryo_memory memory = restated(plan, need, cpus);
+    const uint64_t count = memory.kind == CRYO_MEM_PER_CPU   ? cryo_stock_allocated(plan, cpus)
+                           : memory.kind == CRYO_MEM_PER_GPU ? cryo_gpus_total(&plan->gpus)
+                                                             : 1;
+    const uint64_t mb = cryo_times(memory.mb, count);
+
+    return mb <= need->mb || mb <= cryo_candidates_sizes(plan).least_mem_mb;
+}
+
+/* Gives the job, which now has cpus_given, the memory that it needs. */
+void cryo_memory_keep(struct cryo_plan *plan, const struct cryo_memory_need *need,
+                      uint64_t cpus_before)
+{
+    const uint64_t cpus = plan->decision->cpus_given;
+    const bool cpus_change =
+        cryo_stock_allocated(plan, cpus) != cryo_stock_allocated(plan, cpus_before) ||
+        fewest_allocated(plan, cpus) != fewest_allocated(plan, cpus_before);
+
+    if (need->mb == 0 || !((need->per_cpu && cpus_change) ||
+                           (need->restate && cryo_memory_can_keep(plan, need, cpus))))
         return;
-    plan->given->memory = (struct cryo_memory){CRYO_MEM_PER_NODE, need->mb};
+    plan->given->memory = restated(plan, need, cpus);
     cryo_plan_why(plan, CRYO_ASPECT_MEMORY, need->why);
 }

@@ -43,24 +43,27 @@ bool cryo_plan_lacks_memory(struct cryo_plan *plan)
     return false;
 }
 
-static bool knows_every_node(const struct cryo_plan *plan)
+bool cryo_plan_sees_every_node(const struct cryo_plan *plan)
 {
     for (size_t i = 0; i < plan->partition_count; i++)
         if (plan->partitions[i]->has_unseen_nodes)
             return false;
-    return plan->site->confirmed;
+    return true;
 }
 
 bool cryo_plan_refuse(struct cryo_plan *plan, enum cryo_refusal refusal, const char *format, ...)
 {
     struct cryo_decision *decision = plan->decision;
-    const bool is_sure = knows_every_node(plan) || refusal == CRYO_REFUSAL_BAD_OPTION;
+    /* What was asked of us is done or refused, even on doubt. */
+    const bool is_sure = refusal == CRYO_REFUSAL_BAD_OPTION || plan->freedom == CRYO_OPTIONS_ONLY ||
+                         (plan->site->confirmed && cryo_plan_sees_every_node(plan));
     va_list args;
 
     *plan->given = *plan->asked;
     cryo_decision_free(decision);
     decision->outcome = is_sure ? CRYO_REFUSED : CRYO_KEPT;
     decision->refusal = refusal;
+    plan->has_vram = false;
     cryo_copy(decision->note, sizeof decision->note,
               is_sure ? "" : "not refused, because the node shapes may be incomplete");
     va_start(args, format);
@@ -82,6 +85,8 @@ static bool is_candidate(const struct cryo_plan *plan, const char *name, uint64_
     const struct cryo_cluster *cluster = plan->site->cluster;
     const struct cryo_node *node = cryo_cluster_node(cluster, name);
 
+    if (node && plan->only_up && !cryo_node_takes_job(plan, (size_t)(node - cluster->nodes)))
+        return false;
     for (size_t i = 0; node && i < plan->candidate_count; i++)
         if (plan->candidates[i].shape == &cluster->shapes[node->shape] &&
             plan->candidates[i].cpus >= cpus)
@@ -104,6 +109,8 @@ void cryo_plan_one_node(struct cryo_plan *plan, const char *why)
     }
     plan->given->min_nodes = plan->given->max_nodes = 1;
     cryo_plan_why(plan, CRYO_ASPECT_NODES, why);
+    if (plan->decision->nodes_asked > 1 && !plan->decision->why[CRYO_ASPECT_GPUS][0])
+        cryo_plan_why(plan, CRYO_ASPECT_GPUS, "one node's part");
 }
 
 const struct cryo_job_type *cryo_plan_job_type(const struct cryo_plan *plan)

@@ -12,6 +12,14 @@ struct cryo_candidate {
     uint32_t node_cpus;
     uint32_t core_cpus;
     uint32_t cpus; /* the most for one job: less under MaxCPUsPerNode or enforce-binding */
+    bool is_up;    /* one of its nodes could start the job */
+};
+
+/* How much the rules may change. */
+enum cryo_freedom {
+    CRYO_MAY_RESIZE,
+    CRYO_SAME_SIZE,    /* its CPUs and memory stay */
+    CRYO_OPTIONS_ONLY, /* nothing but what --cryo-min-vram and a RAM cache ask for */
 };
 
 enum {
@@ -30,10 +38,20 @@ struct cryo_plan {
     size_t partition_count;
     const struct cryo_rules *rules; /* of the first partition */
 
+    const struct cryo_reservation *reservation; /* if the job is bound to its nodes */
+    struct cryo_limits limits;
+
+    enum cryo_freedom freedom;
+    bool only_up; /* nodes that are down are no candidates */
+
     struct cryo_candidate *candidates;
     size_t candidate_count;
-    size_t *excluded;      /* for each shape, its nodes that -x takes away; NULL without -x */
+    bool *listed;          /* for each node, whether -w, -x and its reservation allow it; or NULL */
+    size_t *excluded;      /* for each shape, its nodes that -x takes away; or NULL */
     struct cryo_gpus gpus; /* that one node must hold */
+    uint64_t mem_mb;       /* likewise */
+    uint64_t cache_mb;     /* the part of asked's memory on a node that is a RAM cache */
+    bool has_vram;         /* --cryo-min-vram has been seen to */
 };
 
 /* A rule returns false once it has settled the outcome, so that the next one does not run. */
@@ -49,10 +67,30 @@ bool cryo_plan_refuse(struct cryo_plan *plan, enum cryo_refusal refusal, const c
 void cryo_plan_why_list(struct cryo_plan *plan, enum cryo_aspect aspect, const char *const *parts);
 void cryo_plan_one_node(struct cryo_plan *plan, const char *why);
 const struct cryo_job_type *cryo_plan_job_type(const struct cryo_plan *plan);
+bool cryo_plan_sees_every_node(const struct cryo_plan *plan);
+
+/* kind.c: lane, plain or mixed, and threaded or ranked. */
+void cryo_classify(struct cryo_plan *plan);
+bool cryo_is_mixed(const struct cryo_plan *plan);
+bool cryo_keeps_tasks(const struct cryo_plan *plan);
+void cryo_note_why_mixed(struct cryo_plan *plan);
+
+/* rules.c */
+void cryo_apply_rules(struct cryo_plan *plan, bool wants_ram);
+
+/* bounds.c: the limits of the job's QOS, association and reservation. */
+bool cryo_bounds_find(struct cryo_plan *plan);
+uint64_t cryo_bounds_least_cpus(const struct cryo_plan *plan);
+uint64_t cryo_bounds_cpus(struct cryo_plan *plan, uint64_t cpus);
+bool cryo_bounds_hold(const struct cryo_plan *plan);
+
+/* free_cpus.c: how far a job can be raised from `cpus` toward `wanted` and strand no free GPU. */
+uint64_t cryo_free_cpus(const struct cryo_plan *plan, uint64_t cpus, uint64_t wanted);
 
 /* candidates.c */
 bool cryo_candidates_gather(struct cryo_plan *plan);
 void cryo_candidates_free(struct cryo_plan *plan);
+bool cryo_node_takes_job(const struct cryo_plan *plan, size_t node);
 bool cryo_shape_holds(const struct cryo_shape *shape, const struct cryo_gpus *gpus);
 uint32_t cryo_candidate_reach(const struct cryo_candidate *candidate,
                               const struct cryo_request *request, const struct cryo_gpus *gpus);
@@ -65,20 +103,21 @@ bool cryo_candidates_narrow(struct cryo_plan *plan,
                                            const struct cryo_plan *plan, const void *context),
                             const void *context);
 
-struct cryo_limits {
+struct cryo_sizes {
     uint32_t fewest_cpus;
     uint32_t most_cpus;
     uint32_t core_cpus; /* the largest */
     uint64_t least_mem_mb;
     uint64_t most_mem_mb;
 };
-struct cryo_limits cryo_candidates_limits(const struct cryo_plan *plan);
+struct cryo_sizes cryo_candidates_sizes(const struct cryo_plan *plan);
 
 /* stock.c: what Slurm would give without the filter, on one of `nodes` nodes. */
 bool cryo_stock_exclusive(const struct cryo_plan *plan);
 bool cryo_stock_core_per_task(const struct cryo_plan *plan);
 bool cryo_stock_needs_node_range(const struct cryo_request *asked);
 uint64_t cryo_stock_cpus(const struct cryo_plan *plan, uint32_t nodes, uint64_t gpus);
+uint32_t cryo_stock_nodes(const struct cryo_plan *plan);
 uint64_t cryo_stock_allocated(const struct cryo_plan *plan, uint64_t cpus);
 
 /* memory.c */
@@ -91,17 +130,24 @@ struct cryo_memory_need {
 };
 struct cryo_memory_need cryo_memory_need(const struct cryo_plan *plan, uint64_t cpus,
                                          uint64_t gpus);
+bool cryo_memory_is_all(const struct cryo_plan *plan);
+bool cryo_memory_stays_per_cpu(const struct cryo_plan *plan);
+bool cryo_memory_pins_cpus(const struct cryo_plan *plan, const struct cryo_memory_need *need);
 void cryo_memory_raise_to_type(const struct cryo_plan *plan, struct cryo_memory_need *need);
 bool cryo_memory_narrow(struct cryo_plan *plan, const struct cryo_memory_need *need);
 uint64_t cryo_memory_cpus(const struct cryo_plan *plan, const struct cryo_memory_need *need);
+bool cryo_memory_can_keep(const struct cryo_plan *plan, const struct cryo_memory_need *need,
+                          uint64_t cpus);
 void cryo_memory_keep(struct cryo_plan *plan, const struct cryo_memory_need *need,
-                      bool cpus_change);
+                      uint64_t cpus_before);
 
 /* cache.c: if it adds a RAM cache, the plan goes on from `raised`, which starts as a copy. */
 bool cryo_reserve_cache(struct cryo_plan *plan, struct cryo_request *raised);
+bool cryo_require_whole_cache(struct cryo_plan *plan);
 
-/* ratio.c: the CPUs for a threaded job that asked for `cpus`. It records the reason. */
+/* ratio.c: the CPUs for a job that asked for `cpus`, as one task or as many. They record why. */
 uint64_t cryo_ratio_cpus(struct cryo_plan *plan, uint64_t cpus);
+uint64_t cryo_ratio_task_cpus(struct cryo_plan *plan, uint64_t cpus, uint64_t tasks);
 
 /* refuse.c: each narrows the candidates, or refuses with the limit and the fix. */
 bool cryo_require_gpus(struct cryo_plan *plan);
@@ -110,9 +156,19 @@ bool cryo_require_memory(struct cryo_plan *plan, const struct cryo_memory_need *
 /* vram.c */
 bool cryo_require_vram(struct cryo_plan *plan);
 
+/* task_cpus.c: new CPUs per task, for a job that keeps its tasks. False if no node holds it. */
+bool cryo_resize_tasks(struct cryo_plan *plan, const struct cryo_memory_need *memory,
+                       bool may_cut_to_fit);
+
 /* threaded.c, ranked.c, route.c */
 bool cryo_shape_threaded(struct cryo_plan *plan);
 bool cryo_shape_ranked(struct cryo_plan *plan);
+bool cryo_require_ranked_gpus(struct cryo_plan *plan);
 void cryo_route_cpu_job(struct cryo_plan *plan);
+
+static inline bool cryo_shape(struct cryo_plan *plan)
+{
+    return cryo_keeps_tasks(plan) ? cryo_shape_ranked(plan) : cryo_shape_threaded(plan);
+}
 
 #endif

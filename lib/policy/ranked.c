@@ -1,4 +1,7 @@
-/* A ranked job keeps its task count. It is packed onto one node unless it means to span several. */
+/*
+ * A ranked or mixed job keeps its task count. It is kept on one node unless it means to span
+ * several; only a plain one is cut so that it fits.
+ */
 #include <inttypes.h>
 
 #include "policy/plan.h"
@@ -45,7 +48,7 @@ static bool holds_job(const struct cryo_candidate *candidate, const struct cryo_
 
 static bool span_nodes(struct cryo_plan *plan, const char *why)
 {
-    for (size_t i = 0; i < plan->candidate_count; i++)
+    for (size_t i = 0; i < plan->candidate_count && !cryo_is_mixed(plan); i++)
         if (!plan->candidates[i].rules->allow_multi_node)
             return cryo_plan_refuse(plan, CRYO_REFUSAL_FORBIDDEN,
                                     "%s, but partition %s allows cryo-EM jobs only one node; ask "
@@ -74,53 +77,21 @@ static bool refuse_tasks(struct cryo_plan *plan, const struct whole_job *job)
 static bool fits_one_node(struct cryo_plan *plan, const struct whole_job *job)
 {
     const struct cryo_request *asked = plan->asked;
+    const bool offers_more = asked->max_nodes > 1 || asked->required.count > 1;
 
     /* With a range of nodes and no -n, the task count follows the nodes that Slurm finds. */
     if (cryo_request_nodes(asked) > 1 || (asked->max_nodes > 1 && !asked->tasks) ||
+        (offers_more && cryo_is_mixed(plan)) || (asked->spreads && job->tasks > 1) ||
         plan->findings->step_nodes > 1)
         return span_nodes(plan, "asks for several nodes");
     if (!cryo_candidates_narrow(plan, holds_job, job))
-        return asked->max_nodes == 1
+        return asked->max_nodes == 1 && !cryo_is_mixed(plan)
                    ? refuse_tasks(plan, job)
                    : span_nodes(plan, "asks for more tasks or GPUs than one node holds");
     if (asked->max_nodes == 1)
         return cryo_require_memory(plan, &job->memory);
     return cryo_memory_narrow(plan, &job->memory) ||
            span_nodes(plan, "asks for more memory than one node holds");
-}
-
-static bool cpus_are_pinned(const struct cryo_plan *plan, const struct whole_job *job)
-{
-    const struct cryo_findings *findings = plan->findings;
-
-    /* Steps that run side by side need their CPUs, and would each claim all memory per node. */
-    return plan->asked->client_waits || findings->step_size_unknown ||
-           (findings->reads_per_gpu && plan->asked->cpus_per_gpu) || findings->steps_overlap ||
-           (job->memory.per_cpu && (findings->reads_mem_per_cpu || job->memory.uncertain));
-}
-
-/* Cuts each way of asking for CPUs only as far as it takes to fit `most`. Returns the new total. */
-static uint64_t cut_cpus(const struct cryo_plan *plan, const struct whole_job *job, uint32_t most,
-                         struct cryo_request *cut)
-{
-    const uint32_t unit =
-        cryo_stock_core_per_task(plan) ? cryo_candidates_limits(plan).core_cpus : 1;
-    const uint32_t per_task = (uint32_t)CRYO_MAX(most / unit / job->tasks * unit, 1);
-    const uint64_t gpus = cryo_gpus_total(&job->gpus);
-    const uint64_t task_gpus = cryo_gpus_total(&cut->gpus[CRYO_PER_TASK]);
-    const uint32_t per_gpu = (uint32_t)CRYO_MAX(most / CRYO_MAX(gpus, 1), 1);
-
-    if (cut->cpus_per_node <= cut->cpus_per_task) /* sbatch copies -c there */
-        cut->cpus_per_node = CRYO_MIN(cut->cpus_per_node, per_task);
-    cut->cpus_per_node = CRYO_MIN(cut->cpus_per_node, most);
-    cut->cpus_per_task = CRYO_MIN(cut->cpus_per_task, per_task);
-    cut->cpus_per_gpu = CRYO_MIN(cut->cpus_per_gpu, per_gpu);
-    if (cut->cpus_per_gpu && task_gpus && cut->cpus_per_task) /* Slurm checks that they agree */
-        cut->cpus_per_task = (uint32_t)(cut->cpus_per_gpu * task_gpus);
-
-    struct cryo_plan after = *plan;
-    after.asked = cut;
-    return cryo_stock_cpus(&after, 1, gpus);
 }
 
 static bool keep_cpus(struct cryo_plan *plan, uint32_t most)
@@ -132,26 +103,66 @@ static bool keep_cpus(struct cryo_plan *plan, uint32_t most)
     return plan->asked->max_nodes == 1 ? cryo_plan_keep(plan, "it %s", why) : span_nodes(plan, why);
 }
 
-static bool fit_cpus(struct cryo_plan *plan, const struct whole_job *job)
+/* On one node the job must have the memory of all the nodes that Slurm would have given it. */
+static bool pack_memory(struct cryo_plan *plan, struct cryo_memory_need *memory)
 {
-    const struct cryo_findings *findings = plan->findings;
-    const uint32_t most = cryo_candidates_limits(plan).most_cpus;
-    const uint64_t asked = plan->decision->cpus_asked;
-    struct cryo_request cut = *plan->given;
+    const uint32_t nodes = plan->decision->nodes_asked;
+    const bool is_all = cryo_memory_is_all(plan);
 
-    if (asked <= most)
+    if (nodes == 1 || memory->per_cpu ||
+        (plan->asked->memory.kind == CRYO_MEM_PER_GPU &&
+         !cryo_request_has_gpus_by_node(plan->asked)))
         return true;
+    if (memory->mb == 0)
+        return !is_all;
+    memory->mb = cryo_times(memory->mb - plan->cache_mb, nodes) + plan->cache_mb;
+    memory->restate = true;
+    return cryo_memory_narrow(plan, memory) && cryo_memory_can_keep(plan, memory, 1);
+}
 
-    const uint64_t cpus = cut_cpus(plan, job, most, &cut);
-    const uint32_t relied_per_task =
-        CRYO_MIN(findings->step_cpus_per_task, plan->asked->cpus_per_task);
-    if (cpus > most || cpus_are_pinned(plan, job) || cpus < CRYO_MIN(findings->step_cpus, asked) ||
-        cut.cpus_per_task < relied_per_task || cpus < cryo_memory_cpus(plan, &job->memory))
-        return keep_cpus(plan, most);
-    *plan->given = cut;
-    plan->decision->cpus_given = cpus;
-    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "to fit its ", cryo_show_count(job->tasks).text, " task",
-                  cryo_plural(job->tasks), " on one node");
+/* The site's minimum for its type, unless steps would each claim it or it would take more CPUs. */
+static void raise_memory(struct cryo_plan *plan, struct cryo_memory_need *memory)
+{
+    struct cryo_memory_need raised = *memory;
+
+    cryo_memory_raise_to_type(plan, &raised);
+    if (!plan->findings->steps_overlap &&
+        cryo_memory_cpus(plan, &raised) <= plan->decision->cpus_asked &&
+        cryo_memory_narrow(plan, &raised))
+        *memory = raised;
+}
+
+/* Whether Slurm itself would never run it, for the CPUs that it wants on one node. */
+static bool exceeds_every_node(const struct cryo_plan *plan)
+{
+    return cryo_request_is_one_node(plan->asked) && !plan->only_up &&
+           cryo_plan_sees_every_node(plan) &&
+           plan->decision->cpus_asked > cryo_candidates_sizes(plan).most_cpus;
+}
+
+static bool pack(struct cryo_plan *plan, struct whole_job *job)
+{
+    struct cryo_decision *decision = plan->decision;
+    const bool may_cut_to_fit = !cryo_is_mixed(plan) || exceeds_every_node(plan);
+
+    plan->gpus = job->gpus;
+    for (size_t i = 0; i < plan->candidate_count; i++)
+        plan->candidates[i].cpus =
+            cryo_candidate_reach(&plan->candidates[i], plan->asked, &job->gpus);
+    if (cryo_stock_needs_node_range(plan->asked))
+        return cryo_plan_keep(plan, "Slurm may refuse --gpus with its --mincpus on one node");
+    if (job->memory.restate)
+        return cryo_plan_keep(plan, "MaxMemPerCPU will raise its CPUs");
+    decision->nodes_asked = cryo_stock_nodes(plan);
+    if (!pack_memory(plan, &job->memory))
+        return span_nodes(plan, "asks for more memory in all than one node holds");
+    raise_memory(plan, &job->memory);
+    if (!cryo_resize_tasks(plan, &job->memory, may_cut_to_fit))
+        return keep_cpus(plan, cryo_candidates_sizes(plan).most_cpus);
+    cryo_memory_keep(plan, &job->memory, decision->cpus_asked);
+    /* Without GPUs, nothing is stranded if Slurm spreads its tasks. */
+    if (plan->gpus.kinds || job->memory.restate || decision->cpus_given != decision->cpus_asked)
+        cryo_plan_one_node(plan, "it fits on one");
     return true;
 }
 
@@ -165,11 +176,25 @@ static void note_share(struct cryo_plan *plan, uint64_t gpus)
 
         largest = CRYO_MAX(largest, share);
     }
-    if (cpus > largest && !cryo_stock_exclusive(plan))
+    if (gpus && cpus > largest && !cryo_stock_exclusive(plan) && !cryo_memory_is_all(plan))
         cryo_plan_note(plan, "its %" PRIu64 " CPUs are over the share of %u for %" PRIu64 " GPU%s",
                        cpus, largest, gpus, cryo_plural(gpus));
-    if (plan->options->cpus_per_gpu)
-        cryo_plan_note(plan, "--cryo-cpus-per-gpu does not apply to a job with ranks");
+}
+
+/* Refuses GPUs that Slurm could not give on any number of nodes, and sees to --cryo-min-vram. */
+bool cryo_require_ranked_gpus(struct cryo_plan *plan)
+{
+    struct cryo_gpus whole;
+
+    gpus_on_every_node(plan->asked, &plan->gpus);
+    if (!cryo_require_gpus(plan))
+        return false;
+    /* A GPU type is chosen for the node that would hold the whole job, if there is one. */
+    cryo_request_gpus_on(plan->asked, cryo_request_nodes(plan->asked), &whole);
+    for (size_t i = 0; i < plan->candidate_count; i++)
+        if (cryo_shape_holds(plan->candidates[i].shape, &whole))
+            plan->gpus = whole;
+    return cryo_require_gpus(plan) && cryo_require_vram(plan);
 }
 
 bool cryo_shape_ranked(struct cryo_plan *plan)
@@ -179,43 +204,22 @@ bool cryo_shape_ranked(struct cryo_plan *plan)
     const uint32_t nodes = cryo_request_nodes(asked);
     struct whole_job job = {.tasks = cryo_request_tasks_on(asked, 1)};
 
-    gpus_on_every_node(asked, &plan->gpus);
-    if (!cryo_require_gpus(plan))
-        return false;
-    /* A GPU type is chosen for the node that would hold the whole job, if there is one. */
-    cryo_request_gpus_on(asked, nodes, &job.gpus);
-    for (size_t i = 0; i < plan->candidate_count; i++)
-        if (cryo_shape_holds(plan->candidates[i].shape, &job.gpus))
-            plan->gpus = job.gpus;
-    if (!cryo_require_gpus(plan) || !cryo_require_vram(plan))
+    if (!cryo_require_ranked_gpus(plan))
         return false;
     cryo_request_gpus_on(plan->given, nodes, &job.gpus);
 
     const uint64_t gpus = cryo_gpus_total(&job.gpus);
     const uint64_t cpus = cryo_stock_cpus(plan, nodes, gpus);
     decision->cpus_given = decision->cpus_asked = cryo_times(cpus, nodes);
-    if (gpus == 0)
+    if (gpus == 0 && decision->ranked)
         return cryo_plan_keep(plan, "it has ranks and no GPUs");
     if (asked->overcommit) /* on exactly one node, Slurm would want a CPU for each task after all */
-        return cryo_plan_keep(plan, "it has ranks and overcommits its CPUs");
+        return cryo_plan_keep(plan, "it keeps its tasks and overcommits its CPUs");
     job.memory = cryo_memory_need(plan, cpus, gpus);
     if (asked->memory.kind == CRYO_MEM_PER_NODE && !cryo_require_memory(plan, &job.memory))
         return false;
-    if (!fits_one_node(plan, &job))
+    if (!fits_one_node(plan, &job) || !pack(plan, &job))
         return false;
-
-    for (size_t i = 0; i < plan->candidate_count; i++)
-        plan->candidates[i].cpus = cryo_candidate_reach(&plan->candidates[i], asked, &job.gpus);
-    if (cryo_stock_needs_node_range(asked))
-        return cryo_plan_keep(plan, "Slurm may refuse --gpus with its --mincpus on one node");
-    if (job.memory.restate)
-        return cryo_plan_keep(plan, "MaxMemPerCPU will raise its CPUs");
-    if (!plan->findings->steps_overlap)
-        cryo_memory_raise_to_type(plan, &job.memory);
-    if (!cryo_memory_narrow(plan, &job.memory) || !fit_cpus(plan, &job))
-        return false;
-    cryo_memory_keep(plan, &job.memory, decision->cpus_given != decision->cpus_asked);
-    cryo_plan_one_node(plan, "it fits on one");
     note_share(plan, gpus);
     return true;
 }

@@ -1,4 +1,4 @@
-/* How many CPUs a threaded job should have: the floor, the ceiling, and what overrides them. */
+/* How many CPUs a job should have: the floor, the ceiling, and what overrides them. */
 #include "policy/plan.h"
 
 static uint64_t floor_of(const struct cryo_plan *plan, uint64_t gpus)
@@ -53,26 +53,97 @@ static uint64_t ceiling_of(const struct cryo_plan *plan, uint64_t gpus, uint64_t
     return any_limited && reaching != UINT64_MAX ? reaching : smallest;
 }
 
-static uint64_t between_floor_and_ceiling(struct cryo_plan *plan, uint64_t cpus, uint64_t gpus)
+/* MaxCPUsPerNode is for all of a partition's jobs on a node, so each has only its part. */
+static uint64_t partition_share(const struct cryo_plan *plan, uint64_t gpus)
 {
-    const uint64_t floor = floor_of(plan, gpus);
-    const uint64_t ceiling = ceiling_of(plan, gpus, floor);
-    const uint64_t share = smallest_share(plan, gpus);
-    const uint64_t raised = CRYO_MIN(floor, share);
+    uint64_t smallest = UINT64_MAX;
 
-    if (cpus < floor && floor <= share) {
-        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the floor of ", cryo_show_count(floor / gpus).text,
-                      " per GPU");
-        return raised;
+    for (size_t i = 0; i < plan->candidate_count; i++) {
+        struct cryo_candidate limited = plan->candidates[i];
+        const uint32_t allowed = limited.partition->max_cpus_per_node;
+
+        if (!allowed || allowed >= limited.shape->cpus)
+            continue;
+        limited.node_cpus = allowed / limited.shape->threads * limited.core_cpus;
+
+        const uint64_t share = cryo_candidate_share(&limited, gpus);
+        smallest = CRYO_MIN(smallest, share);
     }
-    if (cpus >= raised && cpus <= ceiling)
-        return cpus;
+    return smallest;
+}
+
+/* A raise stops where it would let fewer jobs run. */
+static uint64_t raise_toward(struct cryo_plan *plan, uint64_t cpus, uint64_t wanted)
+{
+    const uint64_t gpus = cryo_gpus_total(&plan->gpus);
+    const uint64_t allowed = gpus ? partition_share(plan, gpus) : cpus;
+
+    if (wanted > cpus && wanted > allowed && partition_share(plan, 1) != UINT64_MAX) {
+        wanted = CRYO_MAX(allowed, cpus);
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "its part of MaxCPUsPerNode");
+    }
+    if (wanted <= cpus || gpus == 0)
+        return wanted;
+
+    const uint64_t free = cryo_free_cpus(plan, cpus, wanted);
+    if (free < wanted)
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "what is free beside the free GPUs");
+    if (free == cpus)
+        cryo_plan_note(plan, "not raised, because too few CPUs are free beside the free GPUs");
+    return free;
+}
+
+static void say_share(struct cryo_plan *plan, uint64_t gpus)
+{
     cryo_plan_why(plan, CRYO_ASPECT_CPUS,
                   plan->rules->ceiling == CRYO_RATIO_SHARE || plan->rules->ceiling == CRYO_RATIO_OFF
                       ? "a node's share for "
                       : "the site's ceiling for ",
                   cryo_show_count(gpus).text, " GPU", cryo_plural(gpus));
-    return cpus < raised ? raised : ceiling;
+}
+
+/* A raise to `least`, or as near as the smallest share. The caller has said why. */
+static uint64_t raise_within_share(struct cryo_plan *plan, uint64_t cpus, uint64_t least)
+{
+    const uint64_t gpus = cryo_gpus_total(&plan->gpus);
+    const uint64_t share = smallest_share(plan, gpus);
+
+    if (least > share)
+        say_share(plan, gpus);
+    return raise_toward(plan, cpus, CRYO_MAX(cpus, CRYO_MIN(least, share)));
+}
+
+static uint64_t raise_to_floor(struct cryo_plan *plan, uint64_t cpus, uint64_t tasks)
+{
+    const uint64_t gpus = cryo_gpus_total(&plan->gpus);
+    const uint64_t floor = floor_of(plan, gpus);
+
+    if (cpus >= floor)
+        return cpus;
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the floor of ", cryo_show_count(floor / gpus).text,
+                  " per GPU");
+    return raise_within_share(plan, cpus, cryo_round_up(floor, tasks));
+}
+
+/* Sets *cpus and returns true if they were over the ceiling. */
+static bool cut_to_ceiling(struct cryo_plan *plan, uint64_t *cpus)
+{
+    const uint64_t gpus = cryo_gpus_total(&plan->gpus);
+    const uint64_t ceiling = ceiling_of(plan, gpus, floor_of(plan, gpus));
+
+    if (*cpus <= ceiling || cryo_memory_is_all(plan))
+        return false;
+    say_share(plan, gpus);
+    *cpus = ceiling;
+    return true;
+}
+
+static bool site_chose_ceiling(const struct cryo_plan *plan)
+{
+    for (size_t i = 0; i < plan->candidate_count; i++)
+        if (plan->candidates[i].rules->ceiling == CRYO_RATIO_SHARE)
+            return false;
+    return true;
 }
 
 static uint64_t own_ratio(struct cryo_plan *plan, uint64_t gpus)
@@ -91,22 +162,49 @@ static uint64_t own_ratio(struct cryo_plan *plan, uint64_t gpus)
     return ratio * gpus;
 }
 
-uint64_t cryo_ratio_cpus(struct cryo_plan *plan, uint64_t cpus)
+/* Sets *cpus and returns true if an exact ratio applies, or none at all. */
+static bool takes_exact_ratio(struct cryo_plan *plan, uint64_t *cpus)
 {
     const uint64_t gpus = cryo_gpus_total(&plan->gpus);
     const struct cryo_job_type *type = cryo_plan_job_type(plan);
     const uint64_t for_type = !type ? 0 : gpus ? type->cpus_per_gpu * gpus : type->cpus;
+    uint64_t exact = *cpus;
 
     if (cryo_stock_exclusive(plan) || plan->asked->overcommit)
-        return cpus;
-    if (gpus && plan->options->cpus_per_gpu)
-        return own_ratio(plan, gpus);
-    if (for_type) {
+        return true;
+    if (gpus && plan->options->cpus_per_gpu) {
+        exact = own_ratio(plan, gpus);
+    } else if (for_type) {
         /* Raising never rules out a node. */
-        const uint64_t fewest = cryo_candidates_limits(plan).fewest_cpus;
+        const uint64_t fewest = cryo_candidates_sizes(plan).fewest_cpus;
 
         cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the site's setting for ", type->name);
-        return CRYO_MIN(for_type, CRYO_MAX(cpus, fewest));
+        exact = raise_toward(plan, *cpus, CRYO_MIN(for_type, CRYO_MAX(*cpus, fewest)));
+    } else if (gpus) {
+        return false;
     }
-    return gpus ? between_floor_and_ceiling(plan, cpus, gpus) : cpus;
+    if (exact > *cpus || !cryo_memory_is_all(plan))
+        *cpus = exact;
+    return true;
+}
+
+uint64_t cryo_ratio_cpus(struct cryo_plan *plan, uint64_t cpus)
+{
+    if (takes_exact_ratio(plan, &cpus) || cut_to_ceiling(plan, &cpus))
+        return cpus;
+    return raise_to_floor(plan, cpus, 1);
+}
+
+/* The share alone never cuts a job that keeps its tasks. */
+uint64_t cryo_ratio_task_cpus(struct cryo_plan *plan, uint64_t cpus, uint64_t tasks)
+{
+    const uint64_t threads = plan->decision->ranked ? plan->findings->threads : 0;
+
+    if (takes_exact_ratio(plan, &cpus) || (site_chose_ceiling(plan) && cut_to_ceiling(plan, &cpus)))
+        return cpus;
+    if (threads == 0 || floor_of(plan, 1) == CRYO_RATIO_OFF)
+        return raise_to_floor(plan, cpus, tasks);
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "for ", cryo_show_count(threads).text, " thread",
+                  cryo_plural(threads), " in each task");
+    return raise_within_share(plan, cpus, cryo_times(threads, tasks));
 }

@@ -1,61 +1,75 @@
+/* Putting a decision into words. */
 #include "policy/record.h"
 
-static void describe_nodes(const struct cryo_request *request, char *text, size_t size)
-{
-    const uint32_t nodes = cryo_request_nodes(request);
+/* A request, with the nodes and CPUs that it comes to. */
+struct side {
+    const struct cryo_request *request;
+    uint32_t nodes;
+    uint64_t cpus;
+};
 
-    cryo_join(text, size, cryo_show_count(nodes).text);
-    if (request->max_nodes > nodes)
+static void describe_nodes(struct side side, char *text, size_t size)
+{
+    const struct cryo_request *request = side.request;
+
+    cryo_join(text, size, cryo_show_count(side.nodes).text);
+    if (request->max_nodes > side.nodes)
         cryo_join(text, size, "-", cryo_show_count(request->max_nodes).text);
-    else if (request->max_nodes == 0)
+    else if (request->max_nodes == 0 && !cryo_request_is_one_node(request))
         cryo_join(text, size, " or more");
     if (request->required.count == 1)
         cryo_join(text, size, " with ", request->required.names[0]);
 }
 
-static void describe_gpus(const struct cryo_request *request, char *text, size_t size)
+static void describe_gpus(struct side side, char *text, size_t size)
 {
     struct cryo_gpus gpus;
 
-    cryo_request_all_gpus(request, &gpus);
+    cryo_request_gpus_on(side.request, 1, &gpus);
+    if (side.nodes > 1 && cryo_request_has_gpus_by_node(side.request))
+        cryo_join(text, size, cryo_show_count(side.nodes).text, " x ");
     cryo_gpus_append(text, size, &gpus, "", ':');
     if (gpus.kinds == 0)
         cryo_join(text, size, "0");
 }
 
-static void describe_memory(struct cryo_memory memory, char *text, size_t size)
+static void describe_memory(struct side side, char *text, size_t size)
 {
     static const char *const per[] = {
         [CRYO_MEM_PER_NODE] = "", [CRYO_MEM_PER_CPU] = " per CPU", [CRYO_MEM_PER_GPU] = " per GPU"};
+    const struct cryo_memory memory = side.request->memory;
 
+    if (side.nodes > 1 && memory.kind == CRYO_MEM_PER_NODE)
+        cryo_join(text, size, cryo_show_count(side.nodes).text, " x ");
     if (memory.kind == CRYO_MEM_DEFAULT || memory.mb == 0)
         cryo_join(text, size, memory.kind == CRYO_MEM_DEFAULT ? "default" : "all");
     else
         cryo_join(text, size, cryo_show_size(memory.mb).text, per[memory.kind]);
 }
 
-static void describe(const struct cryo_request *request, uint64_t cpus, enum cryo_aspect aspect,
-                     char *text, size_t size)
+static void describe(struct side side, enum cryo_aspect aspect, char *text, size_t size)
 {
+    const struct cryo_request *request = side.request;
+
     *text = '\0';
     switch (aspect) {
     case CRYO_ASPECT_PARTITION:
         cryo_join(text, size, request->partitions ? request->partitions : "default");
         break;
     case CRYO_ASPECT_NODES:
-        describe_nodes(request, text, size);
+        describe_nodes(side, text, size);
         break;
     case CRYO_ASPECT_TASKS:
         cryo_join(text, size, cryo_show_count(cryo_request_tasks(request)).text);
         break;
     case CRYO_ASPECT_CPUS:
-        cryo_join(text, size, cryo_show_count(cpus).text);
+        cryo_join(text, size, cryo_show_count(side.cpus).text);
         break;
     case CRYO_ASPECT_GPUS:
-        describe_gpus(request, text, size);
+        describe_gpus(side, text, size);
         break;
     default:
-        describe_memory(request->memory, text, size);
+        describe_memory(side, text, size);
         break;
     }
     cryo_make_printable(text);
@@ -66,14 +80,18 @@ void cryo_record_line(const struct cryo_request *asked, const struct cryo_decisi
 {
     static const char *const names[CRYO_ASPECT_COUNT] = {"partition", "nodes", "tasks",
                                                          "cpus",      "gpus",  "memory"};
+    const struct side before = {asked, decision->nodes_asked, decision->cpus_asked};
+    const struct side after = {&decision->given, decision->given.max_nodes == 1 ? 1 : before.nodes,
+                               decision->cpus_given};
 
     line->name = names[aspect];
-    describe(asked, decision->cpus_asked, aspect, line->asked, sizeof line->asked);
-    describe(&decision->given, decision->cpus_given, aspect, line->given, sizeof line->given);
+    describe(before, aspect, line->asked, sizeof line->asked);
+    describe(after, aspect, line->given, sizeof line->given);
     line->why = strcmp(line->asked, line->given) != 0 ? decision->why[aspect] : "";
 }
 
-static void add_changes(const struct cryo_request *asked, const struct cryo_decision *decision,
+/* Appends each change to text, and returns whether there was one. */
+static bool add_changes(const struct cryo_request *asked, const struct cryo_decision *decision,
                         char *text)
 {
     const char *separator = "";
@@ -90,31 +108,35 @@ static void add_changes(const struct cryo_request *asked, const struct cryo_deci
                   " (", line.why, ")");
         separator = "; ";
     }
-    if (decision->note[0])
-        cryo_join(text, CRYO_RECORD_SIZE, separator, decision->note);
-    else if (!*separator)
-        cryo_join(text, CRYO_RECORD_SIZE, "kept as asked");
+    return *separator;
 }
 
-void cryo_record(const struct cryo_request *asked, const struct cryo_decision *decision,
+bool cryo_record(const struct cryo_request *asked, const struct cryo_decision *decision,
                  char text[CRYO_RECORD_SIZE])
 {
-    const bool would = decision->audit && decision->outcome > CRYO_KEPT;
+    const bool is_refused = decision->outcome == CRYO_REFUSED;
 
     cryo_copy(text, CRYO_RECORD_SIZE, "cryo: ");
-    if (would)
+    if (decision->audit && decision->outcome > CRYO_KEPT)
         cryo_join(text, CRYO_RECORD_SIZE, "audit, would have ",
-                  decision->outcome == CRYO_SHAPED ? "shaped: " : "refused: ");
+                  is_refused ? "refused: " : "shaped: ");
     if (decision->profile)
-        cryo_join(text, CRYO_RECORD_SIZE, decision->profile->name,
-                  decision->outcome == CRYO_REFUSED ? " job " : ": ");
-
-    if (decision->outcome == CRYO_SHAPED)
-        add_changes(asked, decision, text);
-    else if (decision->outcome == CRYO_REFUSED)
+        cryo_join(text, CRYO_RECORD_SIZE, decision->profile->name, is_refused ? " job " : ": ");
+    else if (decision->outcome > CRYO_KEPT && !cryo_after(decision->note, "--"))
+        cryo_join(text, CRYO_RECORD_SIZE, CRYO_OTHER_JOB, is_refused ? " " : ": ");
+    if (is_refused) {
         cryo_join(text, CRYO_RECORD_SIZE, decision->note);
-    else
+        return true;
+    }
+
+    const bool has_changes = decision->outcome == CRYO_SHAPED && add_changes(asked, decision, text);
+    if (!has_changes && !decision->exclude)
+        cryo_join(text, CRYO_RECORD_SIZE, decision->profile ? "kept as asked" : CRYO_LEFT_TO_SLURM);
+    if (decision->note[0])
         cryo_join(text, CRYO_RECORD_SIZE,
-                  decision->outcome == CRYO_KEPT ? "kept as asked" : "left to Slurm",
-                  decision->note[0] ? ": " : "", decision->note);
+                  has_changes         ? "; "
+                  : decision->exclude ? ""
+                                      : ": ",
+                  decision->note);
+    return has_changes || decision->exclude;
 }

@@ -70,7 +70,8 @@ static uint64_t most_of_type(const struct cryo_plan *plan, const char *type)
 
 static bool refuse_kind(struct cryo_plan *plan, const struct cryo_gpu_kind *kind, uint64_t most)
 {
-    const char *setting = plan->decision->profile->gpu_setting;
+    const struct cryo_profile *profile = plan->decision->profile;
+    const char *setting = profile ? profile->gpu_setting : NULL;
     const struct phrase types = types_on_offer(plan);
     struct phrase asks = {""};
 

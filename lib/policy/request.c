@@ -49,6 +49,19 @@ uint32_t cryo_request_tasks(const struct cryo_request *request)
     return at_least_one(nodes * CRYO_MAX(request->tasks_per_node, 1));
 }
 
+bool cryo_request_is_one_node(const struct cryo_request *request)
+{
+    if (request->max_nodes || request->tasks || cryo_request_nodes(request) > 1)
+        return request->max_nodes == 1 || request->tasks == 1;
+    return cryo_request_tasks(request) == 1 && cryo_gpus_total(&request->gpus[CRYO_PER_JOB]) <= 1;
+}
+
+bool cryo_request_has_gpus_by_node(const struct cryo_request *request)
+{
+    return request->gpus[CRYO_PER_NODE].kinds ||
+           (request->gpus[CRYO_PER_SOCKET].kinds && !request->gpus[CRYO_PER_JOB].kinds);
+}
+
 uint64_t cryo_request_task_cpus(const struct cryo_request *request)
 {
     return (uint64_t)cryo_request_tasks(request) * CRYO_MAX(request->cpus_per_task, 1);
@@ -88,10 +101,7 @@ void cryo_request_gpus_on(const struct cryo_request *request, uint32_t nodes,
 
 void cryo_request_all_gpus(const struct cryo_request *request, struct cryo_gpus *gpus)
 {
-    const bool by_node =
-        request->gpus[CRYO_PER_NODE].kinds ||
-        (request->gpus[CRYO_PER_SOCKET].kinds && !request->gpus[CRYO_PER_JOB].kinds);
-    const uint32_t nodes = by_node ? cryo_request_nodes(request) : 1;
+    const uint32_t nodes = cryo_request_has_gpus_by_node(request) ? cryo_request_nodes(request) : 1;
 
     cryo_request_gpus_on(request, nodes, gpus);
     cryo_gpus_scale(gpus, nodes, 1);

@@ -41,8 +41,9 @@ struct cryo_request {
     const char *gres; /* as typed for each node; only what is not a GPU is read from it */
     const char *account;
     const char *qos;
-    bool has_reservation;
+    const char *reservation;
     bool has_preference; /* --prefer */
+    bool spreads;        /* --spread-job */
     uint64_t tmp_mb;
     uint32_t minutes;
     struct cryo_hosts required;
@@ -75,6 +76,12 @@ void cryo_request_read_tres(struct cryo_request *request, const char *const tres
 /* The fewest nodes, and the tasks, that the request implies. Both are at least 1. */
 uint32_t cryo_request_nodes(const struct cryo_request *request);
 uint32_t cryo_request_tasks(const struct cryo_request *request);
+
+/* Whether Slurm could give it nothing but one node. */
+bool cryo_request_is_one_node(const struct cryo_request *request);
+
+/* Whether more nodes would bring it more GPUs. */
+bool cryo_request_has_gpus_by_node(const struct cryo_request *request);
 
 /* Tasks times CPUs per task. */
 uint64_t cryo_request_task_cpus(const struct cryo_request *request);

@@ -43,21 +43,36 @@ uint64_t cryo_stock_cpus(const struct cryo_plan *plan, uint32_t nodes, uint64_t 
     uint64_t per_task = CRYO_MAX(asked->cpus_per_task, 1);
 
     if (tasks > 1 && cryo_stock_core_per_task(plan))
-        per_task = cryo_round_up(per_task, cryo_candidates_limits(plan).core_cpus);
+        per_task = cryo_round_up(per_task, cryo_candidates_sizes(plan).core_cpus);
 
     const uint64_t for_gpus = cryo_times(per_gpu, gpus);
     const uint64_t least = CRYO_MAX(for_gpus, asked->cpus_per_node);
     return CRYO_MAX(tasks * per_task, least);
 }
 
+/* The fewest nodes that hold its tasks. No task straddles two. */
+uint32_t cryo_stock_nodes(const struct cryo_plan *plan)
+{
+    const struct cryo_request *asked = plan->asked;
+    const struct cryo_sizes sizes = cryo_candidates_sizes(plan);
+    const uint64_t unit = cryo_stock_core_per_task(plan) ? sizes.core_cpus : 1;
+    const uint64_t per_node =
+        sizes.most_cpus / cryo_round_up(CRYO_MAX(asked->cpus_per_task, 1), unit);
+    const uint64_t by_cpus =
+        per_node && !asked->overcommit ? cryo_div_up(cryo_request_tasks(asked), per_node) : 1;
+    const uint64_t allowed = asked->max_nodes ? CRYO_MIN(by_cpus, asked->max_nodes) : by_cpus;
+
+    return (uint32_t)CRYO_MAX(allowed, cryo_request_nodes(asked));
+}
+
 /* Slurm hands out whole cores, sockets or nodes, and counts memory per CPU on all of them. */
 uint64_t cryo_stock_allocated(const struct cryo_plan *plan, uint64_t cpus)
 {
-    const struct cryo_limits limits = cryo_candidates_limits(plan);
-    uint32_t unit = limits.core_cpus;
+    const struct cryo_sizes sizes = cryo_candidates_sizes(plan);
+    uint32_t unit = sizes.core_cpus;
 
     if (cryo_stock_exclusive(plan))
-        unit = limits.most_cpus;
+        unit = sizes.most_cpus;
     else if (plan->site->cluster->whole_sockets)
         for (size_t i = 0; i < plan->candidate_count; i++)
             unit =

@@ -13,10 +13,10 @@ struct part {
 /* Memory per CPU that one node cannot hold shrinks to the node's; any other kind is refused. */
 static bool fit_memory(struct cryo_plan *plan, struct cryo_memory_need *memory)
 {
-    const uint64_t most_mb = cryo_candidates_limits(plan).most_mem_mb;
+    const uint64_t most_mb = cryo_candidates_sizes(plan).most_mem_mb;
 
     if (memory->per_cpu && memory->mb > most_mb) {
-        if (plan->asked->client_waits || plan->findings->reads_mem_per_cpu)
+        if (plan->asked->client_waits || cryo_memory_stays_per_cpu(plan))
             return cryo_plan_keep(plan, "its steps rely on more memory than one node has");
         memory->mb = most_mb;
         memory->restate = true;
@@ -49,64 +49,126 @@ static void raise_to(struct cryo_plan *plan, uint64_t *cpus, uint64_t least, con
     cryo_plan_why(plan, CRYO_ASPECT_CPUS, why);
 }
 
-/* The ratio's CPUs, within a node, but never under a count that the job relies on. */
+/* With --cpus-per-gpu the count is a multiple of the GPUs: the one below, if that is enough. */
+static uint64_t whole_per_gpu(const struct cryo_plan *plan, const struct part *part, uint64_t cpus)
+{
+    const uint64_t below = cpus - cpus % part->gpus;
+    const uint64_t needs[] = {part->gpus, CRYO_MIN(plan->findings->threads, part->cpus),
+                              cpus_for_steps(plan), cryo_memory_cpus(plan, &part->memory),
+                              cryo_bounds_least_cpus(plan)};
+
+    for (size_t i = 0; i < CRYO_COUNT(needs); i++)
+        if (below < CRYO_MIN(needs[i], cpus))
+            return cryo_round_up(cpus, part->gpus);
+    return below;
+}
+
+/* The ratio's CPUs, within a node and its limits, but never under a count that it relies on. */
 static uint64_t choose_cpus(struct cryo_plan *plan, const struct part *part, uint64_t most)
 {
-    if (plan->asked->client_waits ||
-        (part->memory.per_cpu && (plan->findings->reads_mem_per_cpu || part->memory.uncertain)))
+    if (plan->asked->client_waits || plan->freedom != CRYO_MAY_RESIZE ||
+        cryo_memory_pins_cpus(plan, &part->memory))
         return part->cpus;
 
     const uint64_t threads = CRYO_MIN(plan->findings->threads, part->cpus);
-    uint64_t cpus = cryo_ratio_cpus(plan, part->cpus);
+    uint64_t cpus = cryo_bounds_cpus(plan, cryo_ratio_cpus(plan, part->cpus));
 
     raise_to(plan, &cpus, threads, "the threads that it starts");
     if (plan->asked->gpus[CRYO_PER_SOCKET].kinds)
         raise_to(plan, &cpus,
-                 (uint64_t)plan->asked->sockets_per_node * cryo_candidates_limits(plan).core_cpus,
+                 (uint64_t)plan->asked->sockets_per_node * cryo_candidates_sizes(plan).core_cpus,
                  "a core on each of its sockets");
+    if (plan->asked->cpus_per_gpu && part->gpus)
+        most -= most > part->gpus ? most % part->gpus : 0;
     if (cpus > most) {
         cpus = most;
         cryo_plan_why(plan, CRYO_ASPECT_CPUS, "all that it can have on a node");
     }
     raise_to(plan, &cpus, cryo_memory_cpus(plan, &part->memory), "MaxMemPerCPU");
     raise_to(plan, &cpus, cpus_for_steps(plan), "what its srun asks for");
-    return cpus;
+    if (plan->asked->cpus_per_gpu && part->gpus)
+        cpus = whole_per_gpu(plan, part, cpus);
+    return cryo_memory_can_keep(plan, &part->memory, cpus) ? cpus : part->cpus;
 }
 
+/* Each way of asking for GPUs stays, so that its variable does. */
 static void fold_gpus(struct cryo_plan *plan)
 {
     struct cryo_gpus *scopes = plan->given->gpus;
 
-    scopes[CRYO_PER_TASK].kinds = 0;
+    if (scopes[CRYO_PER_TASK].kinds)
+        scopes[CRYO_PER_TASK] = plan->gpus;
     if (scopes[CRYO_PER_JOB].kinds)
         scopes[CRYO_PER_JOB] = plan->gpus;
-    else if (!scopes[CRYO_PER_SOCKET].kinds)
-        scopes[CRYO_PER_NODE] = plan->gpus;
-    if (cryo_request_nodes(plan->asked) > 1)
-        cryo_plan_why(plan, CRYO_ASPECT_GPUS, "one node's part");
 }
 
 /* The fold: tasks become threads. */
-static void fold(struct cryo_plan *plan, uint32_t cpus)
+static void fold(struct cryo_plan *plan, const struct part *part, uint32_t cpus)
 {
-    const struct cryo_findings *findings = plan->findings;
-    const bool steps_divide = cryo_steps_divide(findings);
     struct cryo_request *given = plan->given;
+    const bool is_per_gpu = given->cpus_per_gpu && part->gpus;
 
     given->tasks = 1;
-    given->tasks_per_node = given->tasks_per_node && !steps_divide && findings->step_tasks <= 1;
-    given->tasks_per_socket = given->tasks_per_gpu = 0;
+    given->tasks_per_node = given->tasks_per_node != 0;
+    given->tasks_per_gpu = given->tasks_per_gpu != 0;
+    given->tasks_per_socket = 0; /* which would keep the task's CPUs on one socket */
     /* From Slurm 23.11 a step inherits -c, which an `srun -n4` would then need four times. */
-    plan->decision->hides_cpus = steps_divide && !given->cpus_per_task;
-    given->cpus_per_node = given->cpus_per_task = cpus;
-    given->cpus_per_gpu = 0;
+    plan->decision->hides_cpus = cryo_steps_divide(plan->findings) && !given->cpus_per_task;
+    given->cpus_per_gpu = is_per_gpu ? cpus / (uint32_t)part->gpus : 0;
+    given->cpus_per_task = is_per_gpu && !given->cpus_per_task ? 0 : cpus;
+    given->cpus_per_node = given->cpus_per_task;
     cryo_plan_why(plan, CRYO_ASPECT_TASKS, "one process");
     fold_gpus(plan);
 }
 
-static bool asks_per_gpu(const struct cryo_request *request)
+/* A lane that reads its task count keeps it, cut only to fit. Returns its CPUs. */
+static uint64_t keep_task_count(struct cryo_plan *plan, const struct part *part, uint64_t cpus,
+                                uint64_t most)
 {
-    return request->cpus_per_gpu || request->tasks_per_gpu || request->gpus[CRYO_PER_TASK].kinds;
+    const struct cryo_request *asked = plan->asked;
+    struct cryo_request *given = plan->given;
+    const uint64_t unit =
+        cryo_stock_core_per_task(plan) ? cryo_candidates_sizes(plan).core_cpus : 1;
+    const uint64_t tasks = CRYO_MIN(cryo_request_tasks(asked), CRYO_MAX(most / unit, 1));
+    const uint64_t per_task = CRYO_MAX(CRYO_MIN(CRYO_MAX(cpus, part->cpus), most) / tasks, 1);
+
+    given->tasks = (uint32_t)tasks;
+    given->tasks_per_node = asked->tasks_per_node ? given->tasks : 0;
+    if (per_task > 1 || asked->cpus_per_task)
+        given->cpus_per_task = (uint32_t)(per_task > unit ? per_task - per_task % unit : per_task);
+    given->cpus_per_node = given->cpus_per_task;
+    plan->decision->hides_cpus = cryo_steps_divide(plan->findings) && !asked->cpus_per_task;
+    fold_gpus(plan);
+    cryo_plan_why(plan, CRYO_ASPECT_TASKS, "all that fit on a node");
+    if (cpus <= part->cpus)
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "its tasks, on one node");
+    cryo_plan_note(plan, "its tasks are not folded, because its script reads their number");
+
+    struct cryo_plan after = *plan;
+    after.asked = given;
+    return cryo_stock_cpus(&after, 1, part->gpus);
+}
+
+/* Rewrites the request for `cpus`, and returns the CPUs that it then has. */
+static uint64_t reshape(struct cryo_plan *plan, const struct part *part, uint64_t cpus,
+                        uint64_t most)
+{
+    const struct cryo_request *asked = plan->asked;
+    /* Slurm often gives one task less than its --mincpus, so that too is restated as -c. */
+    const bool is_folded = cryo_request_tasks_on(asked, 1) == 1 && asked->max_nodes <= 1 &&
+                           asked->cpus_per_node <= CRYO_MAX(asked->cpus_per_task, 1);
+
+    if (asked->client_waits) {
+        if (cryo_request_tasks(asked) > 1)
+            cryo_plan_note(plan, "srun or salloc keeps its own task count, but it needs only one");
+    } else if (plan->findings->reads_task_count && cryo_request_tasks(asked) > 1) {
+        return keep_task_count(plan, part, cpus, most);
+    } else if (!is_folded || cpus != part->cpus) {
+        fold(plan, part, (uint32_t)cpus);
+    } else if (asked->cpus_per_task) {
+        plan->given->tasks = 1; /* or srun would start a copy for every -c CPUs on a whole node */
+    }
+    return cpus;
 }
 
 bool cryo_shape_threaded(struct cryo_plan *plan)
@@ -136,29 +198,18 @@ bool cryo_shape_threaded(struct cryo_plan *plan)
 
     if (nodes > 1)
         cryo_plan_why(plan, CRYO_ASPECT_CPUS, "one node's part");
-    const uint64_t most = cryo_candidates_limits(plan).most_cpus;
+    decision->nodes_asked = cryo_stock_nodes(plan);
+    const uint64_t most = cryo_candidates_sizes(plan).most_cpus;
     const uint64_t cpus = choose_cpus(plan, &part, most);
     if (cpus > most)
         return cryo_plan_keep(plan, "it relies on %" PRIu64 " CPUs, and one node gives %" PRIu64,
                               cpus, most);
 
-    /* Slurm often gives one task less than its --mincpus, so that too is restated as -c. */
-    const bool is_folded = cryo_request_tasks_on(asked, 1) == 1 && asked->max_nodes <= 1 &&
-                           asked->cpus_per_node <= CRYO_MAX(asked->cpus_per_task, 1);
-    const bool folds = !asked->client_waits && (!is_folded || cpus != part.cpus);
-    if (folds && plan->findings->reads_per_gpu && asks_per_gpu(asked))
-        return cryo_plan_keep(plan, "its script reads a per-GPU variable that one task would lack");
-    if (folds)
-        fold(plan, (uint32_t)cpus);
-    else if (cryo_request_tasks(asked) > 1)
-        cryo_plan_note(plan, "srun or salloc keeps its own task count, but it needs only one");
-    else if (asked->cpus_per_task && !asked->client_waits)
-        plan->given->tasks = 1; /* or srun would start a copy for every -c CPUs on a whole node */
-
-    decision->cpus_given = cpus;
-    part.memory.restate &= !asked->client_waits && !plan->findings->reads_mem_per_cpu;
-    cryo_memory_keep(plan, &part.memory,
-                     cryo_stock_allocated(plan, cpus) != cryo_stock_allocated(plan, part.cpus));
+    decision->cpus_given = reshape(plan, &part, cpus, most);
+    if (decision->nodes_asked > 1)
+        cryo_plan_why(plan, CRYO_ASPECT_MEMORY, "one node's part");
+    part.memory.restate &= !asked->client_waits && !plan->findings->step_sets_memory;
+    cryo_memory_keep(plan, &part.memory, part.cpus);
     cryo_plan_one_node(plan, "it cannot use more");
     return true;
 }

@@ -33,6 +33,7 @@ static bool has_type(const struct cryo_candidate *candidate, const struct cryo_p
 struct survey {
     const char *smallest_sufficient;
     uint64_t largest_mb;
+    bool is_within_limits; /* of the job's QOS and association */
     bool any_mixed_node;
     bool any_short;
 };
@@ -41,6 +42,7 @@ static struct survey survey_types(const struct cryo_plan *plan)
 {
     struct survey survey = {0};
     uint64_t smallest_mb = UINT64_MAX;
+    const uint64_t all_gpus = cryo_gpus_total(&plan->gpus);
 
     for (size_t i = 0; i < plan->candidate_count; i++) {
         const struct cryo_gpus *gpus = &plan->candidates[i].shape->gpus;
@@ -51,11 +53,16 @@ static struct survey survey_types(const struct cryo_plan *plan)
              kind++) {
             const uint64_t mb = vram_of(plan, kind->type);
 
-            if (kind->count < cryo_gpus_total(&plan->gpus))
+            if (kind->count < all_gpus)
                 continue;
             survey.largest_mb = CRYO_MAX(survey.largest_mb, mb);
-            if (kind->type[0] && mb >= plan->options->min_vram_mb && mb < smallest_mb) {
+            if (!kind->type[0] || mb < plan->options->min_vram_mb)
+                continue;
+
+            const bool is_within = cryo_limits_gpus_of_type(&plan->limits, kind->type) >= all_gpus;
+            if (is_within == survey.is_within_limits ? mb < smallest_mb : is_within) {
                 survey.smallest_sufficient = kind->type;
+                survey.is_within_limits = is_within;
                 smallest_mb = mb;
             }
         }
@@ -146,6 +153,7 @@ bool cryo_require_vram(struct cryo_plan *plan)
 {
     const struct cryo_request *asked = plan->asked;
 
+    plan->has_vram = true; /* unless a refusal takes it back */
     if (plan->options->min_vram_mb == 0 || plan->gpus.kinds == 0)
         return true;
     if (plan->gpus.kinds > 1 || plan->gpus.kind[0].type[0])
@@ -154,7 +162,9 @@ bool cryo_require_vram(struct cryo_plan *plan)
     const struct survey survey = survey_types(plan);
     /* Slurm rejects a node that is both required and excluded. */
     const bool can_exclude = !asked->required.count || !survey.any_short;
-    if ((survey.any_mixed_node || !can_exclude) && survey.smallest_sufficient)
+    /* A node that Slurm does not describe cannot be excluded. */
+    if ((survey.any_mixed_node || !can_exclude || !cryo_plan_sees_every_node(plan)) &&
+        survey.smallest_sufficient)
         return ask_for_type(plan, survey.smallest_sufficient);
     if (!can_exclude || !cryo_candidates_narrow(plan, node_suffices, NULL))
         return refuse(plan, "the largest GPU that it could get", survey.largest_mb,

@@ -96,10 +96,14 @@ static int join(spank_t spank, struct cryo_step *step, struct cryo_error *error)
 void cryo_job_cache_join(spank_t spank, struct cryo_step *step)
 {
     struct cryo_error error;
+    /* The filter reserves a RAM cache for any job that asks, cryo-EM or not. */
+    const bool is_ram = step->options.cache == CRYO_CACHE_RAM;
+    const bool is_served = step->profile || (step->settings && is_ram &&
+                                             cryo_step_getenv(spank, CRYO_ENV_RESERVED).text[0]);
 
-    if (step->is_batch && (step->profile != NULL) != (step->options.cache == CRYO_CACHE_RAM))
+    if (step->is_batch && is_served != is_ram)
         (void)spank_setenv(spank, UNRESERVED, "1", 1);
-    if (!step->profile || step->options.cache == CRYO_CACHE_OFF || join(spank, step, &error) == 0)
+    if (!is_served || step->options.cache == CRYO_CACHE_OFF || join(spank, step, &error) == 0)
         return;
     slurm_info("cryo: job %u runs without a cache: %s", step->job_id, error.text);
     if (!step->is_covered || cryo_step_getenv(spank, UNRESERVED).text[0])

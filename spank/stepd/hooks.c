@@ -7,6 +7,7 @@
 #include "bind.h"
 #include "brief.h"
 #include "cache.h"
+#include "policy/record.h"
 #include "recognise.h"
 #include "tally.h"
 #include "tune.h"
@@ -19,10 +20,24 @@ static struct cryo_binding binding;
 static struct cryo_watchdog watchdog;
 static uint32_t tasks_ended;
 
+/* What the filter changed. The user can forge it, but it goes only to the job's own stderr. */
+static void tell_record(spank_t spank)
+{
+    char record[CRYO_RECORD_SIZE];
+
+    if (!step.is_batch ||
+        spank_getenv(spank, CRYO_ENV_RECORD, record, sizeof record) != ESPANK_SUCCESS)
+        return;
+    (void)spank_unsetenv(spank, CRYO_ENV_RECORD);
+    if (cryo_after(record, "cryo: "))
+        cryo_step_tell(&step, "%s", record + strlen("cryo: "));
+}
+
 /* Whatever reads a file or waits is done here, before the fork. */
 static void prepare(spank_t spank, int argc, char **argv)
 {
     cryo_step_recognise(spank, argc, argv, &step);
+    tell_record(spank);
     cryo_bind_hear_client(spank, &binding);
     cryo_tune_forget(spank);
     if (step.profile) {
@@ -54,7 +69,7 @@ static void in_task(spank_t spank)
     const char *lines = task == 0 ? step.messages : own_lines;
 
     cryo_bind_apply(spank, &step, &binding, task, &gpus);
-    if (step.profile)
+    if (step.profile || step.cache[0])
         cryo_job_cache_export(spank, &step);
     (void)cryo_write_all(STDERR_FILENO, lines, strlen(lines));
     if (!step.profile)

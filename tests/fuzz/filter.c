@@ -31,7 +31,9 @@ static struct cryo_site usual_site(void)
         cluster,
         &(struct cryo_partition){.name = "gpu", .is_default = true, .def_mem_per_cpu_mb = 1000});
     cryo_cluster_finish(cluster);
-    site = (struct cryo_site){cryo_settings_parse(rules, strlen(rules), &error), cluster, true};
+    site = (struct cryo_site){.settings = cryo_settings_parse(rules, strlen(rules), &error),
+                              .cluster = cluster,
+                              .confirmed = true};
     return site;
 }
 
@@ -50,7 +52,7 @@ static void decide(struct cryo_site site, const struct cryo_submission *job)
 
     cryo_decide(&site, job, &decision);
     cryo_record(&job->request, &decision, record);
-    cryo_environment_edits(&job->request, &decision, &edits);
+    cryo_environment_edits(&job->request, &decision, record, &edits);
     if (decision.outcome != CRYO_SHAPED && !cryo_request_equal(&job->request, &decision.given))
         abort();
     cryo_decision_free(&decision);
@@ -126,7 +128,10 @@ void fuzz_filter_with_settings(const struct cryo_settings *settings)
     struct cryo_submission job = usual_job();
 
     cryo_copy(job.options.type, sizeof job.options.type, "t");
-    decide((struct cryo_site){settings, usual_site().cluster, true}, &job);
+    decide((struct cryo_site){.settings = settings,
+                              .cluster = usual_site().cluster,
+                              .confirmed = true},
+           &job);
 }
 
 void fuzz_filter_with_job(const struct cryo_submission *job)
@@ -142,7 +147,10 @@ void fuzz_filter_with_cluster(const struct cryo_cluster *cluster)
         job.source.script = kind % 2 ? "cryosparcw run" : "srun relion_refine_mpi";
         job.request.enforce_binding = kind >= 2;
         job.options.cache_mb = kind >= 2 ? 1000 : 0;
-        decide((struct cryo_site){usual_site().settings, cluster, true}, &job);
+        decide((struct cryo_site){.settings = usual_site().settings,
+                                  .cluster = cluster,
+                                  .confirmed = true},
+               &job);
     }
     if (cluster)
         free(cryo_snapshot_write(cluster));

@@ -179,7 +179,8 @@ static void check(enum result (*property)(struct trial *trial))
         struct cryo_cluster *cluster = make_cluster(&trial, &seed);
         char record[CRYO_RECORD_SIZE];
 
-        trial.site = (struct cryo_site){settings[round % 2], cluster, true};
+        trial.site = (struct cryo_site){
+            .settings = settings[round % 2], .cluster = cluster, .confirmed = true};
         trial.script = &scripts[below(&seed, CRYO_COUNT(scripts))];
         trial.submission.source.script = trial.script->text;
         make_request(&trial.submission.request, &seed);
@@ -217,7 +218,7 @@ static bool is_unchanged(const struct trial *trial, const struct cryo_decision *
 {
     struct cryo_env_edits edits;
 
-    cryo_environment_edits(trial->asked, decision, &edits);
+    cryo_environment_edits(trial->asked, decision, NULL, &edits);
     return decision->outcome == CRYO_NOT_OURS &&
            cryo_request_equal(trial->asked, &decision->given) && edits.count == 0;
 }
@@ -315,7 +316,7 @@ PROPERTY(the_environment_agrees_so_that_srun_starts_one_copy)
 
     if (!is_shaped(trial, THREADED) || asked->client_waits)
         return DOES_NOT_APPLY;
-    cryo_environment_edits(asked, &trial->decision, &edits);
+    cryo_environment_edits(asked, &trial->decision, NULL, &edits);
 
     const uint64_t tasks = variable(&edits, "SLURM_NTASKS", asked->tasks);
     const uint64_t per_task = variable(&edits, "SLURM_CPUS_PER_TASK", asked->cpus_per_task);
@@ -420,7 +421,7 @@ PROPERTY(with_no_shapes_a_job_passes_unchanged)
 {
     struct cryo_decision blind;
 
-    cryo_decide(&(struct cryo_site){trial->site.settings, NULL, false}, &trial->submission, &blind);
+    cryo_decide(&(struct cryo_site){.settings = trial->site.settings}, &trial->submission, &blind);
     return holds_if(is_unchanged(trial, &blind));
 }
 

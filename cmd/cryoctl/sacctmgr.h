@@ -1,0 +1,12 @@
+/* Learning a user's limits from sacctmgr. */
+#ifndef CRYOCTL_SACCTMGR_H
+#define CRYOCTL_SACCTMGR_H
+
+#include "policy/accounting.h"
+#include "util/text.h"
+
+/* Reads the QOSes, the accounts and that user's associations. NULL if Slurm enforces none. */
+int cryo_sacctmgr_accounting(uid_t uid, struct cryo_accounting **accounting,
+                             struct cryo_error *error);
+
+#endif

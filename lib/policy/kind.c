@@ -1,0 +1,85 @@
+/* What kind of job this is: a lane, plain or mixed, and threaded or ranked. */
+#include "policy/plan.h"
+
+static enum cryo_script_kind script_kind(const struct cryo_plan *plan)
+{
+    const struct cryo_findings *findings = plan->findings;
+
+    if (plan->decision->profile->always_threaded ||
+        (findings->runs_lane_program && !plan->options->app[0]))
+        return CRYO_SCRIPT_LANE;
+    return findings->profile && !findings->mixed_why ? CRYO_SCRIPT_PLAIN : CRYO_SCRIPT_MIXED;
+}
+
+/* Whether one task would make a variable that describes the tasks wrong, or a step fail. */
+static bool cannot_be_folded(const struct cryo_plan *plan)
+{
+    const struct cryo_findings *findings = plan->findings;
+    const struct cryo_request *asked = plan->asked;
+    const bool has_gpus_by_task = asked->tasks_per_gpu || asked->gpus[CRYO_PER_TASK].kinds;
+    struct cryo_gpus gpus;
+
+    cryo_request_gpus_on(asked, cryo_request_nodes(asked), &gpus);
+    if (asked->tasks_per_gpu && cryo_gpus_total(&gpus) > 1)
+        return true;
+    if (findings->reads_task_count &&
+        (has_gpus_by_task || asked->cpus_per_gpu || asked->tasks_per_socket || asked->overcommit))
+        return true;
+    if (cryo_steps_divide(findings) || findings->step_tasks > 1)
+        if (has_gpus_by_task || asked->tasks_per_node > 1)
+            return true;
+    /* `srun -n4` would take a folded -c four times, and -c cannot be hidden once it was typed. */
+    return asked->cpus_per_task && cryo_steps_divide(findings) &&
+           (findings->step_reads_cpus || plan->site->cluster->steps_inherit_c);
+}
+
+/* Whether the job is seen to need its task count. */
+static bool is_ranked(const struct cryo_plan *plan)
+{
+    const struct cryo_findings *findings = plan->findings;
+    const struct cryo_profile *profile = plan->decision->profile;
+    const bool has_tasks = cryo_request_tasks_on(plan->asked, 1) > 1;
+
+    if (findings->needs_ranks || findings->steps_overlap ||
+        (has_tasks && !cryo_is_mixed(plan) && cannot_be_folded(plan)))
+        return true;
+    if (plan->decision->script_kind == CRYO_SCRIPT_LANE)
+        return has_tasks && findings->runs_lane_program && findings->step_runs_other;
+    /* Its programs are in a file that is never opened, and they may be the ranked ones. */
+    if (!findings->profile && profile->ranked_programs)
+        return has_tasks || !profile->programs;
+    return findings->step_tasks > 1 ||
+           (has_tasks && (findings->step_inherits_tasks || findings->step_size_unknown ||
+                          findings->reads_task_count || plan->asked->client_waits));
+}
+
+void cryo_classify(struct cryo_plan *plan)
+{
+    struct cryo_decision *decision = plan->decision;
+
+    decision->script_kind = script_kind(plan);
+    decision->ranked = is_ranked(plan);
+    if (cryo_is_mixed(plan))
+        cryo_copy(decision->mixed_by, sizeof decision->mixed_by, plan->findings->mixed_by);
+}
+
+bool cryo_is_mixed(const struct cryo_plan *plan)
+{
+    return plan->decision->script_kind == CRYO_SCRIPT_MIXED;
+}
+
+bool cryo_keeps_tasks(const struct cryo_plan *plan)
+{
+    return plan->decision->ranked || cryo_is_mixed(plan) || plan->freedom == CRYO_OPTIONS_ONLY;
+}
+
+void cryo_note_why_mixed(struct cryo_plan *plan)
+{
+    const struct cryo_findings *findings = plan->findings;
+
+    cryo_plan_note(plan,
+                   "its script is mixed, because %s %s, so it is not folded or cut unless it has "
+                   "--cryo-cpus-per-gpu=N or, if it is one process, --cryo-app=cryosparc",
+                   findings->mixed_why ? findings->mixed_by : "it",
+                   findings->mixed_why ? findings->mixed_why : "shows no known program");
+}

@@ -1,0 +1,126 @@
+/* Raising and cutting the CPUs per task of a job that keeps its task count. */
+#include "policy/plan.h"
+
+/* Steps that run side by side need their CPUs, and would each claim all memory per node. */
+static bool is_pinned(const struct cryo_plan *plan, const struct cryo_memory_need *memory)
+{
+    return plan->asked->client_waits || plan->freedom != CRYO_MAY_RESIZE ||
+           plan->findings->step_size_unknown || plan->findings->steps_overlap ||
+           cryo_memory_pins_cpus(plan, memory);
+}
+
+/* With no -n, srun and mpirun may start a task for every -c CPUs that the job was given. */
+static bool tasks_follow_cpus(const struct cryo_plan *plan)
+{
+    const struct cryo_request *asked = plan->asked;
+    const uint64_t cpus = asked->cpus_per_task || plan->findings->needs_ranks
+                              ? cryo_stock_allocated(plan, plan->decision->cpus_asked)
+                              : plan->decision->cpus_asked;
+
+    return !asked->tasks && !asked->tasks_per_gpu &&
+           cpus / CRYO_MAX(asked->cpus_per_task, 1) > cryo_request_tasks(asked);
+}
+
+/* More CPUs could break a layout that the job has chosen, and a literal `srun -c` uses none. */
+static bool can_use_more(const struct cryo_plan *plan)
+{
+    const struct cryo_request *asked = plan->asked;
+
+    return !asked->tasks_per_socket && asked->tasks_per_core <= 1 &&
+           !asked->gpus[CRYO_PER_SOCKET].kinds && !plan->findings->step_cpus_per_task;
+}
+
+/* Restates each way of asking for CPUs, for at most `total` of them. Returns the new total. */
+static uint64_t resize(const struct cryo_plan *plan, uint64_t total, struct cryo_request *request)
+{
+    const uint64_t tasks = cryo_request_tasks_on(request, 1);
+    const uint64_t unit =
+        cryo_stock_core_per_task(plan) ? cryo_candidates_sizes(plan).core_cpus : 1;
+    const uint64_t gpus = cryo_gpus_total(&plan->gpus);
+    const uint64_t task_gpus = cryo_gpus_total(&request->gpus[CRYO_PER_TASK]);
+    const uint32_t per_task = (uint32_t)CRYO_MAX(total / unit / tasks * unit, 1);
+    const bool copies_c = request->cpus_per_node <= request->cpus_per_task; /* as sbatch does */
+
+    if (request->cpus_per_gpu && gpus) {
+        request->cpus_per_gpu = (uint32_t)CRYO_MAX(total / gpus, 1);
+        request->cpus_per_task = CRYO_MIN(request->cpus_per_task, per_task);
+        if (task_gpus && request->cpus_per_task) /* Slurm checks that they agree */
+            request->cpus_per_task = (uint32_t)(request->cpus_per_gpu * task_gpus);
+    } else {
+        request->cpus_per_task = per_task;
+    }
+    request->cpus_per_node = copies_c || request->cpus_per_node <= 1
+                                 ? request->cpus_per_task
+                                 : (uint32_t)CRYO_MIN(request->cpus_per_node, total);
+    /* Without a task count, srun would start a copy for every -c CPUs. */
+    if (!request->tasks && !request->tasks_per_gpu && request->cpus_per_task)
+        request->tasks = cryo_request_tasks(request);
+
+    struct cryo_plan after = *plan;
+    after.asked = request;
+    return cryo_stock_cpus(&after, 1, gpus);
+}
+
+/* Whether a cut leaves what its steps and its memory rely on. */
+static bool is_enough(const struct cryo_plan *plan, const struct cryo_memory_need *memory,
+                      const struct cryo_request *cut, uint64_t cpus)
+{
+    const struct cryo_findings *findings = plan->findings;
+
+    return cpus >= CRYO_MIN(findings->step_cpus, plan->decision->cpus_asked) &&
+           cut->cpus_per_task >=
+               CRYO_MIN(findings->step_cpus_per_task, plan->asked->cpus_per_task) &&
+           cpus >= cryo_memory_cpus(plan, memory);
+}
+
+/* The ratio's total, within its limits, and not under a literal thread count. */
+static uint64_t wanted_cpus(struct cryo_plan *plan)
+{
+    const uint64_t asked = plan->decision->cpus_asked;
+    const uint64_t tasks = cryo_request_tasks_on(plan->asked, 1);
+    const uint64_t threads = CRYO_MIN(cryo_times(plan->findings->threads, tasks), asked);
+    const uint64_t ratio = cryo_ratio_task_cpus(plan, asked, tasks);
+    const uint64_t wanted = ratio == asked ? asked : cryo_bounds_cpus(plan, ratio);
+
+    if (ratio > asked)
+        return can_use_more(plan) ? CRYO_MAX(wanted, asked) : asked;
+    if (wanted < threads)
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the threads that it starts");
+    return CRYO_MAX(wanted, threads);
+}
+
+bool cryo_resize_tasks(struct cryo_plan *plan, const struct cryo_memory_need *memory,
+                       bool may_cut_to_fit)
+{
+    const uint64_t asked = plan->decision->cpus_asked;
+    const uint64_t tasks = cryo_request_tasks_on(plan->asked, 1);
+    const uint64_t most = cryo_candidates_sizes(plan).most_cpus;
+    const bool fits = asked <= most;
+
+    if (is_pinned(plan, memory) || (fits && tasks_follow_cpus(plan)))
+        return fits;
+
+    const uint64_t wanted = wanted_cpus(plan);
+    const bool cuts_to_fit = !fits && wanted > most;
+    if (wanted == asked && fits)
+        return true;
+
+    struct cryo_request sized = *plan->given;
+    const uint64_t cpus = resize(plan, CRYO_MIN(wanted, most), &sized);
+    if (cpus > most || (wanted > asked && fits ? cpus <= asked : cpus >= asked) ||
+        !cryo_memory_can_keep(plan, memory, cpus) ||
+        (cpus < asked && !is_enough(plan, memory, &sized, cpus)))
+        return fits;
+    if (cuts_to_fit && (!may_cut_to_fit || (tasks > 1 && cpus * 2 < asked)))
+        return false;
+    if (cuts_to_fit)
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "to fit its ", cryo_show_count(tasks).text, " task",
+                      cryo_plural(tasks), " on one node");
+
+    /* From Slurm 23.11 a step inherits -c, and then has no more than its own tasks' CPUs. */
+    plan->decision->hides_cpus = !plan->asked->cpus_per_task && asked > 1 &&
+                                 (cryo_is_mixed(plan) || plan->findings->step_tasks > tasks);
+    *plan->given = sized;
+    plan->decision->cpus_given = cpus;
+    return true;
+}
