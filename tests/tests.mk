@@ -14,7 +14,7 @@ demo:
 	@tests/rig/run.sh $(STAGE) tests/demo.sh
 
 test:
-	@$(PACKAGES) build cluster relion test
+	@$(PACKAGES) build cluster accounting relion test
 	@tests/rig/nvml-header.sh $(BUILD)/nvml
 	@$(SUBMAKE) stage unit-programs
 	@tests/run.sh $(STAGE) $(UNIT_PROGRAMS) $(wildcard tests/cluster/*.bats)
@@ -27,7 +27,7 @@ test-unit:
 # make test-cluster ONLY='watchdog bind' runs those files.
 ONLY ?= *
 test-cluster:
-	@$(PACKAGES) build cluster relion test
+	@$(PACKAGES) build cluster accounting relion test
 	@$(SUBMAKE) stage
 	@tests/run.sh $(STAGE) $(foreach name,$(ONLY),tests/cluster/$(name).bats)
 
@@ -51,7 +51,7 @@ ASAN_CC ?= clang-19
 ASAN_RUNTIME = $(shell $(ASAN_CC) -print-file-name=libclang_rt.asan-$$(uname -m).so)
 ASAN_LINK = -shared-libasan -Wl,-rpath,$(dir $(ASAN_RUNTIME))
 test-sanitized:
-	@$(PACKAGES) build cluster test sanitized
+	@$(PACKAGES) build cluster accounting test sanitized
 	@$(MAKE) --no-print-directory sanitized-programs
 	@ASAN_CC='$(ASAN_CC)' tests/run.sh $(BUILD)/address/stage $(wildcard tests/sanitized/*.bats)
 
@@ -97,7 +97,7 @@ $(BUILD)/gpu-burn: tests/gpu/burn.cu
 
 # make bench PARTS='steps watchdog' runs those parts.
 bench:
-	@$(PACKAGES) build cluster relion test
+	@$(PACKAGES) build cluster accounting relion test
 	@$(SUBMAKE) stage bench-programs
 	@tests/rig/run.sh $(STAGE) tests/bench/run.sh $(PARTS)
 

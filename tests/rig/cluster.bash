@@ -124,8 +124,12 @@ controller_port() {
     sed -n 's/^SlurmctldPort=//p' "$SLURM_CONF"
 }
 
+port_listens() {
+    [[ -n $(ss -Hltn "sport = :$1") ]]
+}
+
 controller_listens() {
-    [[ -n $(ss -Hltn "sport = :$(controller_port)") ]]
+    port_listens "$(controller_port)"
 }
 
 controller_answers() {
@@ -195,9 +199,12 @@ munge_start() {
         --seed-file="$CLUSTER/run/seed" 3>&- 2>"$CLUSTER/log/munged.err"
 }
 
+# cluster_boot [COMMAND...]   COMMAND runs just before slurmctld starts.
 cluster_boot() {
     local node
-    munge_start && controller_start || return
+    munge_start || return
+    if has_accounting; then accounting_start || return; fi
+    "${@:-true}" && controller_start || return
     for node in $(sinfo -ahN -o %N | sort -u); do
         slurmd -N "$node" 3>&- || return
     done
@@ -221,6 +228,7 @@ cluster_stop() {
     local failed=0
     if [[ -s $CLUSTER/run/slurmctld.pid ]]; then cancel_all_jobs || true; fi
     stop_daemons "$CLUSTER"/run/slurm*.pid || failed=1
+    accounting_stop || failed=1
     stop_daemons "$CLUSTER/run/munged.pid" || failed=1
     return "$failed"
 }
@@ -240,3 +248,5 @@ source "$(dirname "${BASH_SOURCE[0]}")/layouts.bash"
 source "$(dirname "${BASH_SOURCE[0]}")/gpus.bash"
 # shellcheck source=tests/rig/jobs.bash
 source "$(dirname "${BASH_SOURCE[0]}")/jobs.bash"
+# shellcheck source=tests/rig/accounting.bash
+source "$(dirname "${BASH_SOURCE[0]}")/accounting.bash"

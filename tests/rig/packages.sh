@@ -1,6 +1,6 @@
 #!/bin/bash
 # usage: packages.sh GROUP...   Installs what the groups lack, saying so first.
-# The groups are build, cluster, relion, test, sanitized, guest, deb, roots, fuzz, lintian and lint.
+# The groups are build, cluster, accounting, relion, test, sanitized, guest, deb, roots, fuzz, lintian and lint.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 missing=()
@@ -48,6 +48,11 @@ for group; do
         need_command munged munge
         need_command ip iproute2
         need_command jq
+        ;;
+    accounting)
+        need_slurm slurmdbd
+        need_command mariadbd mariadb-server-core # the programs, without the system service
+        need_command mariadb mariadb-client-core
         ;;
     relion)
         need_command relion_refine_mpi relion
