@@ -61,6 +61,27 @@ PartitionName=cpu-lean Nodes=c[1-4] DefMemPerCPU=500
 CONF
 }
 
+# The mixed nodes, and others to keep busy, reserve or drain. It needs a QOS named `of-partition`.
+layout_limited() {
+    layout_mixed "$1"
+    add_gpus 'k[1-2],r1' rtx2080ti rtx2080ti 10
+    add_gpus a1 a6000 a6000 10
+    add_gpus d1 rtx3090 a6000 32
+    cat <<CONF
+NodeName=k[1-2],r1 $HERE Port=[$(($1 + 10))-$(($1 + 12))] CoresPerSocket=10 RealMemory=512000 Gres=gpu:rtx2080ti:4
+NodeName=a1 $HERE Port=$(($1 + 13)) CoresPerSocket=10 RealMemory=512000 Gres=gpu:a6000:4
+NodeName=d1 $HERE Port=$(($1 + 14)) CoresPerSocket=32 RealMemory=1024000 Gres=gpu:rtx3090:2,gpu:a6000:2
+NodeName=d2 $HERE Port=$(($1 + 15)) CoresPerSocket=32 RealMemory=256000
+PartitionName=busy Nodes=k[1-2]
+PartitionName=reserved Nodes=r1
+PartitionName=with-qos Nodes=g[1-3] QOS=of-partition
+PartitionName=max-cpus Nodes=g[1-3] MaxCPUsPerNode=6
+PartitionName=part-down Nodes=g[1-3],a1,d1
+PartitionName=cpu-up Nodes=c[1-4]
+PartitionName=cpu-down Nodes=d2
+CONF
+}
+
 # One node that is this machine.
 layout_real() {
     local machine
