@@ -64,13 +64,14 @@ static int add_qos(const void *item, void *context)
         {CRYO_LIMIT_SHARED, record->grp_tres_ctld},
         {CRYO_LIMIT_SHARED, record->max_tres_pu_ctld},
         {CRYO_LIMIT_SHARED, record->max_tres_pa_ctld},
-        {CRYO_LIMIT_MINUTES, record->grp_tres_mins_ctld},
-        {CRYO_LIMIT_MINUTES, record->grp_tres_run_mins_ctld},
-        {CRYO_LIMIT_MINUTES, record->max_tres_mins_pj_ctld},
-        {CRYO_LIMIT_MINUTES, record->max_tres_run_mins_pu_ctld},
-        {CRYO_LIMIT_MINUTES, record->max_tres_run_mins_pa_ctld},
+        {CRYO_LIMIT_SHARED_MINUTES, record->grp_tres_mins_ctld},
+        {CRYO_LIMIT_SHARED_MINUTES, record->grp_tres_run_mins_ctld},
+        {CRYO_LIMIT_JOB_MINUTES, record->max_tres_mins_pj_ctld},
+        {CRYO_LIMIT_SHARED_MINUTES, record->max_tres_run_mins_pu_ctld},
+        {CRYO_LIMIT_SHARED_MINUTES, record->max_tres_run_mins_pa_ctld},
     };
-    struct cryo_qos qos = {record->name, record->limit_factor, cryo_limits_none()};
+    struct cryo_qos qos = {record->name, record->limit_factor, record->usage_factor,
+                           cryo_limits_none()};
 
     for (size_t i = 0; i < CRYO_COUNT(all); i++)
         add_limits(reader, &qos.limits, all[i].kind, all[i].values,
@@ -118,10 +119,10 @@ static int add_association(const void *item, void *context)
     add_limits(reader, limits, CRYO_LIMIT_PER_JOB, record->max_tres_ctld, false);
     add_limits(reader, limits, CRYO_LIMIT_PER_NODE, record->max_tres_pn_ctld, false);
     add_limits(reader, limits, CRYO_LIMIT_SHARED, record->grp_tres_ctld, false);
-    add_limits(reader, limits, CRYO_LIMIT_MINUTES, record->grp_tres_mins_ctld, false);
-    add_limits(reader, limits, CRYO_LIMIT_MINUTES, record->grp_tres_run_mins_ctld, false);
-    add_limits(reader, limits, CRYO_LIMIT_MINUTES, record->max_tres_mins_ctld, false);
-    add_limits(reader, limits, CRYO_LIMIT_MINUTES, record->max_tres_run_mins_ctld, false);
+    add_limits(reader, limits, CRYO_LIMIT_SHARED_MINUTES, record->grp_tres_mins_ctld, false);
+    add_limits(reader, limits, CRYO_LIMIT_SHARED_MINUTES, record->grp_tres_run_mins_ctld, false);
+    add_limits(reader, limits, CRYO_LIMIT_JOB_MINUTES, record->max_tres_mins_ctld, false);
+    add_limits(reader, limits, CRYO_LIMIT_SHARED_MINUTES, record->max_tres_run_mins_ctld, false);
     for (size_t i = 0; i < CRYO_COUNT(others); i++)
         limits->any |= others[i] < NO_VAL;
     return cryo_accounting_add_association(reader->accounting, &association);

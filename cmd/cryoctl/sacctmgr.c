@@ -41,18 +41,20 @@ static void read_limits(char **rest, const enum cryo_limit_kind *kinds, size_t c
 }
 
 #define QOS_FORMAT                                                                                 \
-    "format=Name,LimitFactor,MinTRESPerJob,MaxTRESPerJob,MaxTRESPerNode,GrpTRES,MaxTRESPerUser,"   \
+    "format=Name,LimitFactor,UsageFactor,MinTRESPerJob,MaxTRESPerJob,MaxTRESPerNode,GrpTRES,"      \
+    "MaxTRESPerUser,"                                                                              \
     "MaxTRESPerAccount,GrpTRESMins,GrpTRESRunMins,MaxTRESMinsPerJob"
 
 static int read_qos(struct reader *reader, char *rest)
 {
     static const enum cryo_limit_kind kinds[] = {
-        CRYO_LIMIT_LEAST,   CRYO_LIMIT_PER_JOB, CRYO_LIMIT_PER_NODE,
-        CRYO_LIMIT_SHARED,  CRYO_LIMIT_SHARED,  CRYO_LIMIT_SHARED,
-        CRYO_LIMIT_MINUTES, CRYO_LIMIT_MINUTES, CRYO_LIMIT_MINUTES};
+        CRYO_LIMIT_LEAST,          CRYO_LIMIT_PER_JOB,        CRYO_LIMIT_PER_NODE,
+        CRYO_LIMIT_SHARED,         CRYO_LIMIT_SHARED,         CRYO_LIMIT_SHARED,
+        CRYO_LIMIT_SHARED_MINUTES, CRYO_LIMIT_SHARED_MINUTES, CRYO_LIMIT_JOB_MINUTES};
     struct cryo_qos qos = {.name = next_field(&rest)};
 
     qos.limit_factor = strtod(next_field(&rest), NULL);
+    qos.usage_factor = strtod(next_field(&rest), NULL);
     read_limits(&rest, kinds, CRYO_COUNT(kinds), &qos.limits);
     return cryo_accounting_add_qos(reader->accounting, &qos);
 }
@@ -65,9 +67,9 @@ static int read_qos(struct reader *reader, char *rest)
 /* The root account comes first. */
 static int read_association(struct reader *reader, char *rest)
 {
-    static const enum cryo_limit_kind kinds[] = {CRYO_LIMIT_PER_JOB, CRYO_LIMIT_PER_NODE,
-                                                 CRYO_LIMIT_SHARED,  CRYO_LIMIT_MINUTES,
-                                                 CRYO_LIMIT_MINUTES, CRYO_LIMIT_MINUTES};
+    static const enum cryo_limit_kind kinds[] = {
+        CRYO_LIMIT_PER_JOB,        CRYO_LIMIT_PER_NODE,       CRYO_LIMIT_SHARED,
+        CRYO_LIMIT_SHARED_MINUTES, CRYO_LIMIT_SHARED_MINUTES, CRYO_LIMIT_JOB_MINUTES};
     struct cryo_association association = {0};
 
     association.id = (uint32_t)strtoul(next_field(&rest), NULL, 10);

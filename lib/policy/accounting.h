@@ -25,6 +25,7 @@ struct cryo_association {
 struct cryo_qos {
     const char *name;
     double limit_factor; /* it multiplies the association's limits; 0 if unset */
+    double usage_factor; /* it multiplies a job's TRES-minutes */
     struct cryo_limits limits;
 };
 

@@ -5,38 +5,51 @@
  */
 #include "policy/plan.h"
 
-static bool add_qos(struct cryo_plan *plan, const char *name, size_t length, double *factor)
-{
-    char text[256];
+/* What the job's QOSes multiply, at their strictest. */
+struct factors {
+    double limit;
+    double usage;
+};
 
-    cryo_copy(text, CRYO_MIN(sizeof text, length + 1), name);
-
-    const struct cryo_qos *qos = cryo_accounting_qos(plan->site->accounting, text);
-    if (!qos)
-        return false;
-    cryo_limits_merge(&plan->limits, &qos->limits, 1);
-    if (qos->limit_factor > 0)
-        *factor = CRYO_MIN(*factor, qos->limit_factor);
-    return true;
-}
-
-/* From Slurm 24.11 a job may name several. */
-static bool add_qoses(struct cryo_plan *plan, const char *names, double *factor)
+/* From Slurm 24.11 a job may name several. Returns false if one is not known. */
+static bool add_qoses(struct cryo_plan *plan, const char *names, struct factors *factors)
 {
     while (names && *names) {
         const size_t length = strcspn(names, ",");
+        char name[256];
 
-        if (!add_qos(plan, names, length, factor))
-            return false;
+        cryo_copy(name, CRYO_MIN(sizeof name, length + 1), names);
         names += length + (names[length] == ',');
+
+        const struct cryo_qos *qos = cryo_accounting_qos(plan->site->accounting, name);
+        if (!qos)
+            return false;
+        cryo_limits_merge(&plan->limits, &qos->limits, 1);
+        if (qos->limit_factor > 0)
+            factors->limit = CRYO_MIN(factors->limit, qos->limit_factor);
+        factors->usage = CRYO_MAX(factors->usage, qos->usage_factor);
     }
     return true;
+}
+
+/* A limit on a job's TRES-minutes is a limit on its size, for as long as it may run. */
+static void divide_minutes(struct cryo_limits *limits, double minutes)
+{
+    for (size_t resource = 0; resource < CRYO_RESOURCE_COUNT; resource++) {
+        const uint64_t budget = limits->value[CRYO_LIMIT_JOB_MINUTES][resource];
+        uint64_t *most = &limits->value[CRYO_LIMIT_PER_JOB][resource];
+
+        if (budget != CRYO_NO_LIMIT && (double)budget / minutes < (double)*most)
+            *most = (uint64_t)((double)budget / minutes);
+    }
 }
 
 static bool find_accounting_limits(struct cryo_plan *plan)
 {
     const struct cryo_accounting *accounting = plan->site->accounting;
     const struct cryo_request *asked = plan->asked;
+    struct factors factors = {1, 1};
+    uint32_t minutes = CRYO_MAX(asked->minutes, 1);
     bool has_association = false;
 
     if (!accounting)
@@ -48,15 +61,16 @@ static bool find_accounting_limits(struct cryo_plan *plan)
         const struct cryo_association *association =
             cryo_accounting_association(accounting, asked->uid, asked->account, partition->name);
         const char *qos = asked->qos || !association ? asked->qos : association->default_qos;
-        double factor = 1;
 
-        if (!add_qoses(plan, partition->gates[CRYO_GATE_QOS], &factor) ||
-            !add_qoses(plan, qos, &factor))
+        if (!add_qoses(plan, partition->gates[CRYO_GATE_QOS], &factors) ||
+            !add_qoses(plan, qos, &factors))
             return false;
         if (association)
-            cryo_limits_merge(&plan->limits, &association->limits, factor);
+            cryo_limits_merge(&plan->limits, &association->limits, factors.limit);
         has_association |= association != NULL;
+        minutes = asked->minutes ? minutes : CRYO_MAX(minutes, partition->default_minutes);
     }
+    divide_minutes(&plan->limits, minutes * factors.usage);
     return has_association;
 }
 
@@ -105,7 +119,7 @@ static bool may_grow(const struct cryo_plan *plan, enum cryo_resource resource)
 {
     const uint64_t shared = plan->limits.value[CRYO_LIMIT_SHARED][resource];
 
-    if (plan->limits.value[CRYO_LIMIT_MINUTES][resource] != CRYO_NO_LIMIT ||
+    if (plan->limits.value[CRYO_LIMIT_SHARED_MINUTES][resource] != CRYO_NO_LIMIT ||
         limits_billing(&plan->limits) ||
         (plan->reservation && plan->reservation->kind == CRYO_RESERVES_CORES &&
          resource == CRYO_RESOURCE_CPUS))

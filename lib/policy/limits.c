@@ -74,7 +74,7 @@ void cryo_limits_merge(struct cryo_limits *limits, const struct cryo_limits *oth
 
 void cryo_limits_inherit(struct cryo_limits *limits, const struct cryo_limits *parent)
 {
-    for (size_t kind = CRYO_LIMIT_SHARED; kind <= CRYO_LIMIT_MINUTES; kind++)
+    for (size_t kind = CRYO_LIMIT_SHARED; kind <= CRYO_LIMIT_SHARED_MINUTES; kind++)
         for (size_t resource = 0; resource < CRYO_RESOURCE_COUNT; resource++)
             tighten(limits, kind, resource, parent->value[kind][resource]);
     for (size_t i = 0; i < parent->gpu_type_count; i++)

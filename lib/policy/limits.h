@@ -14,11 +14,12 @@ enum cryo_resource {
 };
 
 enum cryo_limit_kind {
-    CRYO_LIMIT_LEAST,    /* MinTRESPerJob */
-    CRYO_LIMIT_PER_JOB,  /* MaxTRESPerJob */
-    CRYO_LIMIT_PER_NODE, /* MaxTRESPerNode */
-    CRYO_LIMIT_SHARED,   /* GrpTRES, MaxTRESPerUser and MaxTRESPerAccount: over many jobs */
-    CRYO_LIMIT_MINUTES,  /* any limit on TRES-minutes */
+    CRYO_LIMIT_LEAST,          /* MinTRESPerJob */
+    CRYO_LIMIT_PER_JOB,        /* MaxTRESPerJob */
+    CRYO_LIMIT_PER_NODE,       /* MaxTRESPerNode */
+    CRYO_LIMIT_JOB_MINUTES,    /* MaxTRESMinsPerJob */
+    CRYO_LIMIT_SHARED,         /* GrpTRES, MaxTRESPerUser and MaxTRESPerAccount: over many jobs */
+    CRYO_LIMIT_SHARED_MINUTES, /* TRES-minutes over many jobs */
     CRYO_LIMIT_KIND_COUNT,
 };
 

@@ -24,13 +24,13 @@ static void describe_nodes(struct side side, char *text, size_t size)
 static void describe_gpus(struct side side, char *text, size_t size)
 {
     struct cryo_gpus gpus;
+    char list[128] = "";
 
     cryo_request_gpus_on(side.request, 1, &gpus);
     if (side.nodes > 1 && cryo_request_has_gpus_by_node(side.request))
         cryo_join(text, size, cryo_show_count(side.nodes).text, " x ");
-    cryo_gpus_append(text, size, &gpus, "", ':');
-    if (gpus.kinds == 0)
-        cryo_join(text, size, "0");
+    cryo_gpus_append(list, sizeof list, &gpus, "", ':');
+    cryo_join(text, size, gpus.kinds ? list : "0");
 }
 
 static void describe_memory(struct side side, char *text, size_t size)

@@ -40,6 +40,17 @@ static void apply(struct cryo_plan *plan, struct faults *faults)
         cryo_require_whole_cache(plan);
 }
 
+/* With more CPUs, memory per CPU can hold the cache and yet be the figure that was asked. */
+static void record_cache(struct cryo_plan *plan, struct cryo_memory asked)
+{
+    const struct cryo_shown size = cryo_show_size(plan->cache_mb);
+
+    if (plan->given->memory.kind == asked.kind && plan->given->memory.mb == asked.mb)
+        cryo_plan_note(plan, "its memory is more " CRYO_CACHE_MARK "%s", size.text);
+    else
+        cryo_plan_why(plan, CRYO_ASPECT_MEMORY, CRYO_CACHE_MARK, size.text);
+}
+
 static struct faults attempt(struct cryo_plan plan, bool wants_ram)
 {
     struct cryo_decision *decision = plan.decision;
@@ -55,8 +66,7 @@ static struct faults attempt(struct cryo_plan plan, bool wants_ram)
         return (struct faults){0};
     }
     if (plan.cache_mb)
-        cryo_plan_why(&plan, CRYO_ASPECT_MEMORY, CRYO_CACHE_MARK,
-                      cryo_show_size(plan.cache_mb).text);
+        record_cache(&plan, asked->memory);
     faults.drops_option =
         (plan.options->min_vram_mb && !plan.has_vram) || (wants_ram && !decision->holds_cache);
     return faults;
@@ -114,12 +124,14 @@ void cryo_apply_rules(struct cryo_plan *plan, bool wants_ram)
 
     if (plan->freedom == CRYO_MAY_RESIZE)
         faults = attempt_with(plan, CRYO_MAY_RESIZE, &blank, wants_ram);
-    if (faults.passes_limit)
+    if (faults.passes_limit) {
+        cryo_join(blank.note, sizeof blank.note, blank.note[0] ? "; " : "",
+                  "a limit of its QOS or association is in the way");
         faults = attempt_with(plan, CRYO_SAME_SIZE, &blank, wants_ram);
+    }
     if (faults.passes_limit) {
         cryo_decision_free(decision);
         *decision = blank;
-        cryo_plan_note(plan, "on one node it would pass a limit of its QOS or association");
     }
     if ((faults.passes_limit || faults.drops_option) && (wants_ram || plan->options->min_vram_mb)) {
         cryo_copy(blank.note, sizeof blank.note, decision->note);

@@ -31,6 +31,28 @@ setup() {
     gives 'nodes=1 tasks=4 cpus=20 runs=4' 'srun relion_refine_mpi' -n4 --cpus-per-gpu=6 --gpus-per-task=1
 }
 
+@test "CPUs per task rise toward a literal thread count, or else the floor, within the share" {
+    gives 'nodes=1 tasks=3 cpus=18 mem=3000 runs=3' 'srun relion_refine_mpi --j 6' -n3 --gres=gpu:4
+    gives 'nodes=1 tasks=3 cpus=9' "$MPI --j 6" -n3 --gres=gpu:2
+    gives 'nodes=1 tasks=3 cpus=3' "$MPI --j 1" -n3 --gres=gpu:4
+    gives 'nodes=1 tasks=3 cpus=9' "$MPI" -n3 --gres=gpu:2
+    gives 'nodes=1 tasks=2 cpus=8 runs=2' 'srun relion_refine_mpi' -n2 --cpus-per-gpu=1 --gres=gpu:2
+}
+
+@test "packing keeps the memory of every node, or leaves the job as it is" {
+    on_stock gives 'nodes=2 mem=131072' "$MPI" -n3 -c8 --gres=gpu:2 --mem=64G
+    gives 'nodes=1 cpus=18 mem=131072' "$MPI" -n3 -c8 --gres=gpu:2 --mem=64G
+    contains "$(admin_comment "$job")" 'memory 2 x 64G -> 128G'
+    gives 'nodes=1 mem=4096' "$MPI" -n3 -c8 --gres=gpu:2 --mem-per-gpu=1G
+    is_kept "$MPI" -n3 -c8 --gres=gpu:2 --mem=300G
+    is_kept "$MPI" -n3 -c8 --gres=gpu:2 --mem=0
+}
+
+@test "CPUs per task are cut by half at most" {
+    gives 'nodes=1 tasks=10 cpus=20' "$MPI" -n10 -c4 --gres=gpu:4
+    is_kept "$MPI" -n11 -c4 --gres=gpu:4
+}
+
 @test "a task farm keeps its tasks" {
     gives 'nodes=1 tasks=4 cpus=16 runs=4' 'srun MotionCor2_1.6.4_Cuda118 -Gpu 0' -n4 -c4 --gpus-per-task=1
     gives 'nodes=1 tasks=4 cpus=8 runs=4' 'for i in 1 2 3 4; do srun -n1 --exact topaz extract & done; wait' \

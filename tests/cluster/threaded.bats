@@ -63,8 +63,7 @@ submit_twelve() {
     local sees='srun cryosparcw run --then printenv CUDA_VISIBLE_DEVICES | tee /dev/stderr | grep -x'
     gives 'nodes=1 cpus=20 gpus=4' "$sees 0,1,2,3" -n24 --gpus=4
     gives 'nodes=1 tasks=1 cpus=20 gpus=4' "$sees 0,1,2,3" -n4 -c6 --gpus-per-task=1
-    gives 'nodes=1 tasks=1 cpus=20 gpus=4' "$sees 0,1,2,3" -n24 --ntasks-per-gpu=6
-    gives 'nodes=1 tasks=1 cpus=10 gpus=2' "$sees .,." --gres=gpu:2 --ntasks-per-gpu=6
+    gives 'nodes=1 tasks=1 cpus=5 gpus=1' "$sees ." -n6 --ntasks-per-gpu=6
     gives 'nodes=1 tasks=1 cpus=8 gpus=2' "$sees .,." --sockets-per-node=2 --gpus-per-socket=1
     gives 'nodes=1 cpus=4 gpus=1' "$sees ." --gres=gpu
 }

@@ -12,6 +12,7 @@ enum kind {
     OTHER,
     THREADED,
     RANKED,
+    MIXED,
 };
 
 /* What each script is and relies on, stated here and not taken from the scanner. */
@@ -32,6 +33,8 @@ static const struct script {
     {"relion_refine --j 14", THREADED, 0, 14, false},
     {"mpirun relion_refine_mpi", RANKED, 0, 0, false},
     {"srun --mem-per-cpu=1G relion_refine_mpi", RANKED, 0, 0, true},
+    {"cryodrgn train_vae; simulate", MIXED, 0, 0, false},
+    {"relion_refine; source ./ranks.rc", MIXED, 0, 0, false},
 };
 
 struct node {
@@ -165,7 +168,8 @@ static enum result holds_if(bool condition)
     return condition ? HOLDS : BROKEN;
 }
 
-static void check(enum result (*property)(struct trial *trial))
+/* The property must apply in at least that many rounds. */
+static void check(enum result (*property)(struct trial *trial), size_t least)
 {
     static const char routing[] = "{\"cpu_jobs_to\": \"q\"}";
     struct cryo_error error;
@@ -198,20 +202,28 @@ static void check(enum result (*property)(struct trial *trial))
     }
     cryo_settings_destroy(settings[0]);
     cryo_settings_destroy(settings[1]);
-    assert_in_range(applied, ROUNDS / 100, ROUNDS);
+    assert_in_range(applied, least, ROUNDS);
 }
 
 #define PROPERTY(name)                                                                             \
     static enum result name##_in(struct trial *trial);                                             \
     TEST(name)                                                                                     \
     {                                                                                              \
-        check(name##_in);                                                                          \
+        check(name##_in, ROUNDS / 100);                                                            \
     }                                                                                              \
     static enum result name##_in(struct trial *trial)
 
+/* One task with --ntasks-per-node=1 could not run a step of several. */
+static enum kind kind_of(const struct trial *trial)
+{
+    const bool has_step_tasks = strstr(trial->script->text, "srun -n");
+
+    return has_step_tasks && trial->asked->tasks_per_node > 1 ? RANKED : trial->script->kind;
+}
+
 static bool is_shaped(const struct trial *trial, enum kind kind)
 {
-    return trial->script->kind == kind && trial->decision.outcome == CRYO_SHAPED;
+    return kind_of(trial) == kind && trial->decision.outcome == CRYO_SHAPED;
 }
 
 static bool is_unchanged(const struct trial *trial, const struct cryo_decision *decision)
@@ -229,16 +241,45 @@ PROPERTY(a_job_that_is_not_ours_is_unchanged)
                                         : DOES_NOT_APPLY;
 }
 
-PROPERTY(memory_per_node_or_gpu_is_never_changed)
+/* Whether a job that keeps its tasks was cut to one node from the several that it needed. */
+static bool is_packed(const struct trial *trial)
+{
+    return is_shaped(trial, RANKED) && trial->asked->max_nodes != 1 && tasks_of(trial->asked) > 1 &&
+           tasks_of(trial->asked) * trial->asked->cpus_per_task > cpus_of(trial->given);
+}
+
+PROPERTY(memory_per_node_or_gpu_changes_only_when_ranks_are_packed)
 {
     const struct cryo_memory asked = trial->asked->memory;
 
-    if (asked.kind != CRYO_MEM_PER_NODE && asked.kind != CRYO_MEM_PER_GPU)
+    if ((asked.kind != CRYO_MEM_PER_NODE && asked.kind != CRYO_MEM_PER_GPU) ||
+        (is_shaped(trial, RANKED) && !holders(trial, trial->asked)))
         return DOES_NOT_APPLY;
     return holds_if(trial->given->memory.kind == asked.kind && trial->given->memory.mb == asked.mb);
 }
 
-PROPERTY(memory_per_cpu_becomes_the_stock_total_up_to_a_nodes)
+static enum result packing_keeps_the_memory_of_every_node_in(struct trial *trial)
+{
+    uint64_t most_tasks = 0;
+
+    if (!is_packed(trial) || trial->asked->memory.kind != CRYO_MEM_PER_NODE)
+        return DOES_NOT_APPLY;
+    for (const struct node *node = trial->nodes; node < trial->nodes + trial->node_count; node++)
+        if (node->gpus >= gpus_of(trial->asked) && node->mem_mb >= trial->asked->memory.mb)
+            most_tasks = CRYO_MAX(most_tasks, node->cpus / trial->asked->cpus_per_task);
+
+    const uint64_t nodes = most_tasks ? cryo_div_up(tasks_of(trial->asked), most_tasks) : 1;
+    return holds_if(trial->given->memory.mb == trial->asked->memory.mb * nodes &&
+                    trial->given->cpus_per_task * 2 >= trial->asked->cpus_per_task);
+}
+
+/* Few generated requests are packed. */
+TEST(packing_keeps_the_memory_of_every_node)
+{
+    check(packing_keeps_the_memory_of_every_node_in, 10);
+}
+
+PROPERTY(memory_per_cpu_keeps_the_stock_total_up_to_a_nodes)
 {
     uint64_t most_mb = 0;
 
@@ -248,7 +289,13 @@ PROPERTY(memory_per_cpu_becomes_the_stock_total_up_to_a_nodes)
     for (size_t i = 0; i < trial->node_count; i++)
         if (trial->nodes[i].gpus >= gpus_of(trial->asked))
             most_mb = CRYO_MAX(most_mb, trial->nodes[i].mem_mb);
-    return holds_if(mem_of(trial, trial->given) == CRYO_MIN(mem_of(trial, trial->asked), most_mb));
+
+    const uint64_t due_mb = CRYO_MIN(mem_of(trial, trial->asked), most_mb);
+    const uint64_t given_mb = mem_of(trial, trial->given);
+    if (kind_of(trial) != MIXED)
+        return holds_if(given_mb == due_mb);
+    return holds_if(memory_of(trial, trial->given).kind == CRYO_MEM_PER_CPU && given_mb >= due_mb &&
+                    given_mb < due_mb + cryo_round_up(cpus_of(trial->given), trial->threads));
 }
 
 PROPERTY(a_job_that_fitted_a_node_still_fits_every_node_that_it_did)
@@ -263,7 +310,8 @@ PROPERTY(a_job_that_fitted_a_node_still_fits_every_node_that_it_did)
 
 PROPERTY(a_shaped_job_fits_one_node_with_all_of_its_gpus)
 {
-    if (trial->decision.outcome != CRYO_SHAPED)
+    if (trial->decision.outcome != CRYO_SHAPED ||
+        (kind_of(trial) == MIXED && !gpus_of(trial->asked)))
         return DOES_NOT_APPLY;
     return holds_if(trial->given->max_nodes == 1 && holders(trial, trial->given) &&
                     gpus_of(trial->given) == gpus_of(trial->asked));
@@ -281,6 +329,8 @@ PROPERTY(a_threaded_job_ends_between_floor_and_ceiling)
     for (const struct node *node = trial->nodes; node < trial->nodes + trial->node_count; node++) {
         if (node->gpus < gpus || node->mem_mb < mem_of(trial, trial->given))
             continue;
+        if (node->mem_mb == mem_of(trial, trial->given)) /* like an exclusive job */
+            return DOES_NOT_APPLY;
         const uint64_t cores = node->cpus * gpus / node->gpus / trial->threads;
         const uint64_t share = CRYO_MAX(cores, 1) * trial->threads;
         smallest = CRYO_MIN(smallest, share);
@@ -288,23 +338,44 @@ PROPERTY(a_threaded_job_ends_between_floor_and_ceiling)
     }
     const uint64_t raised = CRYO_MAX(cpus_of(trial->asked), CRYO_MIN(4 * gpus, smallest));
     const uint64_t ceiling = reaching != UINT64_MAX ? reaching : smallest;
-    return holds_if(cpus_of(trial->given) == CRYO_MIN(raised, ceiling));
+    const uint64_t due = CRYO_MIN(raised, ceiling);
+    const uint64_t unit = trial->asked->cpus_per_gpu ? gpus : 1;
+    return holds_if(cpus_of(trial->given) == CRYO_MAX(due - due % unit, unit));
 }
 
-PROPERTY(a_ranked_job_keeps_its_tasks_and_gains_no_cpus)
+PROPERTY(a_ranked_or_mixed_job_keeps_its_tasks_and_is_raised_only_within_its_share)
 {
-    if (trial->script->kind != RANKED)
+    const uint64_t cpus = cpus_of(trial->given);
+    const unsigned holding = holders(trial, trial->given);
+
+    if (kind_of(trial) != RANKED && kind_of(trial) != MIXED)
         return DOES_NOT_APPLY;
-    return holds_if(cryo_request_same_tasks(trial->asked, trial->given) &&
-                    nodes_of(trial->given) == nodes_of(trial->asked) &&
-                    cpus_of(trial->given) <= cpus_of(trial->asked));
+    for (size_t i = 0; cpus > cpus_of(trial->asked) && i < trial->node_count; i++)
+        if ((holding >> i & 1) &&
+            cpus > CRYO_MAX(trial->nodes[i].cpus * gpus_of(trial->asked) / trial->nodes[i].gpus,
+                            trial->threads))
+            return BROKEN;
+    return holds_if(tasks_of(trial->given) == tasks_of(trial->asked) &&
+                    trial->given->tasks_per_node == trial->asked->tasks_per_node &&
+                    nodes_of(trial->given) == nodes_of(trial->asked));
+}
+
+PROPERTY(a_mixed_job_is_cut_only_if_slurm_would_never_run_it)
+{
+    const bool is_one_node = trial->asked->max_nodes == 1 || tasks_of(trial->asked) == 1;
+
+    if (kind_of(trial) != MIXED)
+        return DOES_NOT_APPLY;
+    return holds_if(cpus_of(trial->given) >= cpus_of(trial->asked) ||
+                    (is_one_node && !holders(trial, trial->asked)));
 }
 
 /* The variable as the job will see it, where sbatch had set it to `before`. 0 is unset. */
 static uint64_t variable(const struct cryo_env_edits *edits, const char *name, uint64_t before)
 {
     for (const struct cryo_env_edit *edit = edits->edit; edit < edits->edit + edits->count; edit++)
-        if (cryo_equal(edit->name, name) && (before || edit->kind == CRYO_EDIT_SET))
+        if (cryo_equal(edit->name, name) && edit->kind != CRYO_EDIT_AT_LAUNCH &&
+            (before || edit->kind == CRYO_EDIT_SET))
             return edit->kind == CRYO_EDIT_UNSET ? 0 : strtoull(edit->value, NULL, 10);
     return before;
 }
@@ -324,7 +395,10 @@ PROPERTY(the_environment_agrees_so_that_srun_starts_one_copy)
         trial->given->memory.kind == CRYO_MEM_PER_NODE &&
         variable(&edits, "SLURM_MEM_PER_CPU", asked->memory.kind == CRYO_MEM_PER_CPU);
     return holds_if((tasks == 1 || (tasks == 0 && per_task == 0)) &&
-                    variable(&edits, "SLURM_NTASKS_PER_NODE", asked->tasks_per_node) <= 1 &&
+                    variable(&edits, "SLURM_NTASKS_PER_NODE", asked->tasks_per_node) ==
+                        (asked->tasks_per_node != 0) &&
+                    !variable(&edits, "SLURM_CPUS_PER_GPU", asked->cpus_per_gpu) ==
+                        !asked->cpus_per_gpu &&
                     per_task == trial->given->cpus_per_task && !stale_memory &&
                     !(per_task && variable(&edits, "SLURM_CPUS_PER_GPU", asked->cpus_per_gpu)) &&
                     variable(&edits, "SLURM_GPUS", cryo_gpus_total(&asked->gpus[CRYO_PER_JOB])) ==
@@ -353,7 +427,7 @@ PROPERTY(a_thread_count_is_undercut_only_to_fit_a_node)
 
     if (!is_shaped(trial, THREADED) || !trial->script->threads)
         return DOES_NOT_APPLY;
-    one_more.cpus_per_task++;
+    ++*(one_more.cpus_per_gpu ? &one_more.cpus_per_gpu : &one_more.cpus_per_task);
     return holds_if(cpus_of(trial->given) >=
                         CRYO_MIN(cpus_of(trial->asked), trial->script->threads) ||
                     !holders(trial, &one_more));
@@ -389,16 +463,21 @@ PROPERTY(a_ram_cache_adds_its_size_or_is_refused)
     const uint64_t before_mb = mem_of(trial, trial->asked);
     struct cryo_request larger = *trial->asked;
 
-    if (trial->script->kind == OTHER || nodes_of(trial->asked) > 1 || !before_mb ||
-        !holders(trial, trial->asked))
+    if (nodes_of(trial->asked) > 1 || !before_mb || !holders(trial, trial->asked))
         return DOES_NOT_APPLY;
     larger.memory = (struct cryo_memory){CRYO_MEM_PER_NODE, before_mb + 5000};
+    /* Memory that follows its tasks cannot promise the cache to each of several nodes. */
+    const bool may_spread = kind_of(trial) != THREADED && trial->asked->max_nodes != 1 &&
+                            trial->asked->memory.kind != CRYO_MEM_PER_NODE &&
+                            strstr(with.note, "unevenly");
     if (with.outcome == CRYO_REFUSED)
-        return holds_if(!holders(trial, &larger) && cryo_request_equal(trial->asked, &with.given));
+        return holds_if((may_spread || !holders(trial, &larger)) &&
+                        cryo_request_equal(trial->asked, &with.given));
 
     /* Memory per CPU or GPU is rounded up to whole megabytes. */
     const uint64_t added_mb = mem_of(trial, &with.given) - before_mb;
-    return holds_if(added_mb >= 5000 && added_mb <= 5000 + cpus_of(trial->asked) + 8);
+    return holds_if(added_mb >= 5000 &&
+                    added_mb <= 5000 + cpus_of(trial->asked) + cpus_of(&with.given) + 8);
 }
 
 PROPERTY(a_ram_cache_is_added_once)
@@ -442,19 +521,22 @@ PROPERTY(only_what_cannot_run_is_refused)
     if (trial->decision.outcome != CRYO_REFUSED)
         return DOES_NOT_APPLY;
     least.cpus_per_gpu = least.cpus_per_task = least.tasks = 0;
-    if (trial->script->kind == THREADED && least.memory.kind == CRYO_MEM_PER_CPU)
+    if (kind_of(trial) == THREADED && least.memory.kind == CRYO_MEM_PER_CPU)
         least.memory.mb = 1;
-    const bool can_shrink = trial->script->kind == THREADED && !trial->asked->client_waits;
+    const bool can_shrink = kind_of(trial) == THREADED && !trial->asked->client_waits;
     return holds_if(!holders(trial, can_shrink ? &least : trial->asked) &&
                     strchr(trial->decision.note, ';'));
 }
 
-RUN(T(a_job_that_is_not_ours_is_unchanged), T(memory_per_node_or_gpu_is_never_changed),
-    T(memory_per_cpu_becomes_the_stock_total_up_to_a_nodes),
+RUN(T(a_job_that_is_not_ours_is_unchanged),
+    T(memory_per_node_or_gpu_changes_only_when_ranks_are_packed),
+    T(packing_keeps_the_memory_of_every_node),
+    T(memory_per_cpu_keeps_the_stock_total_up_to_a_nodes),
     T(a_job_that_fitted_a_node_still_fits_every_node_that_it_did),
     T(a_shaped_job_fits_one_node_with_all_of_its_gpus),
     T(a_threaded_job_ends_between_floor_and_ceiling),
-    T(a_ranked_job_keeps_its_tasks_and_gains_no_cpus),
+    T(a_ranked_or_mixed_job_keeps_its_tasks_and_is_raised_only_within_its_share),
+    T(a_mixed_job_is_cut_only_if_slurm_would_never_run_it),
     T(the_environment_agrees_so_that_srun_starts_one_copy),
     T(nothing_is_cut_under_a_count_that_a_step_or_client_relies_on),
     T(a_thread_count_is_undercut_only_to_fit_a_node), T(deciding_twice_equals_deciding_once),
