@@ -33,7 +33,7 @@ static void close_keeping_errno(int fd)
     errno = saved;
 }
 
-static char *read_regular(int fd, size_t limit, size_t *length)
+char *cryo_file_read_open(int fd, size_t limit, size_t *length)
 {
     struct stat status;
 
@@ -62,7 +62,7 @@ char *cryo_file_read(const char *path, int flags, size_t limit, size_t *length)
 
     if (fd < 0)
         return NULL;
-    char *content = read_regular(fd, limit, length);
+    char *content = cryo_file_read_open(fd, limit, length);
     close_keeping_errno(fd);
     return content;
 }
@@ -93,23 +93,22 @@ int cryo_write_all(int fd, const char *content, size_t length)
     return 0;
 }
 
-int cryo_file_replace(const char *path, const char *content, size_t length, mode_t mode)
+int cryo_file_draft(const char *path, char draft[PATH_MAX])
 {
     const char *name = cryo_basename(path);
-    char draft[PATH_MAX];
 
-    if (snprintf(draft, sizeof draft, "%.*s.%s.XXXXXX", (int)(name - path), path, name) >=
-        (int)sizeof draft) {
+    if (snprintf(draft, PATH_MAX, "%.*s.%s.XXXXXX", (int)(name - path), path, name) >= PATH_MAX) {
         errno = ENAMETOOLONG;
         return -1;
     }
-    const int fd = mkostemp(draft, O_CLOEXEC);
-    if (fd < 0)
-        return -1;
+    return mkostemp(draft, O_CLOEXEC);
+}
 
-    /* Some filesystems have no modes; the content matters more. */
-    (void)fchmod(fd, mode);
+int cryo_file_commit(int fd, const char *draft, const char *path, const char *content,
+                     size_t length)
+{
     const bool written = cryo_write_all(fd, content, length) == 0;
+
     if (close(fd) == 0 && written && rename(draft, path) == 0)
         return 0;
 
@@ -117,4 +116,16 @@ int cryo_file_replace(const char *path, const char *content, size_t length, mode
     unlink(draft);
     errno = saved;
     return -1;
+}
+
+int cryo_file_replace(const char *path, const char *content, size_t length, mode_t mode)
+{
+    char draft[PATH_MAX];
+    const int fd = cryo_file_draft(path, draft);
+
+    if (fd < 0)
+        return -1;
+    /* Some filesystems have no modes; the content matters more. */
+    (void)fchmod(fd, mode);
+    return cryo_file_commit(fd, draft, path, content, length);
 }
