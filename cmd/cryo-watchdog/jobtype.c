@@ -6,14 +6,25 @@ struct search {
     char beside[2][PATH_MAX];
     char file[CRYO_NAME_SIZE];
     char type[CRYO_NAME_SIZE];
+    struct cryo_text_source source;
 };
 
 static void search_files(void *argument)
 {
     struct search *search = argument;
 
-    if (!cryo_jobfile_type(search->beside[0], search->file, search->type))
-        (void)cryo_jobfile_type(search->beside[1], search->file, search->type);
+    if (!cryo_jobfile_type(search->beside[0], search->file, search->type, &search->source))
+        (void)cryo_jobfile_type(search->beside[1], search->file, search->type, &search->source);
+}
+
+static void report_type(struct cryo_quote *quote, struct cryo_voice *voice)
+{
+    cryo_quote_check(quote, &voice->outlet);
+
+    const bool is_shown = quote->scope >= CRYO_SCOPE_FILES;
+    cryo_report_set_type(voice->report, is_shown ? quote->text : "");
+    cryo_report_withhold(voice->report, "type", is_shown ? "" : quote->shown_path);
+    voice->is_unsaved |= quote->is_checked;
 }
 
 void cryo_jobtype_refresh(struct cryo_jobtype *type, const struct cryo_sampler *sampler,
@@ -34,10 +45,11 @@ void cryo_jobtype_refresh(struct cryo_jobtype *type, const struct cryo_sampler *
                             sampler->files.deadline_s) &&
             search.type[0]) {
             cryo_copy(type->name, sizeof type->name, search.type);
-            cryo_report_set_type(voice->report, type->name);
-            voice->is_unsaved = true;
+            cryo_quote_set(&type->quote, search.type, &search.source);
         }
     }
+    if (type->quote.text[0] && !type->quote.is_checked)
+        report_type(&type->quote, voice);
     sample->is_idle_by_design =
         type->name[0] && cryo_list_has(brief->idle_types, '\n', type->name, strlen(type->name));
 }

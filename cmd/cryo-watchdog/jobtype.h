@@ -2,12 +2,14 @@
 #ifndef CRYO_WATCHDOG_JOBTYPE_H
 #define CRYO_WATCHDOG_JOBTYPE_H
 
+#include "quote.h"
 #include "sample/sampler.h"
 #include "voice.h"
 
 /* Start it zeroed. */
 struct cryo_jobtype {
     char name[CRYO_NAME_SIZE];
+    struct cryo_quote quote; /* the name again, if it came from the job file */
     double next_s;
     struct cryo_errand errand;
 };

@@ -12,14 +12,25 @@ static void note_failure(struct cryo_notifier *notifier, const char *cause)
     notifier->has_said_failure = true;
 }
 
-static char *compose(const struct cryo_voice *voice, json_t *verdict, const char *message)
+/* The command may send the notice to anyone. */
+static void withhold_unless_public(json_t *object, const char *key, const struct cryo_quote *quote)
+{
+    if (quote->scope < CRYO_SCOPE_PUBLIC)
+        cryo_report_withhold(object, key, quote->shown_path);
+}
+
+static char *compose(const struct cryo_notifier *notifier, const json_t *verdict,
+                     const char *message)
 {
     static const char *const from_report[] = {"format", "job_id", "app", "type", "host", "mode"};
-    json_t *notice = json_copy(verdict);
+    const struct cryo_voice *voice = notifier->voice;
+    json_t *notice = json_deep_copy(verdict);
     char report[PATH_MAX] = "";
 
     for (size_t i = 0; i < CRYO_COUNT(from_report); i++)
         json_object_set(notice, from_report[i], json_object_get(voice->report, from_report[i]));
+    withhold_unless_public(notice, "type", notifier->type);
+    withhold_unless_public(json_object_get(notice, "evidence"), "last_line", notifier->last_line);
     if (voice->outlet.has_report && !voice->outlet.was_removed)
         cryo_join(report, sizeof report, voice->outlet.stem, ".json");
     cryo_make_printable(report);
@@ -36,10 +47,10 @@ static char *compose(const struct cryo_voice *voice, json_t *verdict, const char
     return line;
 }
 
-void cryo_notifier_send(struct cryo_notifier *notifier, json_t *verdict, const char *message)
+void cryo_notifier_send(struct cryo_notifier *notifier, const json_t *verdict, const char *message)
 {
     const char *const argv[] = {notifier->voice->outlet.brief->notify, NULL};
-    char *notice = *argv[0] ? compose(notifier->voice, verdict, message) : NULL;
+    char *notice = *argv[0] ? compose(notifier, verdict, message) : NULL;
     struct cryo_error error;
 
     if (!notice)

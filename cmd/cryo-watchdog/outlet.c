@@ -19,12 +19,63 @@ struct place {
     char stem[PATH_MAX]; /* comes as the working directory */
     char name[CRYO_NAME_SIZE * 2];
     bool continues;
-    mode_t mode;
+    bool has_files;
+    struct cryo_permissions permissions;
+    struct cryo_acl files_acl;
     struct stat stderr_status;
-    char *earlier;
+    struct cryo_earlier_report earlier;
 };
 
-/* The report is for those who may read the log, since it quotes from it. */
+void cryo_outlet_readers(const char *stem, const struct cryo_acl *files_acl,
+                         struct cryo_readers *readers)
+{
+    char directory[PATH_MAX] = "";
+
+    cryo_path_beside(directory, sizeof directory, stem, ".");
+    *readers = (struct cryo_readers){0};
+
+    const int fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0) {
+        cryo_readers_of(fd, readers);
+        (void)cryo_readers_add_directory(readers, &readers->file);
+        close(fd);
+    }
+    readers->file = *files_acl;
+}
+
+/* Only a trial shows what the filesystem, and the directory's group and default ACL, make of them.
+ */
+static struct cryo_acl try_permissions(const char *path, const struct cryo_permissions *permissions)
+{
+    char draft[PATH_MAX];
+    const int fd = cryo_file_draft(path, draft);
+
+    if (fd < 0)
+        return (struct cryo_acl){0};
+    cryo_permissions_give(fd, permissions);
+
+    const struct cryo_acl acl = cryo_acl_of(fd);
+    close(fd);
+    unlink(draft);
+    return acl;
+}
+
+static void read_earlier(const char *path, struct place *place)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+    struct cryo_readers before;
+    struct cryo_readers now;
+
+    if (fd < 0)
+        return;
+    cryo_readers_of(fd, &before);
+    cryo_outlet_readers(place->stem, &place->files_acl, &now);
+    place->earlier.may_quote = cryo_may_quote(&before, &now, getuid());
+    place->earlier.text = cryo_file_read_open(fd, CRYO_LARGEST_REPORT, NULL);
+    close(fd);
+}
+
+/* The report is for those who may read the job's stderr. */
 static void find_place(void *argument)
 {
     struct place *place = argument;
@@ -33,7 +84,7 @@ static void find_place(void *argument)
     if (fstat(CRYO_STDERR_FD, &place->stderr_status) == 0 &&
         S_ISREG(place->stderr_status.st_mode) &&
         cryo_proc_fd_link(getpid(), CRYO_STDERR_FD, path, sizeof path)) {
-        place->mode = place->stderr_status.st_mode & 0666;
+        cryo_permissions_copy(CRYO_STDERR_FD, &place->permissions);
         path[CRYO_MAX(cryo_basename(path) - path - 1, 0)] = '\0';
         if (access(path, W_OK) == 0)
             cryo_copy(place->stem, sizeof place->stem, path);
@@ -41,17 +92,20 @@ static void find_place(void *argument)
     cryo_join(place->stem, sizeof place->stem, "/", place->name);
     cryo_copy(path, sizeof path, place->stem);
     cryo_join(path, sizeof path, ".json");
-    place->earlier =
-        place->continues ? cryo_file_read(path, O_NOFOLLOW, CRYO_LARGEST_REPORT, NULL) : NULL;
+    if (place->has_files)
+        place->files_acl = try_permissions(path, &place->permissions);
+    if (place->continues)
+        read_earlier(path, place);
 }
 
-bool cryo_outlet_place(struct cryo_outlet *outlet, char **earlier)
+bool cryo_outlet_place(struct cryo_outlet *outlet, struct cryo_earlier_report *earlier)
 {
     const struct cryo_brief *brief = outlet->brief;
     const mode_t mask = umask(0);
     /* An earlier run or step may have begun the report. */
     struct place place = {.continues = !brief->is_batch || brief->terms.restarts > 0,
-                          .mode = 0666 & ~mask};
+                          .has_files = !outlet->was_removed,
+                          .permissions.mode = 0666 & ~mask};
 
     umask(mask);
     cryo_copy(place.stem, sizeof place.stem, brief->directory);
@@ -60,7 +114,8 @@ bool cryo_outlet_place(struct cryo_outlet *outlet, char **earlier)
     if (!cryo_errand_run(&outlet->for_files, find_place, &place, sizeof place, outlet->deadline_s))
         return false;
     cryo_copy(outlet->stem, sizeof outlet->stem, place.stem);
-    outlet->mode = place.mode;
+    outlet->permissions = place.permissions;
+    outlet->files_acl = place.files_acl;
     outlet->stderr_status = place.stderr_status;
     outlet->is_placed = true;
     *earlier = place.earlier;
@@ -70,7 +125,8 @@ bool cryo_outlet_place(struct cryo_outlet *outlet, char **earlier)
 struct letter {
     char path[PATH_MAX];
     char report[PATH_MAX]; /* if it is named, it must still be there */
-    mode_t mode;
+    struct cryo_permissions permissions;
+    struct cryo_acl files_acl;
     bool finds_removed;
     int failure;
     size_t length;
@@ -87,22 +143,50 @@ static bool finds_removed(struct letter *letter)
 static void replace(void *argument)
 {
     struct letter *letter = argument;
+    char draft[PATH_MAX];
 
-    if (!finds_removed(letter) &&
-        cryo_file_replace(letter->path, letter->text, letter->length, letter->mode) != 0)
+    if (finds_removed(letter))
+        return;
+
+    const int fd = cryo_file_draft(letter->path, draft);
+    if (fd < 0) {
         letter->failure = errno;
+        return;
+    }
+    cryo_permissions_give(fd, &letter->permissions);
+    if (!cryo_permissions_limit(fd, &letter->files_acl)) {
+        letter->failure = EPERM;
+        close(fd);
+        unlink(draft);
+    } else if (cryo_file_commit(fd, draft, letter->path, letter->text, letter->length) != 0) {
+        letter->failure = errno;
+    }
+}
+
+/* A file that is there already is never opened to more readers, as it may hold private text. */
+static int open_to_append(const struct letter *letter)
+{
+    const int flags = O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW;
+    int fd = open(letter->path, flags);
+
+    if (fd >= 0 || errno != ENOENT)
+        return fd;
+    fd = open(letter->path, flags | O_CREAT | O_EXCL, 0600);
+    if (fd >= 0)
+        cryo_permissions_give(fd, &letter->permissions);
+    return fd;
 }
 
 static void append(void *argument)
 {
     struct letter *letter = argument;
-    const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW;
-    const int fd = finds_removed(letter) ? -1 : open(letter->path, flags, letter->mode);
+    const int fd = finds_removed(letter) ? -1 : open_to_append(letter);
 
-    if (fd >= 0) {
+    if (fd < 0)
+        return;
+    if (cryo_permissions_limit(fd, &letter->files_acl))
         (void)cryo_write_all(fd, letter->text, letter->length);
-        close(fd);
-    }
+    close(fd);
 }
 
 /* A progress bar may have left the log in the middle of a line. */
@@ -157,7 +241,8 @@ static enum delivery post(struct cryo_outlet *outlet, void (*work)(void *), cons
     cryo_join(letter->path, sizeof letter->path, outlet->stem, suffix);
     if (outlet->has_report)
         cryo_join(letter->report, sizeof letter->report, outlet->stem, ".json");
-    letter->mode = outlet->mode;
+    letter->permissions = outlet->permissions;
+    letter->files_acl = outlet->files_acl;
     letter->length = strlen(text);
     memcpy(letter->text, text, letter->length + 1);
 

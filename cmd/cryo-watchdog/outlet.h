@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 
+#include "sample/permissions.h"
 #include "util/errand.h"
 #include "watch/brief.h"
 
@@ -25,8 +26,9 @@ struct cryo_outlet {
     double deadline_s; /* of each call */
 
     bool is_placed;
-    char stem[PATH_MAX]; /* the report's path, less ".json" */
-    mode_t mode;
+    char stem[PATH_MAX];                 /* the report's path, less ".json" */
+    struct cryo_permissions permissions; /* for new files */
+    struct cryo_acl files_acl; /* what those come to there; no file that it writes allows more */
     struct stat stderr_status;
     bool has_report;
     bool was_removed;  /* by someone else, so nothing more is written there */
@@ -37,8 +39,18 @@ struct cryo_outlet {
     struct cryo_errand for_files;
 };
 
-/* Chooses the directory. If that is done in time, *earlier is the report there, or NULL. */
-bool cryo_outlet_place(struct cryo_outlet *outlet, char **earlier);
+/* What an earlier run or step left in the report's place. */
+struct cryo_earlier_report {
+    char *text;     /* or NULL; the caller frees it */
+    bool may_quote; /* all who will read the new report could read this one */
+};
+
+/* Chooses the directory, and fills in earlier if that is done in time. */
+bool cryo_outlet_place(struct cryo_outlet *outlet, struct cryo_earlier_report *earlier);
+
+/* The readers of an outlet's files, from copies of its members. It can hang on a dead mount. */
+void cryo_outlet_readers(const char *stem, const struct cryo_acl *files_acl,
+                         struct cryo_readers *readers);
 
 /* Returns false if it must be tried again later. */
 bool cryo_outlet_save_report(struct cryo_outlet *outlet, const char *text);

@@ -49,13 +49,16 @@ static void recall_requeue(struct cryo_voice *voice)
 
 static void place(struct cryo_voice *voice)
 {
-    char *earlier = NULL;
+    struct cryo_earlier_report earlier = {0};
 
     if (!cryo_outlet_place(&voice->outlet, &earlier))
         return;
-    if (earlier && cryo_report_continue(voice->report, earlier))
+    if (earlier.text && cryo_report_continue(voice->report, earlier.text)) {
+        if (!earlier.may_quote)
+            cryo_report_withhold_quotes(voice->report);
         recall_requeue(voice);
-    free(earlier);
+    }
+    free(earlier.text);
 }
 
 static void flush(struct cryo_voice *voice, bool ended)

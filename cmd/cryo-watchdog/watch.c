@@ -27,6 +27,8 @@ void cryo_watch_open(struct cryo_watch *watch, const struct cryo_brief *brief, e
         .sampler = &watch->sampler, .gpus = &watch->gpus, .voice = &watch->voice};
     watch->stacks.sampler = watch->actor.sampler = &watch->sampler;
     watch->stacks.voice = watch->actor.voice = watch->notifier.voice = &watch->voice;
+    watch->notifier.last_line = &watch->last_line;
+    watch->notifier.type = &watch->type.quote;
     if (brief->trace)
         cryo_voice_trace(&watch->voice, cryo_trace_head(&brief->terms));
 }
@@ -69,6 +71,7 @@ static void take_sample(struct cryo_watch *watch, struct cryo_sample *sample)
     /* Our own lines must not pass for an explanation of what the job wrote. */
     totals->followed_bytes -= CRYO_MIN(totals->followed_bytes, (double)outlet->said_bytes);
     outlet->said_bytes = 0;
+    cryo_quote_last_line(&watch->last_line, &watch->sampler.files, outlet, sample);
     cryo_gpus_refresh(&watch->gpus, &watch->sampler, sample);
     cryo_jobtype_refresh(&watch->type, &watch->sampler, &watch->voice, sample);
     sample->suspended |= was_paused() || watch->was_held;
@@ -97,6 +100,20 @@ static void say_what_is_unseen(struct cryo_watch *watch, bool has_verdict)
     }
 }
 
+static struct cryo_line word_verdict(const struct cryo_watch *watch,
+                                     const struct cryo_judgement *now, enum cryo_scope scope)
+{
+    struct cryo_judgement shown = *now;
+
+    cryo_quote_put(&watch->last_line, scope, &shown.latest);
+
+    struct cryo_line line = cryo_word_verdict(&watch->brief->terms, &shown);
+    if (watch->brief->other_node[0])
+        cryo_join(line.text, sizeof line.text, " This is the view from ", watch->brief->other_node,
+                  ".");
+    return line;
+}
+
 static void announce(struct cryo_watch *watch, const struct cryo_judgement *now)
 {
     const struct cryo_terms *terms = &watch->brief->terms;
@@ -104,19 +121,15 @@ static void announce(struct cryo_watch *watch, const struct cryo_judgement *now)
     const bool wants_stacks =
         cryo_verdict_is_stuck(now->verdict) || now->verdict == CRYO_VERDICT_BUSY_SILENT;
     json_t *stacks = wants_stacks ? cryo_stacks_collect(&watch->stacks) : NULL;
-    struct cryo_line line = cryo_word_verdict(terms, now);
 
     if (cryo_await_is_cut_short()) {
         json_decref(stacks);
         return;
     }
-    if (watch->brief->other_node[0])
-        cryo_join(line.text, sizeof line.text, " This is the view from ", watch->brief->other_node,
-                  ".");
 
-    json_t *entry = cryo_report_add_verdict(watch->voice.report, terms, now, stacks);
-    cryo_voice_say(&watch->voice, "%s", line.text);
-    cryo_notifier_send(&watch->notifier, entry, line.text);
+    const json_t *entry = cryo_report_add_verdict(watch->voice.report, terms, now, stacks);
+    cryo_voice_say(&watch->voice, "%s", word_verdict(watch, now, CRYO_SCOPE_MESSAGES).text);
+    cryo_notifier_send(&watch->notifier, entry, word_verdict(watch, now, CRYO_SCOPE_PUBLIC).text);
     if (action.kind == CRYO_ACTION_WARN)
         return;
     /* Ending the job would end the command too. */

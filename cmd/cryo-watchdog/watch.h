@@ -18,6 +18,7 @@ struct cryo_watch {
     struct cryo_meter meter;
     struct cryo_gpu_guard guard;
     struct cryo_jobtype type;
+    struct cryo_quote last_line;
     struct cryo_stacks stacks;
     struct cryo_judge judge;
     struct cryo_episode episode;

@@ -157,10 +157,15 @@ static void print_verdicts(const json_t *report)
     const size_t count = json_array_size(verdicts);
     const size_t first = count - CRYO_MIN(count, LATEST_VERDICTS);
     const char *last_line = cryo_json_text(report, "last_line");
+    const char *withheld = cryo_json_text(report, "last_line_withheld");
 
     if (last_line) {
         cryo_print_cell(CRYO_PLAIN, "log", LABEL);
         cryo_print_last_cell(CRYO_PLAIN, last_line, CRYO_COLUMNS - LABEL);
+    } else if (withheld) {
+        cryo_print_cell(CRYO_PLAIN, "log", LABEL);
+        cryo_print_wrapped(LABEL, "withheld, as it may be more private than the report; see %s",
+                           withheld);
     }
     if (count == 0 || first > 0) {
         cryo_print_cell(CRYO_PLAIN, "verdicts", LABEL);

@@ -26,8 +26,9 @@ struct cryo_stream {
     uint64_t reached;
     uint64_t size;
     uint64_t changed_ns;
-    uint64_t round; /* when it was last open */
-    uint64_t grew;  /* in that round */
+    uint64_t round;   /* when it was last open */
+    uint64_t grew;    /* in that round */
+    uint64_t version; /* of the source that was last read */
     struct cryo_open_line line;
 };
 
@@ -71,6 +72,7 @@ struct reading {
     size_t wanted;
     ssize_t got;
     int failure;
+    struct cryo_text_source source;
     char bytes[CHUNK_BYTES];
 };
 
@@ -81,6 +83,8 @@ static void read_chunk(void *argument)
 
     reading->got = fd < 0 ? -1 : pread(fd, reading->bytes, reading->wanted, (off_t)reading->start);
     reading->failure = reading->got < 0 ? errno : 0;
+    if (reading->got > 0)
+        cryo_text_source_of(fd, &reading->source);
     if (fd >= 0)
         close(fd);
 }
@@ -158,6 +162,28 @@ static void skip_to(struct cryo_stream *stream, uint64_t position)
     stream->line = (struct cryo_open_line){.is_fragment = true};
 }
 
+/* Returns whether the chunk is progress. */
+static bool take_chunk(struct cryo_files *files, struct cryo_stream *stream,
+                       const struct reading *reading)
+{
+    struct cryo_novelty *novelty = &files->novelty;
+
+    /* A new file may take over the inode of a private one, whose last line was left open. */
+    stream->line.is_mixed |= stream->line.length > 0 && stream->version != reading->source.version;
+    stream->version = reading->source.version;
+    novelty->last_line[0] = '\0';
+
+    const bool is_progress =
+        cryo_novelty_feed(novelty, &stream->line, reading->bytes, (size_t)reading->got);
+    if (novelty->last_line[0]) {
+        cryo_copy(files->last_line, sizeof files->last_line, novelty->last_line);
+        files->last_source = reading->source;
+        if (novelty->is_last_mixed)
+            files->last_source = (struct cryo_text_source){0};
+    }
+    return is_progress;
+}
+
 /* Once there is progress, only the tail is worth reading, for the last line. */
 static void read_new_text(struct cryo_files *files, struct cryo_stream *stream,
                           const struct cryo_open_file *file, uint64_t end,
@@ -191,8 +217,7 @@ static void read_new_text(struct cryo_files *files, struct cryo_stream *stream,
             skip_to(stream, end);
             return;
         }
-        sample->progress |=
-            cryo_novelty_feed(&files->novelty, &stream->line, reading.bytes, (size_t)reading.got);
+        sample->progress |= take_chunk(files, stream, &reading);
         stream->grew += (uint64_t)reading.got;
         stream->reached += (uint64_t)reading.got;
     }
@@ -281,6 +306,7 @@ void cryo_files_refresh(struct cryo_files *files, const struct cryo_descriptors 
                         struct cryo_sample *sample)
 {
     files->round++;
+    files->last_line[0] = '\0';
     files->has_unmoved_reader = false;
     for (size_t done = 0; done < open->count;)
         done += follow_batch(files, open->files + done, open->count - done, sample);

@@ -5,6 +5,7 @@
 
 #include "sample/descriptors.h"
 #include "sample/novelty.h"
+#include "sample/permissions.h"
 #include "util/errand.h"
 
 struct cryo_stream;
@@ -20,7 +21,9 @@ struct cryo_files {
     bool has_unmoved_reader;    /* of a large file, which pread would leave so */
     int named_log_failure;      /* errno, or 0 */
     struct cryo_novelty novelty;
-    char log_path[PATH_MAX]; /* the last standard output or error that grew */
+    char last_line[CRYO_PHRASE_SIZE]; /* if the last refresh found a new one; it may be private */
+    struct cryo_text_source last_source; /* zeroed if that is not certain */
+    char log_path[PATH_MAX];             /* the last standard output or error that grew */
     struct cryo_stream *streams;
     size_t count;
     uint64_t round;

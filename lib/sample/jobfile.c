@@ -1,8 +1,9 @@
 #include "sample/jobfile.h"
 
+#include <fcntl.h>
 #include <jansson.h>
-#include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "config/options.h"
 #include "util/fields.h"
@@ -12,12 +13,26 @@ enum {
     LARGEST_JOB_FILE = 4 << 20
 };
 
-bool cryo_jobfile_type(const char *beside, const char *name, char type[CRYO_NAME_SIZE])
+static char *read_file(const char *path, struct cryo_text_source *source)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    if (fd < 0)
+        return NULL;
+    cryo_text_source_of(fd, source);
+
+    char *text = cryo_file_read_open(fd, LARGEST_JOB_FILE, NULL);
+    close(fd);
+    return text;
+}
+
+bool cryo_jobfile_type(const char *beside, const char *name, char type[CRYO_NAME_SIZE],
+                       struct cryo_text_source *source)
 {
     char path[PATH_MAX] = "";
 
     cryo_path_beside(path, sizeof path, beside, name);
-    char *text = *beside && *name ? cryo_file_read(path, 0, LARGEST_JOB_FILE, NULL) : NULL;
+    char *text = *beside && *name ? read_file(path, source) : NULL;
     json_t *root = text ? json_loads(text, 0, NULL) : NULL;
     const char *found = cryo_json_text(root, "job_type"); /* v4 */
 

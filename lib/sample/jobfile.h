@@ -2,9 +2,10 @@
 #ifndef CRYO_SAMPLE_JOBFILE_H
 #define CRYO_SAMPLE_JOBFILE_H
 
-#include "util/base.h"
+#include "sample/permissions.h"
 
-/* Looks for `name` in the directory of the file `beside`. Returns whether type was filled in. */
-bool cryo_jobfile_type(const char *beside, const char *name, char type[CRYO_NAME_SIZE]);
+/* Looks for `name` in the directory of the file `beside`. Returns whether it found a type. */
+bool cryo_jobfile_type(const char *beside, const char *name, char type[CRYO_NAME_SIZE],
+                       struct cryo_text_source *source);
 
 #endif

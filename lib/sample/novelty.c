@@ -89,6 +89,7 @@ static bool is_new(struct cryo_novelty *novelty, struct cryo_open_line *line)
         novelty->heading = hash;
     cryo_copy(novelty->last_line, sizeof novelty->last_line, line->text + strspn(line->text, " "));
     cryo_make_printable(novelty->last_line);
+    novelty->is_last_mixed = line->is_mixed;
     return true;
 }
 
@@ -115,6 +116,7 @@ bool cryo_novelty_feed(struct cryo_novelty *novelty, struct cryo_open_line *line
             line->length = 0;
             line->tail_hash = 0;
             line->is_fragment = false;
+            line->is_mixed = false;
             line->is_redrawn = bytes[i] == '\r';
         } else if (line->length + 1 < sizeof line->text) {
             line->text[line->length] = bytes[i];

@@ -10,6 +10,7 @@ struct cryo_novelty {
     uint64_t seen[1024];    /* hashes of recent lines */
     uint64_t heading;       /* the hash of the last new line that was not redrawn */
     char last_line[200];    /* the last new one, printable */
+    bool is_last_mixed;     /* as its open line was */
 };
 
 /* One for each file: the line that is still being written. Start it zeroed. */
@@ -18,6 +19,7 @@ struct cryo_open_line {
     size_t length;
     bool is_redrawn;    /* it follows a carriage return */
     bool is_fragment;   /* its start was skipped */
+    bool is_mixed;      /* its start may have come from another file */
     uint64_t tail_hash; /* of the rest */
 };
 

@@ -74,7 +74,6 @@ static void add_unseen_cpu(struct cryo_sampler *sampler, uint64_t cgroup_cpu_us,
 void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample)
 {
     const double now_s = cryo_now_s();
-    char *last_line = sampler->files.novelty.last_line;
 
     *sample = (struct cryo_sample){.totals.span_s = now_s - sampler->last_s};
     sampler->last_s = now_s;
@@ -84,10 +83,8 @@ void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample)
     const struct cryo_descriptors open = cryo_descriptors_list(&sampler->processes);
     sampler->has_nvidia_device = open.has_nvidia_device;
     sampler->has_other_gpu = open.has_other_gpu;
-    *last_line = '\0';
     cryo_files_refresh(&sampler->files, &open, sample);
     free(open.files);
-    cryo_copy(sample->last_line, sizeof sample->last_line, last_line);
 
     cryo_threads_refresh(&sampler->threads, &sampler->processes, sample);
     if (sampler->files.has_unmoved_reader &&

@@ -24,6 +24,7 @@ struct cryo_sampler {
 
 /* The sampler must not move afterwards. */
 void cryo_sampler_open(struct cryo_sampler *sampler, const struct cryo_brief *brief);
+/* The last log line is left in `files`, for the caller to decide who may see it. */
 void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample);
 /* Before the first sample: learns who belongs to the job, and sets aside what they have used. */
 void cryo_sampler_find_processes(struct cryo_sampler *sampler);

@@ -231,7 +231,10 @@ static void remember(struct cryo_judge *judge, const struct cryo_sample *sample,
     latest.totals.span_s = span_s;
     cryo_totals_add(&judge->recent[(judge->count - 1) % slots], &latest.totals);
 
-    keep_if_empty(latest.last_line, judge->judgement.latest.last_line);
+    if (!cryo_sample_has_line(sample)) {
+        keep_if_empty(latest.last_line, judge->judgement.latest.last_line);
+        keep_if_empty(latest.last_line_withheld, judge->judgement.latest.last_line_withheld);
+    }
     keep_if_empty(latest.waiting_in, judge->judgement.latest.waiting_in);
     judge->judgement.latest = latest;
 }

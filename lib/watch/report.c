@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "util/fields.h"
+#include "watch/wording.h"
 
 enum {
     MOST_ENTRIES = 1000,
@@ -56,10 +57,24 @@ void cryo_report_describe(json_t *report, const struct cryo_brief *brief)
         json_object_set_new(report, later[i], json_null());
 }
 
+void cryo_report_withhold(json_t *object, const char *key, const char *where)
+{
+    char name[CRYO_NAME_SIZE] = "";
+
+    cryo_join(name, sizeof name, key, "_withheld");
+    if (*where) {
+        json_object_set_new(object, key, json_null());
+        json_object_set_new(object, name, json_string(where));
+    } else {
+        json_object_del(object, name);
+    }
+}
+
 void cryo_report_set_usage(json_t *report, const struct cryo_usage *usage, double tail_s)
 {
     json_object_set_new(report, "last_progress_s", cryo_json_measured(usage->progress_s));
     json_object_set_new(report, "last_line", cryo_json_text_or_null(usage->last_line));
+    cryo_report_withhold(report, "last_line", usage->last_line_withheld);
     json_object_set_new(report, "used", cryo_usage_write(usage, tail_s));
     json_object_set_new(report, "timeline", cryo_usage_timeline(usage));
 }
@@ -99,6 +114,28 @@ bool cryo_report_continue(json_t *report, const char *earlier_text)
     }
     json_decref(earlier);
     return is_ours;
+}
+
+void cryo_report_withhold_quotes(json_t *report)
+{
+    static const char where[] = "the log of that run";
+    const json_t *messages = json_object_get(report, "messages");
+    const json_t *verdicts = json_object_get(report, "verdicts");
+
+    for (size_t i = 0; i < json_array_size(messages); i++) {
+        json_t *message = json_array_get(messages, i);
+        const char *text = cryo_json_text(message, "text");
+        struct cryo_line line;
+
+        if (text && cryo_word_without_quote(text, where, &line))
+            json_object_set_new(message, "text", json_string(line.text));
+    }
+    for (size_t i = 0; i < json_array_size(verdicts); i++) {
+        json_t *evidence = json_object_get(json_array_get(verdicts, i), "evidence");
+
+        if (cryo_json_text(evidence, "last_line"))
+            cryo_report_withhold(evidence, "last_line", where);
+    }
 }
 
 void cryo_report_set_type(json_t *report, const char *type)
@@ -144,6 +181,7 @@ static json_t *evidence_of(const struct cryo_judgement *now)
         latest->cores ? json_integer(latest->cores) : json_null(), "last_line",
         cryo_json_text_or_null(latest->last_line));
 
+    cryo_report_withhold(evidence, "last_line", latest->last_line_withheld);
     add_phrase(evidence, "waiting_in", latest->waiting_in, now->is_spinning);
     add_phrase(evidence, "blocked_on", latest->blocked_on, true);
     add_phrase(evidence, "stopped", latest->stopped, true);

@@ -27,6 +27,12 @@ bool cryo_report_set_verdict(json_t *report, enum cryo_verdict verdict);
 /* Takes over the lists of an earlier report, if it is this job's. Returns whether it was. */
 bool cryo_report_continue(json_t *report, const char *earlier_text);
 
+/* Takes the log lines out of its messages and verdicts. */
+void cryo_report_withhold_quotes(json_t *report);
+
+/* In object, makes key null, and gives `where` as KEY_withheld. An empty `where` removes that. */
+void cryo_report_withhold(json_t *object, const char *key, const char *where);
+
 /* Texts must be printable. */
 void cryo_report_set_type(json_t *report, const char *type);
 void cryo_report_add_message(json_t *report, double at_s, const char *text, size_t length);

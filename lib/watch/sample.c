@@ -15,15 +15,25 @@ _Static_assert(CRYO_COUNT(cryo_totals_fields) - 1 == sizeof(struct cryo_totals) 
                "a total is missing from the table");
 
 const struct cryo_field cryo_sample_fields[] = {
-    MEMBER(processes, COUNT),   MEMBER(busy_threads, COUNT),
-    MEMBER(cores, COUNT),       MEMBER(gpus, COUNT),
-    MEMBER(look, COUNT),        MEMBER(progress, FLAG),
-    MEMBER(suspended, FLAG),    MEMBER(is_idle_by_design, FLAG),
-    MEMBER(last_line, TEXT),    MEMBER(waiting_in, TEXT),
-    MEMBER(blocked_on, TEXT),   MEMBER(stopped, TEXT),
-    MEMBER(lost_rank, TEXT),    MEMBER(lost_gpu, TEXT),
-    MEMBER(gpu_problem, TEXT),  MEMBER(neighbour, TEXT),
-    MEMBER(memory_limit, TEXT), {0},
+    MEMBER(processes, COUNT),
+    MEMBER(busy_threads, COUNT),
+    MEMBER(cores, COUNT),
+    MEMBER(gpus, COUNT),
+    MEMBER(look, COUNT),
+    MEMBER(progress, FLAG),
+    MEMBER(suspended, FLAG),
+    MEMBER(is_idle_by_design, FLAG),
+    MEMBER(last_line, TEXT),
+    MEMBER(waiting_in, TEXT),
+    MEMBER(blocked_on, TEXT),
+    MEMBER(stopped, TEXT),
+    MEMBER(lost_rank, TEXT),
+    MEMBER(lost_gpu, TEXT),
+    MEMBER(gpu_problem, TEXT),
+    MEMBER(neighbour, TEXT),
+    MEMBER(memory_limit, TEXT),
+    MEMBER(last_line_withheld, TEXT),
+    {0},
 };
 
 void cryo_totals_add(struct cryo_totals *sum, const struct cryo_totals *more)

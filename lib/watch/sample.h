@@ -51,7 +51,8 @@ struct cryo_sample {
     bool is_idle_by_design;
 
     /* Words for the verdict. Each is empty if there is nothing to name. */
-    char last_line[CRYO_PHRASE_SIZE]; /* if it is new */
+    char last_line[CRYO_PHRASE_SIZE];          /* if it is new */
+    char last_line_withheld[CRYO_PHRASE_SIZE]; /* in its place, the path of its file */
     char waiting_in[CRYO_PHRASE_SIZE];
     char blocked_on[CRYO_PHRASE_SIZE];
     char stopped[CRYO_PHRASE_SIZE];
@@ -64,6 +65,11 @@ struct cryo_sample {
 
 extern const struct cryo_field cryo_totals_fields[];
 extern const struct cryo_field cryo_sample_fields[]; /* all but the totals */
+
+static inline bool cryo_sample_has_line(const struct cryo_sample *sample)
+{
+    return sample->last_line[0] || sample->last_line_withheld[0];
+}
 
 void cryo_totals_add(struct cryo_totals *sum, const struct cryo_totals *more);
 

@@ -91,8 +91,11 @@ void cryo_usage_add(struct cryo_usage *usage, const struct cryo_sample *sample,
     usage->span_s += totals.span_s;
     if (sample->progress)
         usage->progress_s = usage->span_s;
-    if (sample->last_line[0])
+    if (cryo_sample_has_line(sample)) {
         cryo_copy(usage->last_line, sizeof usage->last_line, sample->last_line);
+        cryo_copy(usage->last_line_withheld, sizeof usage->last_line_withheld,
+                  sample->last_line_withheld);
+    }
     /* A sample that was partly suspended is taken to have run for as long as it computed. */
     if (sample->suspended)
         totals.span_s = CRYO_MIN(totals.span_s, totals.cpu_s);

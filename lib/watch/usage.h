@@ -45,6 +45,7 @@ struct cryo_usage {
     double gpu_percent_s;
     double progress_s; /* when it last made any, or CRYO_UNMEASURED */
     char last_line[CRYO_PHRASE_SIZE];
+    char last_line_withheld[CRYO_PHRASE_SIZE];
 
     bool has_tally;
     struct cryo_tally tally; /* of the steps that have ended */

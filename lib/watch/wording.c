@@ -2,6 +2,9 @@
 
 #define ADD(line, ...) cryo_append((line)->text, sizeof(line)->text, __VA_ARGS__)
 
+#define LAST_LINE ". Last real log line: "
+#define WITHHELD LAST_LINE "withheld, as its file may be more private than this message; see %s. "
+
 static bool has_too_many_threads(const struct cryo_judgement *now)
 {
     return now->latest.cores > 0 && now->latest.busy_threads > now->latest.cores &&
@@ -68,6 +71,16 @@ static void add_thrashing(struct cryo_line *line, const struct cryo_terms *terms
         now->faults_per_s);
     if (now->latest.memory_limit[0])
         ADD(line, "; it holds %s", now->latest.memory_limit);
+}
+
+static void add_last_line(struct cryo_line *line, const struct cryo_sample *latest)
+{
+    if (latest->last_line[0])
+        ADD(line, LAST_LINE "\"%s\". ", latest->last_line);
+    else if (latest->last_line_withheld[0])
+        ADD(line, WITHHELD, latest->last_line_withheld);
+    else
+        ADD(line, LAST_LINE "none. ");
 }
 
 static const char *cure_for(const struct cryo_judgement *now)
@@ -153,14 +166,29 @@ struct cryo_line cryo_word_verdict(const struct cryo_terms *terms,
         add_use(&line, judgement);
         add_causes(&line, judgement);
     }
-    if (judgement->latest.last_line[0])
-        ADD(&line, ". Last real log line: \"%s\". ", judgement->latest.last_line);
-    else
-        ADD(&line, ". Last real log line: none. ");
+    add_last_line(&line, &judgement->latest);
     add_next_step(&line, terms, judgement);
     ADD(&line, ".");
     cryo_make_printable(line.text);
     return line;
+}
+
+bool cryo_word_without_quote(const char *message, const char *where, struct cryo_line *line)
+{
+    const char *start = strstr(message, LAST_LINE "\"");
+    const char *rest = "";
+
+    if (!start)
+        return false;
+    /* The quoted line may itself hold what ends a quote, so only the last counts. */
+    for (const char *end = start + strlen(LAST_LINE); (end = strstr(end + 1, "\". "));)
+        rest = end + strlen("\". ");
+    if (strlen(message) >= sizeof line->text - 1) /* it was cut, perhaps inside the quote */
+        rest = "";
+    *line = (struct cryo_line){""};
+    ADD(line, "%.*s" WITHHELD "%s", (int)(start - message), message, where, rest);
+    cryo_make_printable(line->text);
+    return true;
 }
 
 struct cryo_line cryo_word_over(const struct cryo_episode *episode,

@@ -14,4 +14,7 @@ struct cryo_line cryo_word_verdict(const struct cryo_terms *terms,
 struct cryo_line cryo_word_over(const struct cryo_episode *episode,
                                 const struct cryo_judgement *judgement);
 
+/* If message quotes a log line, fills in line with one that points to `where` instead. */
+bool cryo_word_without_quote(const char *message, const char *where, struct cryo_line *line);
+
 #endif

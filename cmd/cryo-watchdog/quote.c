@@ -1,0 +1,101 @@
+/* Compares the readers of a text's file with those of the report and of the job's stderr. */
+#include "quote.h"
+
+#include <fcntl.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "util/await.h"
+
+struct check {
+    struct cryo_text_source source;
+    char stem[PATH_MAX];
+    struct cryo_acl files_acl;
+    bool is_found;
+    enum cryo_scope scope;
+};
+
+static bool stderr_is_discarded(void)
+{
+    struct stat status;
+
+    return fstat(CRYO_STDERR_FD, &status) == 0 && S_ISCHR(status.st_mode) &&
+           status.st_rdev == makedev(1, 3); /* /dev/null */
+}
+
+/* A pipe's readers are unknown: srun may write what comes through it to any file. */
+static void find_scope(void *argument)
+{
+    struct check *check = argument;
+    struct cryo_readers source;
+    struct cryo_readers destination = {0};
+
+    check->is_found = cryo_readers_of_source(&check->source, &source);
+    check->scope = CRYO_SCOPE_PUBLIC;
+    if (cryo_may_quote(&source, &destination, getuid()))
+        return;
+    check->scope = CRYO_SCOPE_NONE;
+    cryo_outlet_readers(check->stem, &check->files_acl, &destination);
+    if (!cryo_may_quote(&source, &destination, getuid()))
+        return;
+    cryo_readers_of(CRYO_STDERR_FD, &destination);
+    check->scope = stderr_is_discarded() || cryo_may_quote(&source, &destination, getuid())
+                       ? CRYO_SCOPE_MESSAGES
+                       : CRYO_SCOPE_FILES;
+}
+
+void cryo_quote_set(struct cryo_quote *quote, const char *text,
+                    const struct cryo_text_source *source)
+{
+    const size_t room = sizeof quote->shown_path - sizeof "...";
+    const size_t cut = strlen(source->path) - CRYO_MIN(strlen(source->path), room);
+
+    cryo_copy(quote->text, sizeof quote->text, text);
+    quote->shown_path[0] = '\0';
+    cryo_join(quote->shown_path, sizeof quote->shown_path, cut ? "..." : "",
+              source->path[0] ? source->path + cut : "the job's own files");
+    cryo_make_printable(quote->shown_path);
+    quote->source = *source;
+    quote->scope = CRYO_SCOPE_NONE;
+    quote->is_checked = false;
+}
+
+void cryo_quote_check(struct cryo_quote *quote, const struct cryo_outlet *outlet)
+{
+    struct check check = {.source = quote->source, .files_acl = outlet->files_acl};
+
+    if (!quote->text[0] || (quote->is_checked && quote->scope == CRYO_SCOPE_NONE) ||
+        !outlet->is_placed)
+        return;
+    cryo_copy(check.stem, sizeof check.stem, outlet->stem);
+    if (!cryo_errand_run(&quote->errand, find_scope, &check, sizeof check, outlet->deadline_s))
+        return;
+    /* To remove a file does not make secret what it held. */
+    if (!quote->is_checked || (check.is_found && check.scope < quote->scope))
+        quote->scope = check.scope;
+    quote->is_checked = true;
+}
+
+void cryo_quote_last_line(struct cryo_quote *quote, const struct cryo_files *files,
+                          const struct cryo_outlet *outlet, struct cryo_sample *sample)
+{
+    const bool was_shown = quote->scope >= CRYO_SCOPE_FILES;
+
+    if (files->last_line[0])
+        cryo_quote_set(quote, files->last_line, &files->last_source);
+    cryo_quote_check(quote, outlet);
+    if (!quote->is_checked && cryo_await_is_cut_short())
+        return;
+    if (files->last_line[0] || was_shown != (quote->scope >= CRYO_SCOPE_FILES))
+        cryo_quote_put(quote, CRYO_SCOPE_FILES, sample);
+}
+
+void cryo_quote_put(const struct cryo_quote *quote, enum cryo_scope scope,
+                    struct cryo_sample *sample)
+{
+    const bool is_shown = quote->scope >= scope;
+
+    cryo_copy(sample->last_line, sizeof sample->last_line, is_shown ? quote->text : "");
+    cryo_copy(sample->last_line_withheld, sizeof sample->last_line_withheld,
+              is_shown ? "" : quote->shown_path);
+}
