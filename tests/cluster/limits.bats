@@ -183,7 +183,7 @@ waits_on_stock() {
 @test "a raise does not shorten the time that a job gets from its CPU-minutes" {
     for name in stock ours; do
         cluster_use "$name"
-        gives runs=1 "$CRYOSPARC" -q minutes-or-deny -c2 --gres=gpu:2
+        gives runs=1 "$CRYOSPARC" -p untimed -q minutes-or-deny -c2 --gres=gpu:2
         is "$name $(job_field "$job" TimeLimit)" "$name 00:30:00"
     done
 }

@@ -63,6 +63,7 @@ CONF
 
 # The mixed nodes, and others to keep busy, reserve or drain. It needs a QOS named `of-partition`.
 layout_limited() {
+    echo 'PartitionName=untimed Nodes=g[1-3] DefMemPerCPU=1000' # before the others' DefaultTime
     layout_mixed "$1"
     add_gpus 'k[1-2],r1' rtx2080ti rtx2080ti 10
     add_gpus a1 a6000 a6000 10
