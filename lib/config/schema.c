@@ -99,7 +99,8 @@ const struct cryo_section cryo_settings_section = {
     .keys = KEYS(KEY(cryo_settings, state_dir, PATH), KEY(cryo_settings, nvml_library, PATH),
                  KEY_AS("gpu_deadline", cryo_settings, gpu_deadline_s, DURATION),
                  {"cache", offsetof(struct cryo_settings, cache), .members = &cache},
-                 KEY(cryo_settings, exempt_partitions, WORDS), MAP(cryo_settings, apps, app),
+                 KEY(cryo_settings, exempt_partitions, WORDS),
+                 KEY(cryo_settings, harmless_commands, COMMANDS), MAP(cryo_settings, apps, app),
                  MAP(cryo_settings, partitions, site_rules)),
 };
 

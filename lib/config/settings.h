@@ -85,8 +85,9 @@ struct cryo_settings {
     const char *nvml_library;
     double gpu_deadline_s;
     const char *const *exempt_partitions;
-    struct cryo_named partitions; /* struct cryo_rules */
-    struct cryo_named apps;       /* struct cryo_profile: the built-in ones, then the site's */
+    const char *const *harmless_commands; /* the site's own, or NULL */
+    struct cryo_named partitions;         /* struct cryo_rules */
+    struct cryo_named apps; /* struct cryo_profile: the built-in ones, then the site's */
     struct cryo_catalog *catalog;
     const char *for_nodes; /* what travels with each job, or NULL */
 

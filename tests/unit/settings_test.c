@@ -185,6 +185,20 @@ TEST(damaged_text_gives_settings_or_an_error_with_a_place)
     free(example);
 }
 
+TEST(a_site_lists_harmless_commands_as_it_lists_programs)
+{
+    struct cryo_settings *none = parse("{}");
+    struct cryo_settings *two = parse("{\"harmless_commands\": [\"site_*\", \"lfs df|quota\"]}");
+
+    assert_null(none->harmless_commands);
+    assert_string_equal(two->harmless_commands[0], "site_*");
+    assert_string_equal(two->harmless_commands[1], "lfs df|quota");
+    assert_null(two->harmless_commands[2]);
+    assert_broken("{\"harmless_commands\": [\"/bin/quota\"]}", "with no directory");
+    cryo_settings_destroy(none);
+    cryo_settings_destroy(two);
+}
+
 RUN(T(a_partition_inherits_the_sites_rules_wherever_they_stand),
     T(values_are_read_as_people_type_them),
     T(broken_syntax_is_named_with_its_place_and_likely_cause),
@@ -192,4 +206,5 @@ RUN(T(a_partition_inherits_the_sites_rules_wherever_they_stand),
     T(an_unknown_key_is_named_and_the_rest_applies), T(a_typo_never_switches_enforcement_on),
     T(a_site_extends_a_builtin_profile_without_losing_it),
     T(the_shown_settings_read_back_as_themselves), T(every_setting_and_option_is_in_the_manual),
-    T(damaged_text_gives_settings_or_an_error_with_a_place))
+    T(damaged_text_gives_settings_or_an_error_with_a_place),
+    T(a_site_lists_harmless_commands_as_it_lists_programs))
