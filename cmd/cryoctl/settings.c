@@ -9,7 +9,8 @@ static const char HELP[] =
     "\n"
     "Checks cryo.json, and prints every setting that it gives, defaults included, as\n"
     "JSON. Without FILE it reads the one beside $SLURM_CONF, else in /etc/slurm.\n"
-    "The status is 1 if the file is broken, or has a key or user that is unknown.\n"
+    "The status is 1 if the file is broken, has a key or user that is unknown, or has\n"
+    "a number that needs a unit.\n"
     "\n"
     "example: cryoctl settings draft.json | jq .partitions\n";
 

@@ -158,15 +158,30 @@ const struct cryo_option cryo_option_table[] = {
     {NULL, NULL, NULL, NULL, NULL, NULL},
 };
 
+/* The part of a valid value that is a size, or an empty text. */
+static const char *size_in(const struct cryo_option *option, const char *value)
+{
+    if (option->parse == parse_cache && strchr(value, ':'))
+        return strchr(value, ':') + 1;
+    return option->parse == parse_min_vram ? value : "";
+}
+
 int cryo_option_set(const struct cryo_option *option, const char *value,
                     struct cryo_options *options, struct cryo_error *error)
 {
     struct cryo_options changed = *options;
+    double number = 0;
 
     value = value ? value : "";
     if (!option->parse(value, &changed))
         return cryo_fail(error, "--%s=%.64s is not valid; use %s", option->name, value,
                          option->accepted);
+
+    const char *size = size_in(option, value);
+    if (cryo_size_lacks_unit(size, &number))
+        return cryo_fail(error, "--%s=%.64s has no unit, so it would be %g MB; write --%s=%.*s%gG",
+                         option->name, value, number, option->name, (int)(size - value), value,
+                         number);
     *options = changed;
     return 0;
 }

@@ -71,6 +71,14 @@ static int fail_here(const struct parser *parser, const char *message, struct cr
     return fail_at(parser, find_path(parser), text, error);
 }
 
+static void warn_here(const struct parser *parser, const char *message)
+{
+    struct cryo_error warning;
+
+    fail_here(parser, message, &warning);
+    cryo_settings_warn(parser->settings, warning.text);
+}
+
 static int reject(const struct parser *parser, const json_t *value, const char *accepted)
 {
     char *shown = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT);
@@ -102,7 +110,6 @@ static void warn_of_unknown_keys(struct parser *parser, const struct cryo_sectio
     json_object_foreach (object, name, value) {
         struct cryo_nearest nearest = cryo_nearest_to(name);
         struct cryo_nearest mode = cryo_nearest_to("mode");
-        struct cryo_error warning;
         char message[256] = "";
 
         if (knows(section, &nearest))
@@ -116,9 +123,8 @@ static void warn_of_unknown_keys(struct parser *parser, const struct cryo_sectio
             cryo_append(message, sizeof message, ". It says audit, so audit mode is used");
         }
         parser->path[parser->depth++] = name;
-        fail_here(parser, message, &warning);
+        warn_here(parser, message);
         parser->depth--;
-        cryo_settings_warn(parser->settings, warning.text);
     }
 }
 
@@ -170,6 +176,7 @@ static int read_keys(struct parser *parser, const struct cryo_section *section, 
     for (const struct cryo_key *key = section->keys; key->name; key++) {
         json_t *value = json_object_get(object, key->name);
         void *field = item + key->offset;
+        struct cryo_error advice;
 
         if (!value)
             continue;
@@ -180,6 +187,8 @@ static int read_keys(struct parser *parser, const struct cryo_section *section, 
             return -1;
         if (key->kind && !key->kind->read(value, field, parser->settings))
             return reject(parser, value, key->kind->accepted);
+        if (cryo_value_lacks_unit(key->kind, value, &advice))
+            warn_here(parser, advice.text);
         parser->depth--;
     }
     return 0;

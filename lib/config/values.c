@@ -137,10 +137,18 @@ static bool read_size(const json_t *value, void *field, struct cryo_settings *ow
     return cryo_parse_size(scalar_of(value).text, field);
 }
 
-/* "vram": 48 is 48 MB by Slurm's rule, and never what was meant. */
+/* No GPU is that small. "vram": 48 leaves the memory unknown, rather than break the file. */
 static bool read_vram(const json_t *value, void *field, struct cryo_settings *owner)
 {
-    return read_size(value, field, owner) && *(const uint64_t *)field >= 512;
+    uint64_t *mb = field;
+    double number = 0;
+
+    if (!read_size(value, field, owner))
+        return false;
+    if (*mb >= 512)
+        return true;
+    *mb = 0;
+    return cryo_size_lacks_unit(scalar_of(value).text, &number);
 }
 
 static json_t *show_size(const void *field)
@@ -317,3 +325,21 @@ const struct cryo_value_kind CRYO_VALUE_COMMANDS = {
     "a list of \"PROGRAM\" or \"PROGRAM SUBCOMMAND\", with no directory and two characters before "
     "any *",
     read_commands, show_list};
+
+bool cryo_value_lacks_unit(const struct cryo_value_kind *kind, const json_t *value,
+                           struct cryo_error *advice)
+{
+    const struct scalar typed = scalar_of(value);
+    const bool is_size = kind == &CRYO_VALUE_SIZE || kind == &CRYO_VALUE_VRAM;
+    double number = 0;
+
+    if (is_size && cryo_size_lacks_unit(typed.text, &number))
+        cryo_fail(advice, "has no unit, so it says %g MB; you probably mean \"%gG\"", number,
+                  number);
+    else if (kind == &CRYO_VALUE_DURATION && cryo_parse_bare_number(typed.text, &number))
+        cryo_fail(advice, "has no unit, so it says %g minute%s; you probably mean \"%gs\"", number,
+                  number == 1 ? "" : "s", number);
+    else
+        return false;
+    return true;
+}

@@ -33,4 +33,8 @@ extern const struct cryo_value_kind CRYO_VALUE_VARIABLES;
 extern const struct cryo_value_kind CRYO_VALUE_OPTIONS;
 extern const struct cryo_value_kind CRYO_VALUE_COMMANDS;
 
+/* Whether a valid value is a bare number that was probably meant in another unit than it has. */
+bool cryo_value_lacks_unit(const struct cryo_value_kind *kind, const json_t *value,
+                           struct cryo_error *advice);
+
 #endif

@@ -149,6 +149,21 @@ bool cryo_parse_count(const char *text, uint32_t *count)
     return true;
 }
 
+bool cryo_parse_bare_number(const char *text, double *number)
+{
+    double value = 0;
+
+    if (!(text = read_number(skip_blanks(text), &value)) || *skip_blanks(text))
+        return false;
+    *number = value;
+    return true;
+}
+
+bool cryo_size_lacks_unit(const char *text, double *number)
+{
+    return cryo_parse_bare_number(text, number) && *number > 0 && *number < 1000;
+}
+
 struct cryo_shown cryo_show_duration(double seconds)
 {
     static const struct {

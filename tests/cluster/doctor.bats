@@ -99,6 +99,11 @@ stale() {
     finds 'fault settings' 'other.json: line 1, column 18'
 }
 
+@test "a number in cryo.json that needs a unit" {
+    settings '.job_types.a.min_mem = 48 | .gpu_types.a6000.vram = 24 | .gpu_deadline = 10'
+    finds 'warning settings' 'you probably mean "'{48G,24G,10s}
+}
+
 @test "no cons_tres, no count of memory, and no core or device confinement" {
     finds 'warning confinement' ConstrainCores=yes ConstrainDevices=yes
     echo 'TaskPlugin=task/cgroup' >"$COPY/more.conf" && echo 'Include more.conf' >>"$SLURM_CONF"

@@ -27,6 +27,15 @@ setup() {
     queue_is_empty
 }
 
+@test "a size under 1,000 with no unit is refused with its likely spelling, but 0 is no request" {
+    run ! submit "$CRYOSPARC" --gres=gpu:1 --cryo-min-vram=24
+    contains "$output" 'write --cryo-min-vram=24G'
+    run ! as_user srun --cryo-cache=ram:40 true
+    contains "$output" 'write --cryo-cache=ram:40G'
+    queue_is_empty
+    gives 'gpus=1' "$CRYOSPARC" --gres=gpu:1 --cryo-min-vram=0
+}
+
 @test "options in #SBATCH lines reach the filter and the node, even with --export=NONE" {
     local id
     for export in ALL NONE HOME; do

@@ -154,6 +154,12 @@ reason_is_given() {
     gives 'cpus=3' "$CRYOSPARC" --gres=gpu:1
 }
 
+@test "a number that needs a unit is logged with its likely spelling, and the rest applies" {
+    configure '{"job_types": {"a": {"min_mem": 48}}, "gpu_types": {"a6000": {"vram": 24}}, "gpu_deadline": 10, "floor": 3}'
+    contains "$(<"$CLUSTER/log/slurmctld.log")" 'you probably mean "'{48G,24G,10s}
+    gives 'cpus=3' "$CRYOSPARC" --gres=gpu:1
+}
+
 @test "a partition that the cluster lacks is named with the nearest one" {
     configure '{"partitions": {"cpu": {"cpu_jobs_to": "cpu_spread"}}}' \
         'cpu_jobs_to names "cpu_spread", which is not a partition; the nearest is "cpu-spread"'

@@ -74,7 +74,7 @@ TEST(a_bad_value_is_named_with_its_place_and_the_accepted_forms)
     assert_broken("{\"floor\": 1, \"partitions\": {\"floor\": {},\n \"b\": {\"floor\": -1}}}",
                   "line 2, column 8: partitions.b.floor cannot be -1; use a whole number, or off");
     assert_broken("{\"mode\": \"audti\"}", "use enforce or audit");
-    assert_broken("{\"gpu_types\": {\"a\": {\"vram\": 48}}}", "with its unit");
+    assert_broken("{\"gpu_types\": {\"a\": {\"vram\": \"48M\"}}}", "with its unit");
     assert_broken("{\"gpu_types\": {\"a\": \"48G\"}}", "such as {\"vram\": ...}");
     assert_broken("{\"app\": \"reloin\"}", "the nearest is \"relion\"");
     assert_broken("{\"apps\": {\"a\": {\"programs\": [\"*\"]}}}", "two characters before any *");
@@ -199,6 +199,30 @@ TEST(a_site_lists_harmless_commands_as_it_lists_programs)
     cryo_settings_destroy(two);
 }
 
+TEST(a_number_that_needs_a_unit_loads_and_is_given_its_likely_spelling)
+{
+    struct cryo_settings *bare = parse(
+        "{\"job_types\": {\"a\": {\"min_mem\": 48}}, \"gpu_types\": {\"b\": {\"vram\": \"24\"}},\n"
+        "\"gpu_deadline\": 10, \"floor\": 3}");
+    struct cryo_settings *clear = parse(
+        "{\"job_types\": {\"a\": {\"min_mem\": 1000}, \"c\": {\"min_mem\": \"48M\"}},"
+        "\"gpu_types\": {\"b\": {\"vram\": 24576}}, \"gpu_deadline\": \"1m\", \"stall\": 30}");
+
+    assert_int_equal(bare->warning_count, 3);
+    assert_contains(bare->warnings[0],
+                    "a.min_mem has no unit, so it says 48 MB; you probably mean \"48G\"");
+    assert_contains(bare->warnings[1],
+                    "b.vram has no unit, so it says 24 MB; you probably mean \"24G\"");
+    assert_contains(bare->warnings[2], "line 2, column 1: gpu_deadline has no unit, so it says 10 "
+                                       "minutes; you probably mean \"10s\"");
+    assert_int_equal(cryo_settings_job_type(bare, &bare->site, "a")->min_mem_mb, 48);
+    assert_int_equal(cryo_settings_vram_mb(bare, &bare->site, "b"), 0);
+    assert_true(bare->gpu_deadline_s == 600 && bare->site.floor == 3);
+    assert_int_equal(clear->warning_count, 0);
+    cryo_settings_destroy(bare);
+    cryo_settings_destroy(clear);
+}
+
 RUN(T(a_partition_inherits_the_sites_rules_wherever_they_stand),
     T(values_are_read_as_people_type_them),
     T(broken_syntax_is_named_with_its_place_and_likely_cause),
@@ -207,4 +231,5 @@ RUN(T(a_partition_inherits_the_sites_rules_wherever_they_stand),
     T(a_site_extends_a_builtin_profile_without_losing_it),
     T(the_shown_settings_read_back_as_themselves), T(every_setting_and_option_is_in_the_manual),
     T(damaged_text_gives_settings_or_an_error_with_a_place),
-    T(a_site_lists_harmless_commands_as_it_lists_programs))
+    T(a_site_lists_harmless_commands_as_it_lists_programs),
+    T(a_number_that_needs_a_unit_loads_and_is_given_its_likely_spelling))

@@ -134,7 +134,30 @@ TEST(a_bad_option_names_itself_and_changes_nothing)
     }
 }
 
-RUN(T(durations_are_read_in_every_form), T(a_bad_duration_is_rejected_whole),
+TEST(a_small_size_with_no_unit_is_refused_with_its_likely_spelling)
+{
+    char *refused[] = {CRYO_OPTION_PREFIX "cryo_min_vram=40",
+                       CRYO_OPTION_PREFIX "cryo_min_vram= 10.5 ",
+                       CRYO_OPTION_PREFIX "cryo_cache=ram:999"};
+    const char *const advice[] = {"would be 40 MB; write --cryo-min-vram=40G",
+                                  "write --cryo-min-vram=10.5G", "write --cryo-cache=ram:999G"};
+    char *accepted[] = {
+        CRYO_OPTION_PREFIX "cryo_min_vram=1000", CRYO_OPTION_PREFIX "cryo_min_vram=0",
+        CRYO_OPTION_PREFIX "cryo_cache=ram:40M", CRYO_OPTION_PREFIX "cryo_stall=40"};
+    struct cryo_options options = {0};
+    struct cryo_error error;
+
+    for (size_t i = 0; i < CRYO_COUNT(refused); i++) {
+        assert_int_equal(cryo_options_from_env(&refused[i], 1, &options, &error), -1);
+        assert_contains(error.text, advice[i]);
+        assert_true(!options.min_vram_mb && !options.cache_mb);
+    }
+    assert_int_equal(cryo_options_from_env(accepted, CRYO_COUNT(accepted), &options, &error), 0);
+    assert_true(options.min_vram_mb == 0 && options.cache_mb == 40);
+}
+
+RUN(T(a_small_size_with_no_unit_is_refused_with_its_likely_spelling),
+    T(durations_are_read_in_every_form), T(a_bad_duration_is_rejected_whole),
     T(sizes_are_read_in_every_form), T(figures_are_shown_as_people_write_them),
     T(only_valid_printable_utf8_survives), T(appending_never_passes_the_end_of_the_buffer),
     T(a_file_is_replaced_whole_and_only_a_regular_one_is_read),
