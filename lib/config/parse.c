@@ -101,6 +101,20 @@ static bool knows(const struct cryo_section *section, struct cryo_nearest *neare
     return false;
 }
 
+/* Whether value is "audit", or a section with that somewhere in it. */
+static bool holds_audit(json_t *value, size_t depth)
+{
+    const char *name = NULL;
+    json_t *member = NULL;
+
+    if (json_is_string(value))
+        return strcasecmp(json_string_value(value), "audit") == 0;
+    json_object_foreach (value, name, member)
+        if (depth < MOST_DEPTH && holds_audit(member, depth + 1))
+            return true;
+    return false;
+}
+
 static void warn_of_unknown_keys(struct parser *parser, const struct cryo_section *section,
                                  json_t *object, void *item)
 {
@@ -117,8 +131,7 @@ static void warn_of_unknown_keys(struct parser *parser, const struct cryo_sectio
         cryo_append(message, sizeof message, "is not a known key; the nearest is \"%s\"",
                     nearest.best);
         /* A typo never switches enforcement on. Sections with a mode start with a cryo_rules. */
-        if (knows(section, &mode) && !json_object_get(object, "mode") && json_is_string(value) &&
-            strcasecmp(json_string_value(value), "audit") == 0) {
+        if (knows(section, &mode) && !json_object_get(object, "mode") && holds_audit(value, 0)) {
             ((struct cryo_rules *)item)->mode = CRYO_MODE_AUDIT;
             cryo_append(message, sizeof message, ". It says audit, so audit mode is used");
         }

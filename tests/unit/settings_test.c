@@ -99,11 +99,14 @@ TEST(a_typo_never_switches_enforcement_on)
 {
     struct cryo_error error;
     struct cryo_settings *misspelt = parse("{\"mdoe\": \"audit\", \"partitions\": {\"a\": {}}}");
+    struct cryo_settings *section = parse("{\"partitons\": {\"a\": {\"mode\": \"audit\"}}}");
     struct cryo_settings *missing = cryo_settings_load("/nonexistent/cryo.json", NULL, &error);
 
     assert_int_equal(cryo_settings_rules(misspelt, "a")->mode, CRYO_MODE_AUDIT);
     assert_int_equal(missing->site.mode, CRYO_MODE_AUDIT);
     assert_contains(error.text, "/nonexistent/cryo.json: No such file");
+    assert_int_equal(section->site.mode, CRYO_MODE_AUDIT);
+    cryo_settings_destroy(section);
     cryo_settings_destroy(misspelt);
     cryo_settings_destroy(missing);
 }
