@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "config/for_nodes.h"
 #include "config/schema.h"
 
 enum {
@@ -263,6 +264,8 @@ static int read_settings(struct parser *parser)
         if (check_default_app(parser, &partitions[i]) != 0)
             return -1;
 
+    char *for_nodes = cryo_settings_allocate(settings, CRYO_FOR_NODES_SIZE, 1);
+    settings->for_nodes = for_nodes && cryo_for_nodes_write(settings, for_nodes) ? for_nodes : NULL;
     settings->catalog = cryo_catalog_create(apps->items, apps->count);
     return settings->catalog ? 0 : cryo_fail(parser->error, "out of memory");
 }

@@ -17,12 +17,10 @@ const char *cryo_mode_name(enum cryo_mode mode)
 
 struct cryo_settings *cryo_settings_default(enum cryo_mode mode)
 {
+    const char *text = mode == CRYO_MODE_AUDIT ? "{\"mode\": \"audit\"}" : "{}";
     struct cryo_error error;
-    struct cryo_settings *settings = cryo_settings_parse("{}", 2, &error);
 
-    if (settings)
-        settings->site.mode = mode;
-    return settings;
+    return cryo_settings_parse(text, strlen(text), &error);
 }
 
 void cryo_settings_destroy(struct cryo_settings *settings)

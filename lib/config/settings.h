@@ -89,7 +89,9 @@ struct cryo_settings {
     struct cryo_named partitions;         /* struct cryo_rules */
     struct cryo_named apps; /* struct cryo_profile: the built-in ones, then the site's */
     struct cryo_catalog *catalog;
-    const char *for_nodes; /* what travels with each job, or NULL */
+    const char *for_nodes; /* what travels with each job, or NULL if that would be too long */
+    bool lacks_file;       /* so these are the defaults */
+    char fault[640];       /* on the controller, why these are not what cryo.json now says */
 
     const char **warnings; /* things that were passed over, such as unknown keys */
     size_t warning_count;
@@ -120,6 +122,7 @@ json_t *cryo_settings_to_json(const struct cryo_settings *settings);
  * submitting a trial job with this comment. */
 #define CRYO_DOCTOR_COMMENT "cryoctl-doctor"
 #define CRYO_FINGERPRINT_LEAD "cryo: settings "
+#define CRYO_FAULT_LEAD "cryo: fault "
 struct cryo_shown cryo_settings_fingerprint(const struct cryo_settings *settings);
 
 const struct cryo_rules *cryo_settings_rules(const struct cryo_settings *settings,

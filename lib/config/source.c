@@ -47,6 +47,25 @@ void cryo_settings_file_read(const char *path, const char *slurm_conf,
     read_at_path(file);
 }
 
+void cryo_settings_file_follow(const char *followed, const char *slurm_conf,
+                               struct cryo_settings_file *file)
+{
+    char beside[PATH_MAX];
+    struct stat link;
+
+    cryo_path_beside(beside, sizeof beside, slurm_conf ? slurm_conf : CRYO_SYSCONFDIR "/",
+                     "cryo.json");
+    cryo_settings_file_read(NULL, slurm_conf, file);
+    if (!followed[0] ||
+        (!file->absent && (cryo_equal(file->path, beside) || cryo_equal(file->path, followed))))
+        return;
+    /* A file that is still there gives way to one that the search finds first. */
+    if (!file->absent && lstat(followed, &link) == 0 && cryo_equal(followed, USUAL_PATH))
+        return;
+    free(file->text);
+    cryo_settings_file_read(followed, NULL, file);
+}
+
 struct cryo_settings *cryo_settings_file_parse(const struct cryo_settings_file *file,
                                                struct cryo_error *error)
 {
@@ -61,7 +80,9 @@ struct cryo_settings *cryo_settings_file_parse(const struct cryo_settings_file *
         cryo_fail(&cause, "the file is larger than 1 MB");
     else
         cryo_fail(&cause, "%s", strerror(file->failure));
-    if (!settings)
+    if (settings)
+        settings->lacks_file = file->absent;
+    else
         cryo_fail(error, "%s: %s", file->path, cause.text);
     return settings;
 }

@@ -21,6 +21,13 @@ struct cryo_settings_file {
 void cryo_settings_file_read(const char *path, const char *slurm_conf,
                              struct cryo_settings_file *file);
 
+/*
+ * The same search, where a file was last found at `followed`, which is empty if none ever was. If
+ * that one has vanished it is read, and fails: only a file beside slurm_conf takes its place.
+ */
+void cryo_settings_file_follow(const char *followed, const char *slurm_conf,
+                               struct cryo_settings_file *file);
+
 /* Returns NULL if the file is broken or unreadable, with an error that starts with its path. */
 struct cryo_settings *cryo_settings_file_parse(const struct cryo_settings_file *file,
                                                struct cryo_error *error);

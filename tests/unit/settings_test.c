@@ -1,3 +1,6 @@
+#include <unistd.h>
+
+#include "config/for_nodes.h"
 #include "config/schema.h"
 #include "config/source.h"
 #include "unit.h"
@@ -226,6 +229,123 @@ TEST(a_number_that_needs_a_unit_loads_and_is_given_its_likely_spelling)
     cryo_settings_destroy(clear);
 }
 
+TEST(a_vanished_file_is_broken_and_only_one_beside_slurm_conf_replaces_it)
+{
+    char directory[] = "/tmp/cryo-settings-XXXXXX";
+    char conf[PATH_MAX] = "";
+    char beside[PATH_MAX] = "";
+    struct cryo_settings_file file;
+    struct cryo_error error;
+
+    assert_non_null(mkdtemp(directory));
+    cryo_join(conf, sizeof conf, directory, "/slurm.conf");
+    cryo_join(beside, sizeof beside, directory, "/cryo.json");
+    cryo_settings_file_follow(beside, conf, &file);
+    assert_null(cryo_settings_file_parse(&file, &error));
+    assert_contains(error.text, beside);
+
+    assert_int_equal(cryo_file_replace(beside, "{}", 2, 0600), 0);
+    cryo_settings_file_follow("/nonexistent/cryo.json", conf, &file);
+    assert_string_equal(file.path, beside);
+    assert_string_equal(file.text, "{}");
+    free(file.text);
+    assert_int_equal(unlink(beside) + rmdir(directory), 0);
+}
+
+TEST(only_the_mode_and_stated_watchdog_settings_travel)
+{
+    struct cryo_settings *none = cryo_settings_default(CRYO_MODE_AUDIT);
+    struct cryo_settings *many = parse("{\"mdoe\": \"audit\", \"stall\": \"5m\", \"floor\": 2, "
+                                       "\"state_dir\": \"/s\", \"exempt_users\": [7654321],"
+                                       "\"partitions\": {\"a\": {\"floor\": 1}, \"b\": {\"mode\": "
+                                       "\"enforce\", \"trace\": true}}}");
+    char answer[CRYO_FOR_NODES_SIZE];
+
+    assert_string_equal(none->for_nodes, "{\"mode\":\"audit\"}");
+    assert_string_equal(many->for_nodes, "{\"mode\":\"audit\",\"stall\":\"5m\",\"partitions\":{"
+                                         "\"b\":{\"mode\":\"enforce\",\"trace\":true}}}");
+    cryo_settings_resolve_users(many);
+    assert_true(cryo_for_nodes_answer(many, "b", 7654321, answer));
+    assert_string_equal(answer,
+                        "{\"mode\":\"enforce\",\"stall\":\"5m\",\"trace\":true,\"exempt\":true}");
+    assert_true(cryo_for_nodes_answer(many, "c", 1, answer));
+    assert_string_equal(answer, "{\"mode\":\"audit\",\"stall\":\"5m\",\"exempt\":false}");
+    cryo_settings_destroy(none);
+    cryo_settings_destroy(many);
+}
+
+TEST(settings_too_long_to_travel_can_still_be_asked_for)
+{
+    char text[1 << 15] = "{\"partitions\": {\"last\": {\"mode\": \"audit\"}";
+
+    for (int i = 0; i < 500; i++)
+        cryo_append(text, sizeof text, ", \"p%d\": {\"stall\": \"1h\"}", i);
+    cryo_join(text, sizeof text, "}}");
+
+    struct cryo_settings *settings = parse(text);
+    assert_null(settings->for_nodes);
+    assert_true(cryo_for_nodes_answer(settings, "last", 1, text));
+    assert_contains(text, "audit");
+    cryo_settings_destroy(settings);
+}
+
+/* The mode, window, action, guard and notify command in partition p, between those two files. */
+static const char *outcome(const char *on_node, const char *on_controller)
+{
+    static char text[128];
+    struct cryo_settings *node = parse(on_node);
+    struct cryo_settings *controller = parse(on_controller);
+    struct cryo_settings *carried = parse(controller->for_nodes);
+    const struct cryo_rules rules = cryo_for_nodes_apply(node, carried, "p");
+
+    snprintf(text, sizeof text, "%s %g %s %s %s", cryo_mode_name(rules.mode), rules.stall_s,
+             cryo_show_action(rules.on_stall).text, cryo_show_guard(rules.gpu_busy).text,
+             rules.notify ? rules.notify : "off");
+    cryo_settings_destroy(node);
+    cryo_settings_destroy(controller);
+    cryo_settings_destroy(carried);
+    return text;
+}
+
+TEST(a_node_never_does_more_than_the_controller_allows)
+{
+    static const char harsh[] =
+        "{\"stall\": \"5m\", \"on_stall\": \"cancel\", \"gpu_busy\": \"fail\", \"notify\": \"/n\"}";
+    static const char gentle[] = "{\"mode\": \"audit\", \"stall\": \"off\", \"on_stall\": "
+                                 "\"warn\", \"gpu_busy\": \"warn\", \"notify\": \"off\"}";
+
+    assert_string_equal(outcome(harsh, gentle), "audit -1 warn warn off");
+    assert_string_equal(outcome(gentle, harsh), "audit -1 warn warn off");
+    assert_string_equal(outcome(harsh, "{}"), "enforce 300 cancel fail /n");
+    assert_string_equal(outcome("{}", harsh), "enforce 300 cancel fail /n");
+    assert_string_equal(
+        outcome(harsh, "{\"stall\": 6, \"on_stall\": \"requeue\", \"notify\": \"/c\"}"),
+        "enforce 360 requeue fail /n");
+    assert_string_equal(outcome(harsh, "{\"stall\": 4, \"partitions\": {\"P\": {\"on_stall\": "
+                                       "\"warn\"}, \"q\": {\"mode\": \"audit\"}}}"),
+                        "enforce 300 warn fail /n");
+}
+
+TEST(a_node_with_no_file_takes_the_controllers_settings_or_audits)
+{
+    struct cryo_error error;
+    struct cryo_settings *bare =
+        cryo_settings_file_parse(&(struct cryo_settings_file){.absent = true}, &error);
+    struct cryo_settings *controller = parse(
+        "{\"requeue_limit\": 5, \"trace\": true, \"idle_cpu_percent\": 3, \"idle_gpu_percent\": 4,"
+        "\"starved_percent\": 50, \"thrashing_percent\": 30}");
+    struct cryo_settings *carried = parse(controller->for_nodes);
+    const struct cryo_rules rules = cryo_for_nodes_apply(bare, carried, "p");
+
+    assert_true(rules.mode == CRYO_MODE_ENFORCE && rules.requeue_limit == 5 && rules.trace);
+    assert_memory_equal(&rules.thresholds, &controller->site.thresholds, sizeof rules.thresholds);
+    assert_int_equal(cryo_for_nodes_apply(bare, NULL, "p").mode, CRYO_MODE_AUDIT);
+    assert_int_equal(cryo_for_nodes_apply(controller, NULL, "p").mode, CRYO_MODE_ENFORCE);
+    cryo_settings_destroy(bare);
+    cryo_settings_destroy(controller);
+    cryo_settings_destroy(carried);
+}
+
 RUN(T(a_partition_inherits_the_sites_rules_wherever_they_stand),
     T(values_are_read_as_people_type_them),
     T(broken_syntax_is_named_with_its_place_and_likely_cause),
@@ -235,4 +355,9 @@ RUN(T(a_partition_inherits_the_sites_rules_wherever_they_stand),
     T(the_shown_settings_read_back_as_themselves), T(every_setting_and_option_is_in_the_manual),
     T(damaged_text_gives_settings_or_an_error_with_a_place),
     T(a_site_lists_harmless_commands_as_it_lists_programs),
-    T(a_number_that_needs_a_unit_loads_and_is_given_its_likely_spelling))
+    T(a_number_that_needs_a_unit_loads_and_is_given_its_likely_spelling),
+    T(a_vanished_file_is_broken_and_only_one_beside_slurm_conf_replaces_it),
+    T(only_the_mode_and_stated_watchdog_settings_travel),
+    T(settings_too_long_to_travel_can_still_be_asked_for),
+    T(a_node_never_does_more_than_the_controller_allows),
+    T(a_node_with_no_file_takes_the_controllers_settings_or_audits))

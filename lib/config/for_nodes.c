@@ -1,0 +1,144 @@
+#include "config/for_nodes.h"
+
+/* Only those that a file states are passed on, so that the defaults never overrule a node's file.
+ */
+static const char *const KEYS[] = {
+    "stall", "on_stall",         "gpu_busy",         "requeue_limit",   "notify",
+    "trace", "idle_cpu_percent", "idle_gpu_percent", "starved_percent", "thrashing_percent",
+};
+
+/* The value that the file gives a key in those rules, or NULL. */
+static json_t *stated(const struct cryo_settings *settings, const struct cryo_rules *rules,
+                      const char *key)
+{
+    const json_t *partitions = json_object_get(settings->document, "partitions");
+    json_t *own =
+        rules->name ? json_object_get(json_object_get(partitions, rules->name), key) : NULL;
+
+    return own ? own : json_object_get(settings->document, key);
+}
+
+/* Leaves out what `above`, which may be NULL, already says. */
+static json_t *section_for(const struct cryo_settings *settings, const struct cryo_rules *rules,
+                           const struct cryo_rules *above)
+{
+    json_t *section = above && above->mode == rules->mode
+                          ? json_object()
+                          : json_pack("{s:s}", "mode", cryo_mode_name(rules->mode));
+
+    for (size_t i = 0; i < CRYO_COUNT(KEYS); i++) {
+        json_t *value = stated(settings, rules, KEYS[i]);
+
+        /* A copy, because threads share the settings, and a reference would write to them. */
+        if (value && (!above || value != stated(settings, above, KEYS[i])) &&
+            json_object_set_new(section, KEYS[i], json_deep_copy(value)) != 0) {
+            json_decref(section);
+            return NULL;
+        }
+    }
+    return section;
+}
+
+/* Drops the reference to root. */
+static bool finish(json_t *root, bool is_whole, char text[CRYO_FOR_NODES_SIZE])
+{
+    const size_t length = root && is_whole ? json_dumpb(root, text, CRYO_FOR_NODES_SIZE,
+                                                        JSON_COMPACT | JSON_ENSURE_ASCII)
+                                           : 0;
+    const bool fits = length > 0 && length < CRYO_FOR_NODES_SIZE;
+
+    text[fits ? length : 0] = '\0';
+    json_decref(root);
+    return fits;
+}
+
+bool cryo_for_nodes_write(const struct cryo_settings *settings, char text[CRYO_FOR_NODES_SIZE])
+{
+    const struct cryo_rules *rules = settings->partitions.items;
+    json_t *root = section_for(settings, &settings->site, NULL);
+    json_t *partitions = json_object();
+    bool is_whole = true;
+
+    for (size_t i = 0; i < settings->partitions.count; i++) {
+        json_t *section = section_for(settings, &rules[i], &settings->site);
+
+        if (!section || json_object_size(section) > 0)
+            is_whole &= json_object_set(partitions, rules[i].name, section) == 0;
+        json_decref(section);
+    }
+    if (json_object_size(partitions) > 0)
+        is_whole &= json_object_set(root, "partitions", partitions) == 0;
+    json_decref(partitions);
+    return finish(root, is_whole, text);
+}
+
+bool cryo_for_nodes_answer(const struct cryo_settings *settings, const char *partition, uid_t uid,
+                           char text[CRYO_FOR_NODES_SIZE])
+{
+    json_t *root = section_for(settings, cryo_settings_rules(settings, partition), NULL);
+    json_t *exempt = json_boolean(cryo_settings_exempt(settings, partition, uid));
+
+    return finish(root, json_object_set_new(root, "exempt", exempt) == 0, text);
+}
+
+/* One side's settings for a partition. */
+struct side {
+    const struct cryo_settings *settings;
+    const struct cryo_rules *rules;
+};
+
+static bool states(struct side side, const char *key)
+{
+    return stated(side.settings, side.rules, key) != NULL;
+}
+
+/* Whether the controller's value applies, given whether the node's has precedence over it. */
+static bool follows(struct side node, struct side controller, const char *key, bool node_goes_first)
+{
+    return states(controller, key) && !(node_goes_first && states(node, key));
+}
+
+static void apply_watchdog(struct side node, struct side controller, struct cryo_rules *rules)
+{
+    const struct cryo_rules *theirs = controller.rules;
+    const bool waits_longer =
+        rules->stall_s == CRYO_STALL_OFF ||
+        (theirs->stall_s != CRYO_STALL_OFF && rules->stall_s > theirs->stall_s);
+
+    if (follows(node, controller, "stall", waits_longer))
+        rules->stall_s = theirs->stall_s;
+    if (follows(node, controller, "on_stall", rules->on_stall.kind == CRYO_ACTION_WARN))
+        rules->on_stall = theirs->on_stall;
+    if (follows(node, controller, "gpu_busy", rules->gpu_busy.kind == CRYO_GUARD_WARN))
+        rules->gpu_busy = theirs->gpu_busy;
+    if (follows(node, controller, "notify", theirs->notify != NULL))
+        rules->notify = theirs->notify;
+    if (follows(node, controller, "trace", true))
+        rules->trace = theirs->trace;
+    if (states(controller, "requeue_limit"))
+        rules->requeue_limit = theirs->requeue_limit;
+    if (states(controller, "idle_cpu_percent"))
+        rules->thresholds.idle_cpu_percent = theirs->thresholds.idle_cpu_percent;
+    if (states(controller, "idle_gpu_percent"))
+        rules->thresholds.idle_gpu_percent = theirs->thresholds.idle_gpu_percent;
+    if (states(controller, "starved_percent"))
+        rules->thresholds.starved_percent = theirs->thresholds.starved_percent;
+    if (states(controller, "thrashing_percent"))
+        rules->thresholds.thrashing_percent = theirs->thresholds.thrashing_percent;
+}
+
+struct cryo_rules cryo_for_nodes_apply(const struct cryo_settings *node,
+                                       const struct cryo_settings *controller,
+                                       const char *partition)
+{
+    const struct cryo_rules *own = cryo_settings_rules(node, partition);
+    const struct cryo_rules *theirs =
+        controller ? cryo_settings_rules(controller, partition) : NULL;
+    struct cryo_rules rules = *own;
+
+    if (theirs ? theirs->mode == CRYO_MODE_AUDIT : node->lacks_file)
+        rules.mode = CRYO_MODE_AUDIT;
+    if (theirs)
+        apply_watchdog((struct side){node, own}, (struct side){controller, theirs}, &rules);
+    return rules;
+}
