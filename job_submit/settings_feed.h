@@ -6,10 +6,12 @@
 
 struct cryo_settings_feed {
     char slurm_conf[PATH_MAX];
-    char good_copy[PATH_MAX];
+    char good_copy[PATH_MAX]; /* these two keep good_text and followed across restarts */
+    char path_copy[PATH_MAX];
+    char followed[PATH_MAX]; /* where a cryo.json last was, or empty if there never was one */
+    char *good_text;         /* NULL if none was ever good */
     struct cryo_settings_file seen;
     bool has_settings;
-    bool was_absent;
 };
 
 void cryo_settings_feed_open(struct cryo_settings_feed *feed, const char *slurm_conf_path,

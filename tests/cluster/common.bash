@@ -119,6 +119,14 @@ configure() {
     wait_until 30 has_more_in_log "$mark" "$before"
 }
 
+# Removes cryo.json, and waits until the controller has missed it.
+remove_settings() {
+    local before mark='cryo.json: No such file'
+    before=$(count_in_log "$mark" || true)
+    rm "$CLUSTER/cryo.json"
+    wait_until 30 has_more_in_log "$mark" "$before"
+}
+
 no_node_is_drained() {
     is "$(sinfo -ahR)" ''
 }

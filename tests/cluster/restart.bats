@@ -92,6 +92,63 @@ next_job_gets() {
     no_node_is_drained
 }
 
+restart_controller() {
+    controller_stop
+    controller_start
+}
+
+@test "the settings of a cryo.json that vanishes outlive a restart, until {} resets them" {
+    configure '{"mode": "audit"}'
+    remove_settings
+    is "$(cpus_of_next_job)" 24
+    restart_controller
+    is "$(cpus_of_next_job)" 24
+    run -1 cryoctl doctor --json
+    is "$(jq -r .mode <<<"$output")" audit
+    contains "$(jq -r '.findings[] | select(.check == "controller") | "\(.level) \(.text) \(.fix)"' <<<"$output")" \
+        "fault The controller cannot use $CLUSTER/cryo.json: No such file" 'last good settings stay' '{} gives'
+    configure '{}'
+    is "$(cpus_of_next_job)" 20
+}
+
+@test "a cryo.json that vanishes while slurmctld is down is missed, with only its copy to go by" {
+    configure '{"ceiling": 4}'
+    controller_stop
+    rm "$CLUSTER/cryo.json" "$CLUSTER/state/cryo_last_path"
+    controller_start
+    is "$(cpus_of_next_job)" 16
+}
+
+@test "audit stays when a cryo.json that was never good vanishes" {
+    [[ ! -e $CLUSTER/cryo.json ]] || skip 'this machine has a cryo.json of its own'
+    is "$(cpus_of_next_job)" 20
+    configure '{"mode": audit}' 'There are no earlier settings'
+    is "$(cpus_of_next_job)" 24
+    remove_settings
+    is "$(cpus_of_next_job)" 24
+    restart_controller
+    is "$(cpus_of_next_job)" 24
+}
+
+# slurmctld alone sees an /etc/slurm whose cryo.json says that.
+start_controller_with_fallback() {
+    unshare --mount sh -ec "mount -t tmpfs etc /etc/slurm; echo '$1' >/etc/slurm/cryo.json; slurmctld" 3>&-
+    wait_until 30 controller_answers
+}
+
+@test "a file in /etc/slurm applies if it is the only one, but does not replace one that vanished" {
+    has_own_namespaces && [[ -d /etc/slurm && ! -e $CLUSTER/cryo.json ]] || skip 'it needs root, and no cryo.json'
+    controller_stop
+    start_controller_with_fallback '{"ceiling": 4}'
+    is "$(cpus_of_next_job)" 16
+    configure '{"mode": "audit"}'
+    remove_settings
+    is "$(cpus_of_next_job)" 24
+    controller_stop
+    start_controller_with_fallback '{"ceiling": 4}'
+    is "$(cpus_of_next_job)" 24
+}
+
 @test "the plugin can be taken out and put back by reconfiguring" {
     sed -i 's/^JobSubmitPlugins/#&/' "$SLURM_CONF"
     scontrol reconfigure
