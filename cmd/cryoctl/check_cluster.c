@@ -40,9 +40,12 @@ void cryo_check_confinement(struct cryo_checkup *checkup)
 
 static bool has_cluster(struct cryo_checkup *checkup)
 {
-    if (!checkup->setup.cluster || checkup->has_broken_settings)
+    const bool has_both =
+        checkup->setup.cluster && !checkup->has_broken_settings && !checkup->controller;
+
+    if (!has_both)
         cryo_find(checkup, CRYO_LEVEL_SKIPPED, "It needs slurmctld and a good cryo.json.");
-    return checkup->setup.cluster && !checkup->has_broken_settings;
+    return has_both;
 }
 
 void cryo_check_gpu_types(struct cryo_checkup *checkup)

@@ -4,6 +4,7 @@
 
 #include "capture.h"
 #include "checks.h"
+#include "config/for_nodes.h"
 #include "config/source.h"
 #include "stamp.h"
 
@@ -210,11 +211,53 @@ void cryo_check_settings(struct cryo_checkup *checkup)
                   checkup->settings->warnings[i]);
 }
 
+/* The rest of the filter's line that starts with lead, or NULL. The caller frees it. */
+static char *line_after(const char *answer, const char *lead)
+{
+    const char *found = strstr(answer, lead);
+
+    return found ? strndup(found + strlen(lead), strcspn(found + strlen(lead), "\n")) : NULL;
+}
+
+static void compare_settings(struct cryo_checkup *checkup, const char *answer)
+{
+    char *fingerprint = line_after(answer, CRYO_FINGERPRINT_LEAD);
+    char *fault = line_after(answer, CRYO_FAULT_LEAD);
+    char *for_nodes = line_after(answer, CRYO_ANSWER_LEAD);
+    const bool differs =
+        !cryo_equal(fingerprint, cryo_settings_fingerprint(checkup->settings).text);
+    const bool lacks_file = checkup->settings->lacks_file;
+    struct cryo_error unused;
+
+    if (fault)
+        cryo_find(
+            checkup, CRYO_LEVEL_FAULT,
+            "The controller cannot use %s.\nPut a good file there; {} gives the defaults. The last "
+            "good one is cryo_last_good.json in StateSaveLocation.",
+            fault);
+    else if (checkup->has_broken_settings)
+        cryo_find(checkup, CRYO_LEVEL_SKIPPED, "There is no good cryo.json here to compare.");
+    else if (differs && lacks_file)
+        cryo_find(checkup, CRYO_LEVEL_WARNING,
+                  "This machine has no cryo.json. Jobs here follow the controller's mode and "
+                  "watchdog settings, but not its paths or apps.\nCopy the controller's "
+                  "here: Slurm does not send it, even to configless nodes.");
+    else if (differs)
+        cryo_find(checkup, CRYO_LEVEL_FAULT,
+                  "This machine's cryo.json differs from the controller's.\nCopy the controller's "
+                  "here: Slurm does not send it, even to configless nodes.");
+    if (for_nodes && differs && (lacks_file || fault))
+        checkup->controller = cryo_settings_parse(for_nodes, strlen(for_nodes), &unused);
+    free(fingerprint);
+    free(fault);
+    free(for_nodes);
+}
+
 /* --test-only runs the filter, and queues nothing. */
 void cryo_check_controller(struct cryo_checkup *checkup)
 {
     static const char comment[] = "--comment=" CRYO_DOCTOR_COMMENT;
-    const char *const argv[] = {"sbatch", "--test-only", comment, "--wrap=true", NULL};
+    const char *const argv[] = {"sbatch", "--test-only", "--time=1", comment, "--wrap=true", NULL};
     const struct cryo_setup *setup = &checkup->setup;
     struct cryo_error error;
 
@@ -233,15 +276,11 @@ void cryo_check_controller(struct cryo_checkup *checkup)
                   "lists cryo.");
     else if (!theirs)
         cryo_find(checkup, CRYO_LEVEL_WARNING,
-                  "The filter did not answer a trial job, so cryo.json was not compared: %.*s\n"
+                  "The filter did not answer a trial job, so cryo.json was not compared, and nodes "
+                  "may audit jobs from srun and salloc: %.*s\n"
                   "Restart slurmctld if slurm-cryo was upgraded, or try as a user who may submit.",
                   answer ? (int)strcspn(answer, "\n") : -1, answer ? answer : error.text);
-    else if (checkup->has_broken_settings)
-        cryo_find(checkup, CRYO_LEVEL_SKIPPED, "There is no good cryo.json here to compare.");
-    else if (!cryo_after(theirs + strlen(CRYO_FINGERPRINT_LEAD),
-                         cryo_settings_fingerprint(checkup->settings).text))
-        cryo_find(checkup, CRYO_LEVEL_FAULT,
-                  "This machine's cryo.json differs from the controller's.\nCopy the controller's "
-                  "here: Slurm does not send it, even to configless nodes.");
+    else
+        compare_settings(checkup, answer);
     free(answer);
 }

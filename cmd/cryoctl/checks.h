@@ -21,6 +21,7 @@ struct cryo_checkup {
     char settings_path[PATH_MAX];   /* from plugstack.conf's config=, or empty */
     struct cryo_settings *settings; /* never NULL after the settings check */
     bool has_broken_settings;
+    struct cryo_settings *controller; /* its modes, if they are not from a file that is here */
 };
 
 /* The text is what was found and then, after a newline, the fix. */

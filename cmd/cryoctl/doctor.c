@@ -146,13 +146,15 @@ static enum cryo_exit examine(struct cryo_checkup *checkup, bool as_json)
 
     const size_t faults = counts[CRYO_LEVEL_FAULT];
     const size_t warnings = counts[CRYO_LEVEL_WARNING];
-    const char *mode = cryo_mode_name(checkup->settings->site.mode);
+    const struct cryo_settings *in_force =
+        checkup->controller ? checkup->controller : checkup->settings;
+    const char *mode = cryo_mode_name(in_force->site.mode);
     if (as_json)
         cryo_print_json(json_pack("{s:I, s:I, s:s, s:O}", "faults", (json_int_t)faults, "warnings",
                                   (json_int_t)warnings, "mode", mode, "findings",
                                   checkup->findings));
     else
-        print_summary(checkup->settings, faults, warnings);
+        print_summary(in_force, faults, warnings);
     return faults ? CRYO_EXIT_FINDING : CRYO_EXIT_OK;
 }
 
@@ -175,6 +177,7 @@ enum cryo_exit cryo_doctor_command(int argc, char **argv)
                                       : cryo_give_up(&error);
     json_decref(checkup.findings);
     cryo_settings_destroy(checkup.settings);
+    cryo_settings_destroy(checkup.controller);
     cryo_setup_free(&checkup.setup);
     return status;
 }

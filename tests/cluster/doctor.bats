@@ -99,6 +99,13 @@ stale() {
     finds 'fault settings' 'other.json: line 1, column 18'
 }
 
+@test "a machine with no cryo.json is given the controller's mode" {
+    [[ ! -e /etc/slurm/cryo.json ]] || skip 'this machine has a cryo.json of its own'
+    rm "$COPY/cryo.json"
+    finds 'warning controller' 'This machine has no cryo.json' 'not its paths or apps'
+    contains "$(cryoctl doctor | tail -n 2)" 'The mode is audit.'
+}
+
 @test "a number in cryo.json that needs a unit" {
     settings '.job_types.a.min_mem = 48 | .gpu_types.a6000.vram = 24 | .gpu_deadline = 10'
     finds 'warning settings' 'you probably mean "'{48G,24G,10s}
