@@ -35,7 +35,7 @@ void cryo_spank_options_register(spank_t spank)
 }
 
 /* Before Slurm 24.05, --export=NONE or a list drops the copy that would have called on_option. */
-bool cryo_spank_options_collect(spank_t spank, struct cryo_options *options)
+void cryo_spank_options_collect(spank_t spank, struct cryo_options *options)
 {
     for (int i = 0; cryo_option_table[i].name; i++) {
         char name[128];
@@ -48,5 +48,4 @@ bool cryo_spank_options_collect(spank_t spank, struct cryo_options *options)
             on_option(i, value, 1);
     }
     *options = given;
-    return given_mask != 0;
 }

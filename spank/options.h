@@ -11,7 +11,7 @@
 
 void cryo_spank_options_register(spank_t spank);
 
-/* On the node, from init_post_opt on. Returns whether any option was given. */
-bool cryo_spank_options_collect(spank_t spank, struct cryo_options *options);
+/* On the node, from init_post_opt on. */
+void cryo_spank_options_collect(spank_t spank, struct cryo_options *options);
 
 #endif

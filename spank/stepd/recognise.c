@@ -4,7 +4,9 @@
 #include <slurm/slurm.h>
 
 #include "../options.h"
+#include "config/for_nodes.h"
 #include "config/source.h"
+#include "controller.h"
 #include "policy/identify.h"
 #include "util/file.h"
 
@@ -80,11 +82,22 @@ static bool assigns_any(const char *script, const char *const *names)
     return false;
 }
 
-static void identify(spank_t spank, struct cryo_step *step, bool has_options)
+/* The filter honours the rest for any job: --cryo-min-vram, --cryo-explain and a RAM cache. */
+static bool has_options_for_ours(const struct cryo_options *options)
+{
+    return options->app[0] || options->type[0] || options->cpus_per_gpu || options->bind_off ||
+           options->bind_gpu_per_task || options->bind_verbose ||
+           options->gpu_busy.kind != CRYO_GUARD_UNSET || options->stall_s != 0 ||
+           options->on_stall.kind != CRYO_ACTION_UNSET || options->log[0] || options->trace ||
+           options->cache == CRYO_CACHE_SSD;
+}
+
+static void identify(spank_t spank, struct cryo_step *step)
 {
     /* For a profile that only the controller's cryo.json has. Nothing is assumed about it. */
     static const struct cryo_profile unknown = {.name = "unknown", .may_wait = true};
     const bool filter_knew = cryo_step_getenv(spank, CRYO_ENV_APP).text[0];
+    const bool has_options = has_options_for_ours(&step->options);
     struct cryo_identity identity;
     struct cryo_source source;
     struct cryo_error error;
@@ -125,16 +138,20 @@ void cryo_step_recognise(spank_t spank, int argc, char **argv, struct cryo_step 
 
     const struct cryo_step_variable partition = cryo_step_getenv(spank, "SLURM_JOB_PARTITION");
     step->rules = cryo_settings_rules(step->settings, partition.text);
-    identify(spank, step, cryo_spank_options_collect(spank, &step->options));
+    cryo_spank_options_collect(spank, &step->options);
+    identify(spank, step);
     if (!step->profile)
         return;
 
-    /* Only now, so that other jobs never wait for a directory service. */
+    /* Only now, so that other jobs never wait for a directory service or the controller. */
     cryo_settings_resolve_users(step->settings);
-    if (cryo_settings_exempt(step->settings, partition.text, step->uid)) {
+    if (cryo_settings_exempt(step->settings, partition.text, step->uid) ||
+        cryo_controller_consult(spank, partition.text, step)) {
         step->profile = NULL;
         return;
     }
+    step->allowed = cryo_for_nodes_apply(step->settings, step->controller, partition.text);
+    step->rules = &step->allowed;
     step->audit = step->rules->mode == CRYO_MODE_AUDIT ||
                   strcmp(cryo_step_getenv(spank, CRYO_ENV_MODE).text, "audit") == 0;
     if (broken.text[0]) {

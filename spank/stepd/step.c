@@ -85,5 +85,6 @@ void cryo_step_tell(struct cryo_step *step, const char *format, ...)
 void cryo_step_free(struct cryo_step *step)
 {
     cryo_settings_destroy(step->settings);
+    cryo_settings_destroy(step->controller);
     *step = (struct cryo_step){0};
 }

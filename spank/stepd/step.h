@@ -17,8 +17,10 @@ struct cryo_step {
     bool is_on_other_node;    /* than the one whose watchdog writes the job's report */
     char directory[PATH_MAX]; /* the working directory, from user_init on */
 
-    struct cryo_settings *settings;
-    const struct cryo_rules *rules;
+    struct cryo_settings *settings;     /* the node's own, and the only source of paths for root */
+    struct cryo_settings *controller;   /* or NULL; the user can forge them */
+    const struct cryo_rules *rules;     /* for a step of ours, `allowed` */
+    struct cryo_rules allowed;          /* the node's, within what the controller allows */
     const struct cryo_profile *profile; /* NULL if the step is not ours */
     struct cryo_options options;
     char type[CRYO_NAME_SIZE];

@@ -57,6 +57,12 @@ true" "--export=$export" --gres=gpu:1
     contains "$(<"slurm-${lines[1]}.out")" "cryo: this job's --cryo options apply only to srun steps"
 }
 
+@test "a job that is not ours is told nothing of the options that the filter honours for any job" {
+    run -0 submit true --cryo-explain --cryo-min-vram=0 --cryo-cache=ram:1M
+    wait_for_end "${lines[1]}"
+    lacks "$(<"slurm-${lines[1]}.out")" 'apply only to srun steps'
+}
+
 @test "a job's steps inherit its options, and a job that it submits does not" {
     local child
     gives 'runs=1' "srun $CRYOSPARC; sbatch --parsable --wrap 'env >child.env' >child.id" \
@@ -75,6 +81,16 @@ true" "--export=$export" --gres=gpu:1
     is "$(report_of "$job" .app)" cryosparc
     gives 'runs=1' '`which relion_refine` --j 1'
     is "$(report_of "$job" '.app + " " + .type')" 'relion relion_refine'
+}
+
+@test "without the filter, a node audits unless it has a cryo.json" {
+    cluster_start no-filter spank three
+    [[ ! -e $CLUSTER/cryo.json ]] || skip 'this machine has a cryo.json of its own'
+    gives 'runs=1' "$CRYOSPARC"
+    is "$(report_of "$job" .mode)" audit
+    echo '{"on_stall": "cancel"}' >"$CLUSTER/cryo.json"
+    gives 'runs=1' "$CRYOSPARC"
+    is "$(report_of "$job" '.mode + " " + .on_stall')" 'enforce cancel'
 }
 
 @test "config= in plugstack.conf names the node's settings" {
