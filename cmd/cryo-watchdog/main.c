@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "question.h"
 #include "util/await.h"
 #include "watch.h"
 
@@ -121,6 +122,7 @@ int main(void)
     static struct cryo_brief brief;
     const char *text = getenv(CRYO_BRIEF_VARIABLE);
 
+    cryo_question_put_if_asked();
     if (!text || !cryo_brief_read(text, &brief) ||
         fcntl(CRYO_CHANNEL_FD, F_SETFD, FD_CLOEXEC) != 0) {
         fputs("cryo: cryo-watchdog " CRYO_VERSION " is started by spank_cryo.so of the same "
