@@ -5,6 +5,7 @@
 
 #include "descriptor.h"
 #include "policy/record.h"
+#include "questions.h"
 #include "rewrite.h"
 
 #define NO_MEMORY "cryo: out of memory; a job of user %u passes unchanged"
@@ -82,6 +83,9 @@ static void answer_doctor(const struct cryo_settings *settings, char **message)
 
 int cryo_filter(const struct cryo_site *site, job_desc_msg_t *job, char **message)
 {
+    if (cryo_answer_question(site->settings, job, message))
+        return ESLURM_NOT_SUPPORTED;
+
     struct work *work = malloc(sizeof *work);
 
     if (!work) {
