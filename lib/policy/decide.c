@@ -140,6 +140,8 @@ static void decide(struct cryo_plan *plan, const struct cryo_submission *submiss
         return;
     }
     widen_to_reservation(plan);
+    if (!is_ours && !decision->unread) /* the record is then about its options alone */
+        decision->note[0] = '\0';
 
     const bool may_shape = cryo_bounds_find(plan) && is_ours && !decision->unread;
     plan->freedom = may_shape ? CRYO_MAY_RESIZE : CRYO_OPTIONS_ONLY;

@@ -10,9 +10,6 @@
 #include "../variables.h"
 #include "sweep.h"
 
-/* In the steps of a batch job to which the filter cannot have added a RAM cache. */
-#define UNRESERVED CRYO_ENV_PREFIX "UNRESERVED"
-
 /* How long removal may take: of the step's own cache, and of what other jobs have left. */
 static const double OWN_SWEEP_S = 20;
 static const double OTHERS_SWEEP_S = 1;
@@ -58,6 +55,20 @@ static bool make_directory(int caches, const char *name, const struct cryo_step 
            fchownat(caches, name, step->uid, step->gid, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+/*
+ * Whether the job's memory lacks room for a RAM cache. A batch job that the filter has given it is
+ * marked so. A node that runs without the filter trusts a cryo-EM script, and then its steps.
+ */
+static bool is_unreserved(spank_t spank, const struct cryo_step *step)
+{
+    const bool is_in_batch_job =
+        step->is_batch || cryo_equal(cryo_step_getenv(spank, "ENVIRONMENT").text, "BATCH");
+
+    if (!is_in_batch_job || cryo_step_getenv(spank, CRYO_ENV_RESERVED).text[0])
+        return false;
+    return step->is_batch ? !step->profile : !cryo_step_getenv(spank, CRYO_ENV_CACHE).text[0];
+}
+
 static int join(spank_t spank, struct cryo_step *step, struct cryo_error *error)
 {
     const bool is_ram = step->options.cache == CRYO_CACHE_RAM;
@@ -69,9 +80,8 @@ static int join(spank_t spank, struct cryo_step *step, struct cryo_error *error)
                          is_ram ? "switches cache.ram off" : "names no cache.ssd");
     if (is_ram && step->audit)
         return cryo_fail(error, "in audit mode no memory is reserved for it");
-    if (is_ram && !step->is_batch && cryo_step_getenv(spank, UNRESERVED).text[0])
-        return cryo_fail(
-            error, "no memory was reserved for it; give sbatch both --cryo-cache and --cryo-app");
+    if (is_ram && is_unreserved(spank, step))
+        return cryo_fail(error, "no memory was reserved for it; give --cryo-cache to sbatch");
 
     const int caches = cryo_caches_open(base_of(step), true, path, error);
     if (caches < 0)
@@ -95,18 +105,15 @@ static int join(spank_t spank, struct cryo_step *step, struct cryo_error *error)
 
 void cryo_job_cache_join(spank_t spank, struct cryo_step *step)
 {
-    struct cryo_error error;
-    /* The filter reserves a RAM cache for any job that asks, cryo-EM or not. */
     const bool is_ram = step->options.cache == CRYO_CACHE_RAM;
-    const bool is_served = step->profile || (step->settings && is_ram &&
-                                             cryo_step_getenv(spank, CRYO_ENV_RESERVED).text[0]);
+    struct cryo_error error;
 
-    if (step->is_batch && is_served != is_ram)
-        (void)spank_setenv(spank, UNRESERVED, "1", 1);
-    if (!is_served || step->options.cache == CRYO_CACHE_OFF || join(spank, step, &error) == 0)
+    /* A RAM cache is for any job that asks, cryo-EM or not. */
+    if (!(is_ram || (step->profile && step->options.cache == CRYO_CACHE_SSD)) ||
+        join(spank, step, &error) == 0)
         return;
     slurm_info("cryo: job %u runs without a cache: %s", step->job_id, error.text);
-    if (!step->is_covered || cryo_step_getenv(spank, UNRESERVED).text[0])
+    if (!step->is_covered || (is_ram && is_unreserved(spank, step)))
         cryo_step_tell(step, "this job runs without a cache: %s", error.text);
 }
 

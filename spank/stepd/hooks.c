@@ -69,7 +69,7 @@ static void in_task(spank_t spank)
     const char *lines = task == 0 ? step.messages : own_lines;
 
     cryo_bind_apply(spank, &step, &binding, task, &gpus);
-    if (step.profile || step.cache[0])
+    if (step.profile || step.options.cache == CRYO_CACHE_RAM)
         cryo_job_cache_export(spank, &step);
     (void)cryo_write_all(STDERR_FILENO, lines, strlen(lines));
     if (!step.profile)

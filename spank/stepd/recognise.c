@@ -140,7 +140,7 @@ void cryo_step_recognise(spank_t spank, int argc, char **argv, struct cryo_step 
     step->rules = cryo_settings_rules(step->settings, partition.text);
     cryo_spank_options_collect(spank, &step->options);
     identify(spank, step);
-    if (!step->profile)
+    if (!step->profile && step->options.cache != CRYO_CACHE_RAM)
         return;
 
     /* Only now, so that other jobs never wait for a directory service or the controller. */

@@ -37,7 +37,7 @@ is_swept() {
 @test "a RAM cache adds to the job's memory, and is a private tmpfs directory that its steps share" {
     gives 'mem=1500' "$CRYOSPARC"'; stat -fc %T "$CRYO_CACHE_DIR"; stat -c "%a %U" "$CRYOSPARC_SSD_PATH" "$CRYO_CACHE_DIR/.."
         echo shared >"$CRYO_CACHE_DIR/note"; srun sh -c "cat \$CRYO_CACHE_DIR/note"; cat "$CRYO_CACHE_DIR/note"' "${RAM[@]}"
-    is "$(tail -n +2 "slurm-$job.out" | xargs)" "tmpfs 700 $(job_user) 711 $(id -un) shared shared"
+    is "$(tail -n +3 "slurm-$job.out" | xargs)" "tmpfs 700 $(job_user) 711 $(id -un) shared shared"
     contains "$(admin_comment "$job")" 'memory 1000M -> 1500M (with a RAM cache of 500M)'
     is "$(report_of "$job" '[.asked.memory_mb, .given.memory_mb, .cache.reserved_mb] | join(" ")')" '1000 1500 500'
 }
@@ -124,8 +124,8 @@ is_swept() {
 }
 
 @test "where no memory is reserved there is no RAM cache, and the reverse" {
-    write_script wrapper "srun $CRYOSPARC"
-    gives 'mem=1000' ./wrapper "${RAM[@]}"
+    write_script wrapper "srun --cryo-cache=ram:500M $CRYOSPARC"
+    gives 'mem=1000' ./wrapper --mem=1000M
     contains "$(<"slurm-$job.out")" 'without a cache: no memory was reserved'
     configure '{"cache": {"ram": "off"}}'
     gives 'mem=1000' "$CRYOSPARC" "${RAM[@]}"

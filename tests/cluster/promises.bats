@@ -37,7 +37,7 @@ loses_only() {
     is "$(job_variable "$job" SLURM_NTASKS_PER_GPU)" 1
     loses_only '' "$CRYOSPARC" --gres=gpu:2 --ntasks-per-gpu=3 --mem=1G
     loses_only '' "srun -n2 relion_refine; $CRYOSPARC" --ntasks-per-node=4 --gres=gpu:1 --mem=1G
-    loses_only SLURM_MEM_PER_CPU "srun $CRYOSPARC" --ntasks-per-node=12 -c2 --gres=gpu:4
+    loses_only SLURM_MEM_PER_CPU "srun $CRYOSPARC" --ntasks-per-node=4 -c2 --gres=gpu:4
 }
 
 @test "a script that reads its memory per CPU keeps it, rounded up to the same total" {
@@ -97,7 +97,9 @@ child_of() {
 @test "a RAM cache's memory is added to any job that asks, or the job is refused" {
     gives 'mem=1500' 'test -w "$CRYO_CACHE_DIR"' --mem=1000M --cryo-cache=ram:500M
     gives 'mem=1500' "$CRYOSPARC"'; test -w "$CRYO_CACHE_DIR"' --mem=1000M --cryo-cache=ram:500M --cryo-app=none
+    run -0 as_user srun --mem=1000M --cryo-cache=ram:500M sh -c 'test -w "$CRYO_CACHE_DIR"'
+    contains "$output" 'memory 1000M -> 1500M'
     gives 'nodes=2 mem=5000' 'srun relion_refine_mpi' -N2 --ntasks-per-node=2 --cryo-cache=ram:500M
     refuses 'add -N 1, --ntasks-per-node or --mem' 'srun relion_refine_mpi' -N2 -n5 --cryo-cache=ram:500M
-    refuses 'cannot have a RAM cache, because it is a job that sets cores aside' "$CRYOSPARC" --core-spec=1 --cryo-cache=ram:500M
+    refuses 'cannot have a RAM cache, because it is a job that shares a GPU' "$CRYOSPARC" -p uniform --gres=shard:1 --cryo-cache=ram:500M
 }

@@ -40,8 +40,8 @@ setup() {
 }
 
 @test "packing keeps the memory of every node, or leaves the job as it is" {
-    on_stock gives 'nodes=2 mem=131072' "$MPI" -n3 -c8 --gres=gpu:2 --mem=64G
-    gives 'nodes=1 cpus=18 mem=131072' "$MPI" -n3 -c8 --gres=gpu:2 --mem=64G
+    on_stock gives 'nodes=2 mem=131072' "$MPI" -n3 -c8 --gres=gpu:4 --mem=64G
+    gives 'nodes=1 cpus=18 mem=131072' "$MPI" -n3 -c8 --gres=gpu:4 --mem=64G
     contains "$(admin_comment "$job")" 'memory 2 x 64G -> 128G'
     gives 'nodes=1 mem=4096' "$MPI" -n3 -c8 --gres=gpu:2 --mem-per-gpu=1G
     is_kept "$MPI" -n3 -c8 --gres=gpu:2 --mem=300G
