@@ -1,11 +1,14 @@
+/* Exact names are indexed whole, and patterns by their first two characters. */
 #include "apps/catalog.h"
 
+#include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 
 #include "util/text.h"
 
 enum {
-    BUCKETS = 1024
+    BUCKETS = 2048
 };
 
 struct cryo_catalog {
@@ -14,16 +17,15 @@ struct cryo_catalog {
 
 static size_t bucket_of(const char *name, size_t length)
 {
-    const size_t first = (unsigned char)name[0];
-    const size_t second = length > 1 ? (unsigned char)name[1] : 0;
-
-    return (first * 37 + second) % BUCKETS;
+    return cryo_hash(CRYO_HASH_START, name, length) % BUCKETS;
 }
 
+/* subcommands are parted by |, and may be NULL. */
 static bool add(struct cryo_catalog *catalog, const char *pattern, size_t length,
-                struct cryo_entry model)
+                const char *subcommands, struct cryo_entry model)
 {
-    struct cryo_entry *entry = malloc(sizeof *entry + length + 1);
+    const size_t subcommands_size = subcommands ? strlen(subcommands) + 1 : 0;
+    struct cryo_entry *entry = malloc(sizeof *entry + length + 1 + subcommands_size);
 
     if (!entry)
         return false;
@@ -31,42 +33,60 @@ static bool add(struct cryo_catalog *catalog, const char *pattern, size_t length
     entry->pattern = memcpy(entry + 1, pattern, length);
     entry->pattern[length] = '\0';
     entry->literal_length = strcspn(entry->pattern, "*");
-    entry->last = pattern[length - 1];
+    if (subcommands) {
+        entry->subcommands = memcpy(entry->pattern + length + 1, subcommands, subcommands_size);
+        for (char *bar = entry->subcommands; (bar = strchr(bar, '|'));)
+            *bar = ' ';
+    }
 
-    struct cryo_entry **link = &catalog->buckets[bucket_of(pattern, length)];
-    while (*link && (*link)->role < entry->role)
+    struct cryo_entry **link =
+        &catalog->buckets[bucket_of(pattern, entry->literal_length < length ? 2 : length)];
+    while (*link)
         link = &(*link)->next;
-    entry->next = *link;
     *link = entry;
     return true;
 }
 
-static bool add_commands(struct cryo_catalog *catalog, const struct cryo_profile *profile,
-                         const char *const *commands, enum cryo_role role)
+static bool add_commands(struct cryo_catalog *catalog, const char *const *commands,
+                         struct cryo_entry model)
 {
     for (; commands && *commands; commands++) {
         const char *space = strchrnul(*commands, ' ');
-        const struct cryo_entry model = {
-            .subcommands = *space ? space + 1 : NULL, .role = role, .profile = profile};
 
-        if (!add(catalog, *commands, (size_t)(space - *commands), model))
+        model.is_loose = model.profile && cryo_names_have(model.profile->loose, *commands);
+        if (!add(catalog, *commands, (size_t)(space - *commands), *space ? space + 1 : NULL, model))
             return false;
     }
     return true;
 }
 
-static bool add_launcher(struct cryo_catalog *catalog, const struct cryo_launcher *launcher)
+/* names are parted by spaces, and may be NULL. */
+static bool add_names(struct cryo_catalog *catalog, const char *names, const char *subcommands,
+                      struct cryo_entry model)
 {
-    const struct cryo_entry model = {.role = CRYO_ROLE_LAUNCHER, .launcher = launcher};
+    for (; names && *names; names += strspn(names, " ")) {
+        const size_t length = strcspn(names, " ");
 
-    for (const char *name = launcher->names; *name; name += strspn(name, " ")) {
-        const size_t length = strcspn(name, " ");
-
-        if (!add(catalog, name, length, model))
+        if (!add(catalog, names, length, subcommands, model))
             return false;
-        name += length;
+        names += length;
     }
     return true;
+}
+
+static bool add_profile(struct cryo_catalog *catalog, const struct cryo_profile *profile)
+{
+    const char *const *const lists[] = {[CRYO_ROLE_IGNORED] = profile->ignored,
+                                        [CRYO_ROLE_SERVER] = profile->servers,
+                                        [CRYO_ROLE_RANKED] = profile->ranked_programs,
+                                        [CRYO_ROLE_THREADED] = profile->programs};
+    bool ok = add_names(catalog, profile->real_names, NULL,
+                        (struct cryo_entry){.role = CRYO_ROLE_THREADED, .profile = profile});
+
+    for (size_t role = 0; ok && role < CRYO_COUNT(lists); role++)
+        ok = add_commands(catalog, lists[role],
+                          (struct cryo_entry){.role = (enum cryo_role)role, .profile = profile});
+    return ok;
 }
 
 struct cryo_catalog *cryo_catalog_create(const struct cryo_profile *profiles, size_t count)
@@ -75,12 +95,14 @@ struct cryo_catalog *cryo_catalog_create(const struct cryo_profile *profiles, si
     bool ok = catalog != NULL;
 
     for (const struct cryo_launcher *launcher = cryo_launchers; ok && launcher->names; launcher++)
-        ok = add_launcher(catalog, launcher);
-    for (const struct cryo_profile *profile = profiles; ok && profile < profiles + count; profile++)
-        ok = add_commands(catalog, profile, profile->programs, CRYO_ROLE_THREADED) &&
-             add_commands(catalog, profile, profile->ranked_programs, CRYO_ROLE_RANKED) &&
-             add_commands(catalog, profile, profile->servers, CRYO_ROLE_SERVER) &&
-             add_commands(catalog, profile, profile->ignored, CRYO_ROLE_IGNORED);
+        ok = add_names(catalog, launcher->names, launcher->subcommands,
+                       (struct cryo_entry){.role = CRYO_ROLE_LAUNCHER, .launcher = launcher});
+    for (const struct cryo_harmless *command = cryo_harmless_commands; ok && command->names;
+         command++)
+        ok = add_names(catalog, command->names, command->subcommands,
+                       (struct cryo_entry){.role = CRYO_ROLE_HARMLESS, .harmless = command});
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_profile(catalog, &profiles[i]);
     if (ok)
         return catalog;
     cryo_catalog_destroy(catalog);
@@ -99,6 +121,17 @@ void cryo_catalog_destroy(struct cryo_catalog *catalog)
     free(catalog);
 }
 
+int cryo_catalog_add_harmless(struct cryo_catalog *catalog, const char *const *commands)
+{
+    static const struct cryo_harmless of_site = {.kind = CRYO_HARMLESS_SITE};
+    const struct cryo_entry model = {.role = CRYO_ROLE_HARMLESS, .harmless = &of_site};
+
+    for (size_t i = 0; commands && commands[i]; i++)
+        if (!cryo_catalog_accepts(commands[i]))
+            return -1;
+    return add_commands(catalog, commands, model) ? 0 : -1;
+}
+
 bool cryo_catalog_accepts(const char *command)
 {
     const char *space = strchr(command, ' ');
@@ -107,32 +140,26 @@ bool cryo_catalog_accepts(const char *command)
            (!space || (space[1] && !strchr(space + 1, ' ')));
 }
 
-bool cryo_is_script_name(const char *name, size_t length)
+/* fnmatch needs terminated text, and its work cannot be counted. */
+bool cryo_pattern_matches(struct cryo_budget *budget, const char *pattern, const char *text,
+                          size_t length)
 {
-    const char *dot = memrchr(name, '.', length);
-
-    return dot && cryo_list_has("sh csh tcsh bash py pl slurm sbatch job sub script", ' ', dot + 1,
-                                length - (size_t)(dot + 1 - name));
-}
-
-/* fnmatch needs a terminated name, and here the name lies inside the script. */
-static bool matches(const char *pattern, const char *name, const char *end)
-{
+    const char *end = text + length;
     const char *star = NULL;
-    const char *retry = name;
+    const char *retry = text;
 
-    while (name < end) {
+    while (text < end && cryo_spend(budget, 3)) {
         if (*pattern == '*') {
             star = ++pattern;
-            retry = name;
+            retry = text;
             if (!*star)
                 return true;
-        } else if (*pattern == *name) {
+        } else if (*pattern == *text) {
             pattern++;
-            name++;
+            text++;
         } else if (star) {
             pattern = star;
-            name = ++retry;
+            text = ++retry;
         } else {
             return false;
         }
@@ -142,23 +169,90 @@ static bool matches(const char *pattern, const char *name, const char *end)
     return !*pattern;
 }
 
-const struct cryo_entry *cryo_catalog_find(const struct cryo_catalog *catalog, const char *name,
-                                           size_t length, const struct cryo_entry *after)
+/* Whether a file name ends as people's own scripts do. A program's pattern skips those. */
+static bool is_script_name(struct cryo_budget *budget, struct cryo_word name)
 {
-    if (length == 0)
-        return NULL;
-    for (const struct cryo_entry *entry = after ? after->next
-                                                : catalog->buckets[bucket_of(name, length)];
-         entry; entry = entry->next) {
-        const size_t fixed = entry->literal_length;
+    const char *dot = memrchr(name.text, '.', name.length);
 
-        if ((entry->last != name[length - 1] && entry->last != '*') ||
-            (entry->pattern[fixed] ? length < fixed : length != fixed))
-            continue;
-        if (memcmp(entry->pattern, name, fixed) == 0 &&
-            matches(entry->pattern + fixed, name + fixed, name + length) &&
-            (entry->last != '*' || !cryo_is_script_name(name, length)))
-            return entry;
+    return dot && cryo_listed(budget, "sh csh tcsh bash py pl slurm sbatch job sub script", dot + 1,
+                              name.length - (size_t)(dot + 1 - name.text));
+}
+
+static bool has_name(const struct cryo_entry *entry, struct cryo_budget *budget,
+                     struct cryo_word name)
+{
+    const char *wildcard = entry->pattern + entry->literal_length;
+
+    if (name.length < entry->literal_length ||
+        memcmp(entry->pattern, name.text, entry->literal_length) != 0)
+        return false;
+    if (!*wildcard)
+        return name.length == entry->literal_length;
+    return cryo_pattern_matches(budget, wildcard, name.text + entry->literal_length,
+                                name.length - entry->literal_length) &&
+           (entry->harmless || wildcard[strlen(wildcard) - 1] != '*' ||
+            !is_script_name(budget, name));
+}
+
+/* Such as _1.6.4_Cuda118_Mar312023: digits and punctuation, with only these words among them. */
+static bool is_version(struct cryo_budget *budget, const char *text, size_t length)
+{
+    static const char words[] =
+        "v x cu cuda sm linux exe jan feb mar apr may jun june jul july aug "
+        "sep sept oct nov dec";
+    char word[8];
+    size_t letters = 0;
+
+    for (size_t i = 0; i <= length && cryo_spend(budget, 4); i++) {
+        if (i < length && isalpha((unsigned char)text[i])) {
+            if (letters == sizeof word)
+                return false;
+            word[letters++] = (char)tolower((unsigned char)text[i]);
+        } else if (letters && !cryo_listed(budget, words, word, letters)) {
+            return false;
+        } else {
+            letters = 0;
+        }
     }
-    return NULL;
+    return true;
+}
+
+static bool is_proof(const struct cryo_entry *entry, struct cryo_budget *budget,
+                     struct cryo_word name)
+{
+    return !entry->is_loose ||
+           (!entry->profile->real_names && is_version(budget, name.text + entry->literal_length,
+                                                      name.length - entry->literal_length));
+}
+
+struct cryo_match cryo_catalog_match(const struct cryo_catalog *catalog, struct cryo_budget *budget,
+                                     struct cryo_word name, struct cryo_word subcommand)
+{
+    struct cryo_match match = {0};
+    const struct cryo_entry *harmless = NULL;
+
+    if (name.length > NAME_MAX || !cryo_spend(budget, CRYO_COST_STEP + 2 * name.length))
+        return match;
+    const size_t buckets[] = {bucket_of(name.text, name.length),
+                              bucket_of(name.text, CRYO_MIN(name.length, 2))};
+    for (size_t i = 0; i < (buckets[0] == buckets[1] ? 1 : 2); i++)
+        for (const struct cryo_entry *entry = catalog->buckets[buckets[i]];
+             entry && cryo_spend(budget, CRYO_COST_STEP); entry = entry->next) {
+            if (!has_name(entry, budget, name))
+                continue;
+            const bool proves = is_proof(entry, budget, name);
+            match.is_known_name |= proves;
+            if (entry->subcommands &&
+                !cryo_listed(budget, entry->subcommands, subcommand.text, subcommand.length))
+                continue;
+            match.is_proof |= proves && !entry->harmless;
+            if (entry->harmless && !harmless)
+                harmless = entry;
+            if (!match.entry || entry->role < match.entry->role)
+                match.entry = entry;
+        }
+    /* The harmless list comes before a guess, and before a name that says nothing. */
+    if (harmless && (!match.is_proof || match.entry->role == CRYO_ROLE_IGNORED))
+        match = (struct cryo_match){harmless, true, true};
+    return match;
 }

@@ -1,7 +1,8 @@
-/* An index from a command's name to the profile or launcher that knows it. */
+/* An index from a command's name to the profile, launcher or harmless command that it is. */
 #ifndef CRYO_APPS_CATALOG_H
 #define CRYO_APPS_CATALOG_H
 
+#include "apps/harmless.h"
 #include "apps/launcher.h"
 #include "apps/profile.h"
 
@@ -12,16 +13,19 @@ enum cryo_role {
     CRYO_ROLE_RANKED,
     CRYO_ROLE_THREADED,
     CRYO_ROLE_LAUNCHER,
+    CRYO_ROLE_HARMLESS,
 };
 
+/* Its role says which of profile, launcher and harmless is set. */
 struct cryo_entry {
     char *pattern;
-    size_t literal_length;   /* of the pattern, up to its first * */
-    char last;               /* of the pattern, which rules most entries out cheaply */
-    const char *subcommands; /* parted by |, or NULL for any */
+    size_t literal_length; /* of the pattern, up to its first * */
+    char *subcommands;     /* parted by spaces, or NULL for any */
     enum cryo_role role;
+    bool is_loose; /* a site's wrapper may match it too */
     const struct cryo_profile *profile;
     const struct cryo_launcher *launcher;
+    const struct cryo_harmless *harmless;
     struct cryo_entry *next;
 };
 
@@ -31,14 +35,28 @@ struct cryo_catalog;
 struct cryo_catalog *cryo_catalog_create(const struct cryo_profile *profiles, size_t count);
 void cryo_catalog_destroy(struct cryo_catalog *catalog);
 
+/*
+ * Adds a site's harmless commands, before any scan. They are written as in a profile, and copied.
+ * The list ends with NULL, and may be NULL. Returns -1 when out of memory, or for a command that
+ * cryo_catalog_accepts does not.
+ */
+int cryo_catalog_add_harmless(struct cryo_catalog *catalog, const char *const *commands);
+
 /* Whether command can be listed in a profile. The index needs two fixed characters. */
 bool cryo_catalog_accepts(const char *command);
 
-/* Whether a file name ends as people's own scripts do. A pattern that ends in * skips those. */
-bool cryo_is_script_name(const char *name, size_t length);
+struct cryo_match {
+    const struct cryo_entry *entry; /* or NULL */
+    bool is_proof;                  /* the name is a real program's, and not only like one */
+    bool is_known_name;             /* if only with another subcommand */
+};
 
-/* The first entry, or the next after `after`, whose pattern matches the length bytes of name. */
-const struct cryo_entry *cryo_catalog_find(const struct cryo_catalog *catalog, const char *name,
-                                           size_t length, const struct cryo_entry *after);
+/* name is a file name, which need not be terminated. The subcommand "-" stands for none. */
+struct cryo_match cryo_catalog_match(const struct cryo_catalog *catalog, struct cryo_budget *budget,
+                                     struct cryo_word name, struct cryo_word subcommand);
+
+/* Whether text matches a pattern in which * stands for any text. */
+bool cryo_pattern_matches(struct cryo_budget *budget, const char *pattern, const char *text,
+                          size_t length);
 
 #endif

@@ -1,347 +1,358 @@
+/* Decides what a command is: a function, a launcher, a cryo-EM program, harmless, or unknown. */
 #include "apps/command.h"
 
-#include <ctype.h>
+#include "apps/builtin.h"
+#include "apps/grammar.h"
+#include "apps/program.h"
+#include "apps/size.h"
+#include "apps/step.h"
 
-#include "apps/expand.h"
-#include "config/options.h"
-
-/* The words that are still to be read. */
-struct rest {
-    const char *const *words;
-    size_t count;
+/* A command, and what the launchers that have been passed say about the rest of it. */
+struct launch {
+    struct cryo_command rest;
+    const struct cryo_word *launcher; /* the last one's name, or NULL */
+    bool is_outside_shell;            /* so it cannot change the script's variables */
+    bool is_script;                   /* the next word is a file for a shell or for Python */
+    bool has_steps;
+    bool is_on_job_tasks;
+    bool is_under_mpirun;
 };
 
-/* What one srun or mpirun asks for. */
-struct step {
-    uint32_t tasks;
-    uint32_t cpus_per_task;
-    bool names_cpus;
-    bool follows_nodes;
-};
-
-static void advance(struct rest *rest, size_t count)
+static void advance(struct launch *launch, size_t count)
 {
-    count = CRYO_MIN(count, rest->count);
-    rest->words += count;
-    rest->count -= count;
+    launch->rest.args = cryo_args_after(launch->rest.args, count);
 }
 
-static bool is_mark(char c)
+/* Less the marks around it, as in ${BIN}relion_refine. Its own marks say that there were some. */
+static struct cryo_word trimmed(struct cryo_budget *budget, struct cryo_word word)
 {
-    return c >= CRYO_MARK_UNKNOWN && c <= CRYO_MARK_PER_GPU;
-}
-
-/* The file name in a path whose directory may be unknown, as in ${BIN}relion_refine. */
-static const char *program_name(const char *word)
-{
-    word = cryo_basename(word);
-    while (is_mark(*word))
-        word++;
+    cryo_spend(budget, word.marks ? word.length : 0);
+    while (word.length && cryo_is_mark(word.text[word.length - 1]))
+        word.length--;
+    for (; word.length && cryo_is_mark(*word.text); word.length--)
+        word.text++;
     return word;
 }
 
-static const char *first_operand(struct rest arguments)
+/* The first operand, else the first option, else "-". */
+static struct cryo_word subcommand_of(struct cryo_budget *budget, struct cryo_args command)
 {
-    while (arguments.count && arguments.words[0][0] == '-')
-        advance(&arguments, 1);
-    return arguments.count ? arguments.words[0] : NULL;
+    for (size_t i = 1; i < command.count && cryo_spend(budget, 4); i++)
+        if (command.words[i].text[0] != '-')
+            return trimmed(budget, command.words[i]);
+    return command.count > 1 ? command.words[1] : (struct cryo_word){"-", 1, 0};
 }
 
-static const struct cryo_entry *identify(const struct cryo_catalog *catalog, struct rest command)
+void cryo_command_run_text(struct cryo_scanner *scanner, const struct cryo_word *by,
+                           struct cryo_word text)
 {
-    const char *name = program_name(command.words[0]);
-    const size_t length = strlen(name);
-    const struct cryo_entry *entry = NULL;
-
-    advance(&command, 1);
-    while ((entry = cryo_catalog_find(catalog, name, length, entry)) && entry->subcommands) {
-        const char *subcommand = command.count ? first_operand(command) : "-";
-
-        if (subcommand && cryo_list_has(entry->subcommands, '|', subcommand, strlen(subcommand)))
-            break;
-    }
-    return entry;
-}
-
-static void note_marks(const char *word, struct cryo_findings *findings)
-{
-    findings->reads_mem_per_cpu |= strchr(word, CRYO_MARK_MEM_PER_CPU) != NULL;
-    findings->reads_per_gpu |= strchr(word, CRYO_MARK_PER_GPU) != NULL;
-}
-
-static void raise_to_literal(uint32_t *largest, const char *text)
-{
-    uint32_t count = 0;
-
-    if (text && cryo_parse_count(text, &count) && count > *largest)
-        *largest = count;
-}
-
-/* --j 4, --j=4 and -j4 */
-static void note_thread_flag(const char *flag, struct rest arguments,
-                             struct cryo_findings *findings)
-{
-    for (; arguments.count; advance(&arguments, 1)) {
-        const char *word = arguments.words[0];
-        const bool may_match =
-            word[0] == '-' && word[1] == flag[1] && (flag[1] != '-' || word[2] == flag[2]);
-        const char *value = may_match ? cryo_after(word, flag) : NULL;
-
-        if (value && !*value && arguments.count > 1)
-            value = arguments.words[1];
-        if (value)
-            raise_to_literal(&findings->threads, value + (*value == '='));
+    if (text.marks & CRYO_MARK_HIDDEN)
+        cryo_mixed_by_command(scanner, by, "runs text that is known only when the job runs");
+    /* A function that the text defines is read from it later. */
+    if (cryo_scanner_enter(scanner)) {
+        cryo_read_text(scanner, cryo_variables_keep(&scanner->variables, text).text);
+        cryo_scanner_leave(scanner);
     }
 }
 
-/* relion_refine_mpi is of type relion_refine, and `topaz train` of type train. */
-static void note_type(const struct cryo_entry *entry, struct rest command,
-                      struct cryo_findings *findings)
+/* It may do anything with the job's size, in any language. */
+static void run_unknown(struct cryo_scanner *scanner, const struct cryo_command *command,
+                        const struct cryo_word *name, const char *why)
 {
-    const char *type = program_name(command.words[0]);
-    const char *subcommand = command.count > 1 ? command.words[1] : "";
+    const struct cryo_args args = command->args;
+    unsigned marks = cryo_args_marks(args) | command->input_marks;
 
-    if (entry->profile->job_file)
-        return;
-    if (islower((unsigned char)*subcommand) && !strchr(subcommand, '.') && cryo_is_name(subcommand))
-        type = subcommand;
-    if (!cryo_is_name(type))
-        return;
-    cryo_copy(findings->type, sizeof findings->type, type);
-
-    char *suffix = strrchr(findings->type, '_');
-    if (suffix && strcmp(suffix, "_mpi") == 0)
-        *suffix = '\0';
+    cryo_mixed_by_command(scanner, name, why);
+    cryo_note_program(scanner);
+    for (size_t i = 0; i < args.count; i++)
+        marks |= cryo_size_named(scanner, &args.words[i]);
+    if (command->document.text)
+        marks |= cryo_size_named(scanner, &command->document);
+    cryo_size_use(scanner, marks | cryo_size_in_files(scanner, args));
 }
 
-static void read_program(const struct cryo_entry *entry, struct rest command, bool may_read_slurm,
-                         struct cryo_findings *findings)
+/* Returns false if the shell runs no file, so that nothing is left to read. */
+static bool pass_shell(struct cryo_scanner *scanner, struct launch *launch)
 {
-    const char *const *flags = entry->profile->thread_flags;
-    static const char *const queries[] = {"--help", "--version", NULL};
-
-    if (entry->role == CRYO_ROLE_IGNORED ||
-        (command.count > 1 && cryo_names_have(queries, command.words[command.count - 1])))
-        return;
-    if (entry->role == CRYO_ROLE_SERVER) {
-        findings->starts_server = true;
-        return;
-    }
-    if (!findings->profile) {
-        findings->profile = entry->profile;
-        note_type(entry, command, findings);
-    }
-    findings->needs_ranks |= entry->role == CRYO_ROLE_RANKED;
-    for (; flags && *flags; flags++)
-        note_thread_flag(*flags, command, findings);
-    for (size_t i = 1; may_read_slurm && i < command.count; i++)
-        note_marks(command.words[i], findings);
-}
-
-/* A count that comes from Slurm's own variables follows the job's shape, and so gives 0. */
-static uint32_t step_count(const char *value, struct cryo_findings *findings)
-{
-    static const char follows[] = {CRYO_MARK_SLURM, CRYO_MARK_TASKS, '\0'};
-    uint32_t count = 0;
-
-    if (value && !cryo_parse_count(value, &count) && !strpbrk(value, follows))
-        findings->step_size_unknown = true;
-    return count;
-}
-
-static void note_srun_option(const struct cryo_launcher_option *option, struct step *step,
-                             struct cryo_findings *findings)
-{
-    if (cryo_launcher_option_is(option, "-n --ntasks --ntasks-per-node --tasks-per-node")) {
-        const uint32_t tasks = step_count(option->value, findings);
-
-        step->tasks = CRYO_MAX(step->tasks, tasks);
-        step->follows_nodes |= !cryo_launcher_option_is(option, "-n --ntasks");
-    } else if (cryo_launcher_option_is(option, "-w --nodelist -r --relative")) {
-        step->follows_nodes = true;
-    } else if (cryo_launcher_option_is(option, "-c --cpus-per-task")) {
-        step->cpus_per_task = step_count(option->value, findings);
-        step->names_cpus = true;
-    } else if (cryo_launcher_option_is(option, "-N --nodes")) {
-        raise_to_literal(&findings->step_nodes, option->value);
-    } else if (cryo_launcher_option_is(option, "--mem-per-cpu")) {
-        findings->reads_mem_per_cpu = true;
-    } else if (cryo_launcher_option_is(option, "--cpus-per-gpu --ntasks-per-gpu")) {
-        findings->step_size_unknown = true;
-    }
-    if (option->value && strchr(option->value, CRYO_MARK_PER_GPU))
-        findings->reads_per_gpu = true;
-}
-
-static void note_mpirun_option(const struct cryo_launcher_option *option, struct step *step)
-{
-    const char *cores = option->value ? strcasestr(option->value, ":pe=") : NULL;
-
-    if (cryo_launcher_option_is(option, "-n -np --n --np"))
-        raise_to_literal(&step->tasks, option->value);
-    else if (cores)
-        raise_to_literal(&step->cpus_per_task, cores + strlen(":pe="));
-}
-
-static void note_step(enum cryo_launcher_kind kind, const struct step *step,
-                      struct cryo_findings *findings)
-{
-    const uint64_t cpus = (uint64_t)CRYO_MAX(step->tasks, 1) * CRYO_MAX(step->cpus_per_task, 1);
-
-    findings->step_cpus = CRYO_MAX(findings->step_cpus, cpus);
-    /* With a task count of its own, a step needs that many CPUs, however the job divides them. */
-    if (step->tasks == 0 || kind == CRYO_LAUNCH_MPIRUN)
-        findings->step_cpus_per_task = CRYO_MAX(findings->step_cpus_per_task, step->cpus_per_task);
-    if (kind != CRYO_LAUNCH_SRUN)
-        return;
-    findings->steps++;
-    findings->step_tasks = CRYO_MAX(findings->step_tasks, step->tasks);
-    findings->step_inherits_tasks |= step->tasks == 0 || step->follows_nodes;
-    if (step->tasks > 1 && step->cpus_per_task == 0) {
-        findings->step_inherits_cpus = true;
-        findings->step_reads_cpus |= step->names_cpus;
-    }
-}
-
-/* A number, an unknown variable or a container's image before a command belongs to the launcher. */
-static bool could_be_command(const char *word)
-{
-    const char *name = program_name(word);
-    const char *suffix = strrchr(name, '.');
-
-    return *name && !isdigit((unsigned char)word[0]) &&
-           !(suffix && cryo_list_has(".sif .simg", ' ', suffix, strlen(suffix)));
-}
-
-/* Advances past a launcher's own words. Returns false if no command follows them. */
-static bool skip_launcher(const struct cryo_catalog *catalog, const struct cryo_launcher *launcher,
-                          struct rest *rest, struct cryo_inner_script *inner,
-                          struct cryo_findings *findings)
-{
-    const char *subcommands = launcher->subcommands;
-    size_t operands = launcher->operands;
-    struct step step = {0};
-
-    for (advance(rest, 1); rest->count;) {
-        const char *word = rest->words[0];
-        const size_t name_length = word[0] != '-' && strchr(word, '=') ? cryo_name_length(word) : 0;
-        struct cryo_launcher_option option;
-        size_t taken = 1;
-
-        if (word[0] == '-') {
-            taken = cryo_launcher_read_option(launcher, rest->words, rest->count, &option);
-            if (cryo_launcher_option_is(&option, launcher->text))
-                inner->text = option.value;
-            if (inner->text || cryo_launcher_option_is(&option, launcher->inert))
-                return false;
-            if (launcher->kind == CRYO_LAUNCH_SRUN)
-                note_srun_option(&option, &step, findings);
-            else if (launcher->kind == CRYO_LAUNCH_MPIRUN)
-                note_mpirun_option(&option, &step);
-        } else if (name_length && word[name_length] == '=') {
-            cryo_command_read_assignment(catalog, word, name_length, word + name_length + 1,
-                                         findings);
-        } else if (subcommands) {
-            if (!cryo_list_has(subcommands, ' ', word, strlen(word)))
-                return false;
-            subcommands = NULL;
-        } else if (operands) {
-            operands--;
-        } else if (could_be_command(word)) {
-            break;
-        }
-        advance(rest, taken);
-    }
-    if (launcher->kind == CRYO_LAUNCH_SRUN || launcher->kind == CRYO_LAUNCH_MPIRUN)
-        note_step(launcher->kind, &step, findings);
-    return true;
-}
-
-/* Advances to the file that a shell runs, unless it is given its script in another way. */
-static struct cryo_inner_script skip_shell(struct rest *rest)
-{
+    const struct cryo_args *rest = &launch->rest.args;
     bool has_text = false;
+    bool reads_input = false;
 
-    for (advance(rest, 1); rest->count && rest->words[0][0] == '-'; advance(rest, 1)) {
-        const char *option = rest->words[0];
+    for (; rest->count && (rest->words->text[0] == '-' || rest->words->text[0] == '+');
+         advance(launch, 1)) {
+        const char *option = rest->words->text;
 
+        cryo_spend(&scanner->budget, 2 * CRYO_COST_STEP + rest->words->length);
+        if (cryo_word_is(rest->words, "--version") || (option[1] != '-' && strchr(option, 'n')))
+            return false; /* -n only checks the syntax */
         if (option[1] == '-')
             continue;
         has_text |= strchr(option, 'c') != NULL;
-        if (strchr(option, 'n'))
-            advance(rest, rest->count); /* only checks the syntax */
-        else if (strchr(option, 'o'))
-            advance(rest, 1);
+        reads_input |= strchr(option, 's') != NULL;
+        if (strpbrk(option, "oO"))
+            advance(launch, 1);
     }
-    return (struct cryo_inner_script){.text = has_text && rest->count ? rest->words[0] : NULL,
-                                      .from_input = rest->count == 0};
+    if (rest->count && !has_text && !reads_input)
+        return true;
+
+    const struct cryo_word text = has_text && rest->count ? *rest->words : launch->rest.document;
+    if (!text.text) {
+        run_unknown(scanner, &launch->rest, launch->launcher, "runs commands that cannot be read");
+        return false;
+    }
+    advance(launch, has_text ? 2 : 0); /* the word after the text is $0 */
+    cryo_variables_set(&scanner->variables, CRYO_ARGUMENTS, 1,
+                       cryo_words_join(&scanner->words, *rest, CRYO_ITEM_END));
+    cryo_command_run_text(scanner, launch->launcher, text);
+    return false;
 }
 
-struct cryo_inner_script cryo_command_read(const struct cryo_catalog *catalog,
-                                           const char *const *words, size_t count, unsigned marks,
-                                           struct cryo_findings *findings)
+/* Returns false if the option leaves nothing more to read. */
+static bool read_option(struct cryo_scanner *scanner, const struct cryo_launcher *launcher,
+                        struct launch *launch, struct cryo_step *step)
 {
-    struct cryo_inner_script inner = {0};
-    struct rest rest = {words, count};
-    bool under_mpirun = false;
-    bool in_parallel = false;
-    bool is_shell_file = false;
+    const struct cryo_args before = launch->rest.args;
+    const struct cryo_launcher_option option =
+        cryo_launcher_read_option(launcher, &scanner->budget, &launch->rest.args);
 
-    while (rest.count && !inner.text) {
-        const struct cryo_entry *entry = identify(catalog, rest);
-        const struct cryo_launcher *launcher = entry ? entry->launcher : NULL;
+    if (cryo_launcher_option_is(&option, launcher->inert) ||
+        (option.value.text && cryo_listed(&scanner->budget, launcher->inert, before.words->text,
+                                          before.words->length))) {
+        if (launcher->kind == CRYO_LAUNCH_BUILTIN)
+            cryo_builtin_which(scanner, launch->rest.args);
+        return false;
+    }
+    if (option.value.text && cryo_launcher_option_is(&option, launcher->text)) {
+        if (launch->rest.args.count)
+            cryo_mixed_by_command(scanner, launch->launcher,
+                                  "has an option that is not understood");
+        cryo_command_run_text(scanner, launch->launcher, option.value);
+        return false;
+    }
+    if (cryo_launcher_option_is(&option, launcher->unclear)) {
+        cryo_mixed_by_command(scanner, launch->launcher, "has an option that is not understood");
+        cryo_size_use(scanner, option.value.text ? cryo_size_named(scanner, &option.value) : 0);
+    }
+    if (launcher->kind == CRYO_LAUNCH_SRUN)
+        cryo_step_read_srun_option(scanner, &option, step);
+    else if (launcher->kind == CRYO_LAUNCH_MPIRUN)
+        cryo_step_read_mpirun_option(scanner, &option, step);
+    else
+        cryo_size_pass(scanner, option.marks);
+    return true;
+}
 
-        /* `bash relion_class3d` runs someone's script, whatever pattern its name matches. */
-        if (is_shell_file && entry && entry->pattern[entry->literal_length])
+static bool is_image(const struct cryo_launcher *launcher, struct cryo_budget *budget,
+                     const struct cryo_word *word)
+{
+    if (launcher->kind != CRYO_LAUNCH_CONTAINER)
+        return false;
+    const struct cryo_word name = trimmed(budget, *word);
+    return cryo_pattern_matches(budget, "*.sif", name.text, name.length) ||
+           cryo_pattern_matches(budget, "*.simg", name.text, name.length);
+}
+
+/* Whether a word that is not an option is the launcher's own. If so it is noted. */
+static bool read_operand(struct cryo_scanner *scanner, const struct cryo_launcher *launcher,
+                         const struct launch *launch, size_t *operands)
+{
+    const struct cryo_word *word = launch->rest.args.words;
+    const size_t length = cryo_name_length(word->text);
+    /* In `apptainer exec $BINDS $SIF`, a variable that is not known may hold options. */
+    const bool may_be_options =
+        launcher->kind == CRYO_LAUNCH_CONTAINER && *operands == 1 && launch->rest.args.count > 2 &&
+        word->marks && !is_image(launcher, &scanner->budget, word) &&
+        (word[1].text[0] == '-' || is_image(launcher, &scanner->budget, word + 1));
+
+    cryo_spend(&scanner->budget, CRYO_COST_STEP + length);
+    if (length && word->text[length] == '=') {
+        cryo_variable_assign(
+            scanner, word->text, length,
+            (struct cryo_word){word->text + length + 1, word->length - length - 1, word->marks});
+        return true;
+    }
+    if (*operands) {
+        *operands -= !may_be_options;
+        cryo_size_use(scanner, word->marks);
+        return true;
+    }
+    /* What is not known may be options, or another launcher. A known program may yet follow. */
+    if (trimmed(&scanner->budget, *word).length && (word->text[0] < '0' || word->text[0] > '9'))
+        return false;
+    cryo_mixed_by_command(scanner, launch->launcher, "is given words that are not known");
+    cryo_size_use(scanner, word->marks);
+    return true;
+}
+
+static void note_launcher(struct cryo_scanner *scanner, const struct cryo_launcher *launcher,
+                          struct launch *launch, const struct cryo_step *step)
+{
+    struct cryo_findings *findings = scanner->findings;
+
+    if (launcher->why_mixed)
+        cryo_mixed_by_command(scanner, launch->launcher, launcher->why_mixed);
+    if (launcher->kind == CRYO_LAUNCH_SRUN || launcher->kind == CRYO_LAUNCH_MPIRUN) {
+        cryo_step_note(scanner, launcher->kind, step);
+        launch->has_steps = true;
+    }
+    launch->is_on_job_tasks |= launcher->kind == CRYO_LAUNCH_SRUN && cryo_step_inherits_tasks(step);
+    launch->is_under_mpirun |= launcher->kind == CRYO_LAUNCH_MPIRUN;
+    findings->steps_overlap |= launcher->kind == CRYO_LAUNCH_PARALLEL;
+    findings->uses_daemon |= launcher->kind == CRYO_LAUNCH_DAEMON;
+}
+
+/* Advances past a launcher's own words. Returns whether a command follows that is yet to be read.
+ */
+static bool pass_launcher(struct cryo_scanner *scanner, const struct cryo_launcher *launcher,
+                          struct launch *launch)
+{
+    const struct cryo_args *rest = &launch->rest.args;
+    size_t operands = launcher->operands;
+    struct cryo_step step = {0};
+
+    launch->launcher = rest->words;
+    launch->is_outside_shell |= launcher->kind != CRYO_LAUNCH_BUILTIN;
+    launch->is_script = launcher->kind == CRYO_LAUNCH_SHELL || launcher->kind == CRYO_LAUNCH_PYTHON;
+    advance(launch, 1);
+    if (launcher->kind == CRYO_LAUNCH_SHELL)
+        return pass_shell(scanner, launch);
+    while (rest->count && !scanner->budget.exhausted) {
+        if (rest->words->text[0] == '-') {
+            if (!read_option(scanner, launcher, launch, &step))
+                return false;
+        } else if (read_operand(scanner, launcher, launch, &operands)) {
+            advance(launch, 1);
+        } else {
             break;
-        if (!entry && is_mark(rest.words[0][0]) && !rest.words[0][1])
-            launcher = &cryo_unknown_launcher;
-        if (entry && entry->profile) {
-            read_program(entry, rest, marks >= 1U << CRYO_MARK_MEM_PER_CPU, findings);
-            under_mpirun &= !entry->profile->always_threaded;
         }
-        findings->calls_scripts |=
-            !entry && cryo_is_script_name(rest.words[0], strlen(rest.words[0]));
-        if (!launcher || launcher->kind > CRYO_LAUNCH_SHELL)
-            break;
-        if (launcher->kind == CRYO_LAUNCH_SHELL)
-            inner = skip_shell(&rest);
-        else if (!skip_launcher(catalog, launcher, &rest, &inner, findings))
-            break;
-        under_mpirun |= launcher->kind == CRYO_LAUNCH_MPIRUN;
-        in_parallel |= launcher->kind == CRYO_LAUNCH_PARALLEL;
-        is_shell_file = launcher->kind == CRYO_LAUNCH_SHELL && !inner.text && rest.count;
-        findings->calls_scripts |= is_shell_file;
-        findings->uses_daemon |= launcher->kind == CRYO_LAUNCH_DAEMON;
     }
-    findings->needs_ranks |= under_mpirun;
-    findings->steps_overlap |= in_parallel;
-    return inner;
+    note_launcher(scanner, launcher, launch, &step);
+    if (!rest->count && launcher->kind == CRYO_LAUNCH_ENV)
+        cryo_builtin_print_job(scanner, "env");
+    else if (!rest->count && launcher->kind != CRYO_LAUNCH_BUILTIN &&
+             launcher != &cryo_unknown_launcher)
+        run_unknown(scanner, &launch->rest, launch->launcher, "runs commands that cannot be read");
+    return rest->count > 0;
 }
 
-void cryo_command_read_assignment(const struct cryo_catalog *catalog, const char *name,
-                                  size_t length, const char *value, struct cryo_findings *findings)
+/* A command that is not a launcher. name is its file name, trimmed. */
+static void run_last(struct cryo_scanner *scanner, const struct launch *launch,
+                     struct cryo_match match, struct cryo_word name)
 {
-    if (cryo_list_has("OMP_NUM_THREADS", ' ', name, length)) {
-        raise_to_literal(&findings->threads, value);
-        note_marks(value, findings);
-    } else if (cryo_list_has("SRUN_CPUS_PER_TASK", ' ', name, length)) {
-        raise_to_literal(&findings->step_cpus_per_task, value);
-    }
+    const struct cryo_command *command = &launch->rest;
+    const struct cryo_word *path = command->args.words;
+    const struct cryo_entry *entry = match.entry;
+    const struct cryo_harmless *harmless = entry ? entry->harmless : NULL;
 
-    /*
-     * Only a variable's last value is followed, but `if ...; then RUN=mpirun; else RUN=; fi` may
-     * take either branch, and taking its ranks away would break the job.
-     */
-    const char *end = strchrnul(value, ' ');
-    const char *slash = memrchr(value, '/', (size_t)(end - value));
-    const char *program = slash ? slash + 1 : value;
-    const struct cryo_entry *entry =
-        cryo_catalog_find(catalog, program, (size_t)(end - program), NULL);
-    if (entry && entry->launcher) {
-        findings->needs_ranks |= entry->launcher->kind == CRYO_LAUNCH_MPIRUN;
-        findings->step_inherits_tasks |= entry->launcher->kind == CRYO_LAUNCH_SRUN;
-    } else if (entry) {
-        findings->needs_ranks |= entry->role == CRYO_ROLE_RANKED && !entry->subcommands;
+    if (harmless && (!launch->is_script || harmless->kind == CRYO_HARMLESS_SITE)) {
+        if (cryo_harmless_allows(harmless, &scanner->budget, command->args))
+            cryo_builtin_run(scanner, harmless->kind, command);
+        else
+            run_unknown(scanner, command, path, "may run other commands");
+        return;
+    }
+    const bool is_program = entry && entry->profile && entry->role != CRYO_ROLE_IGNORED &&
+                            (match.is_proof || !launch->is_script) &&
+                            cryo_program_accepts(entry, command->args);
+    const bool asks_for_help = cryo_asks_for_help(&scanner->budget, command->args);
+
+    if (asks_for_help && match.is_known_name && !harmless)
+        return;
+    if (!is_program || asks_for_help) {
+        run_unknown(scanner, command, path,
+                    launch->is_script ? "is a file that is not read" : "is not a known command");
+        return;
+    }
+    if (!match.is_proof)
+        cryo_mixed_by_command(scanner, path, "may be a wrapper that starts other programs");
+    cryo_program_note(scanner, entry, name, command);
+}
+
+/* Reads the next launcher or the command itself. Returns whether there is more to read. */
+static bool run_next(struct cryo_scanner *scanner, struct launch *launch)
+{
+    struct cryo_budget *budget = &scanner->budget;
+    const struct cryo_args args = launch->rest.args;
+    const struct cryo_word name = trimmed(budget, cryo_word_basename(args.words));
+    const struct cryo_word subcommand = subcommand_of(budget, args);
+    const struct cryo_match match = cryo_catalog_match(scanner->catalog, budget, name, subcommand);
+
+    if (name.marks || (match.entry && match.entry->subcommands && subcommand.marks))
+        cryo_mixed(scanner, "a command", "is known only when the job runs");
+    if (name.marks && name.length == 0) {
+        /* It may be a variable that holds srun on some branch. */
+        launch->is_on_job_tasks |= scanner->findings->step_inherits_tasks;
+        cryo_size_use(scanner, args.words->marks);
+        return pass_launcher(scanner, &cryo_unknown_launcher, launch);
+    }
+    if (match.entry && match.entry->launcher && !launch->is_script) {
+        if (!cryo_is_installed_path(args.words))
+            cryo_mixed_by_command(scanner, args.words,
+                                  "may be a wrapper that starts other programs");
+        return pass_launcher(scanner, match.entry->launcher, launch);
+    }
+    run_last(scanner, launch, match, name);
+    return false;
+}
+
+/* A lone colon parts the programs of one srun or mpirun. */
+static void check_for_second_program(struct cryo_scanner *scanner, struct cryo_args args)
+{
+    for (size_t i = 0; i < args.count; i++)
+        if (cryo_word_is(&args.words[i], ":"))
+            cryo_mixed_by_overlap(scanner);
+}
+
+static struct cryo_function *function_named(struct cryo_scanner *scanner,
+                                            const struct cryo_word *word)
+{
+    if (!scanner->functions)
+        return NULL;
+    const struct cryo_word name = trimmed(&scanner->budget, *word);
+    const struct cryo_variable *variable =
+        cryo_variables_find(&scanner->variables, name.text, name.length);
+    return variable ? variable->function : NULL;
+}
+
+static void run_function(struct cryo_scanner *scanner, struct cryo_function *function,
+                         const struct cryo_command *command)
+{
+    const unsigned input_before = scanner->flow.input;
+
+    if (command->args.words->marks)
+        cryo_mixed(scanner, "a command", "is known only when the job runs");
+    scanner->flow.input = command->input_marks;
+    cryo_read_function(scanner, function, cryo_args_after(command->args, 1));
+    scanner->flow.input = input_before;
+}
+
+void cryo_command_run(struct cryo_scanner *scanner, const struct cryo_command *command)
+{
+    struct cryo_function *function = function_named(scanner, command->args.words);
+    const struct cryo_change *since = scanner->variables.changes;
+    const size_t programs = scanner->starts.programs;
+    const size_t lane_programs = scanner->starts.lane_programs;
+    struct launch launch = {.rest = *command};
+
+    if (function) {
+        run_function(scanner, function, command);
+        return;
+    }
+    scanner->starts.commands++;
+    scanner->output = (struct cryo_word){0};
+    while (cryo_spend(&scanner->budget, CRYO_COST_STEP) && run_next(scanner, &launch))
+        ;
+    if (launch.is_outside_shell)
+        cryo_variables_restore(&scanner->variables, since);
+
+    const size_t lanes = scanner->starts.lane_programs - lane_programs;
+    const bool runs_other = lanes == 0 || scanner->starts.programs - programs > lanes;
+    scanner->findings->step_runs_other |= launch.is_on_job_tasks && runs_other;
+    scanner->findings->needs_ranks |= launch.is_under_mpirun && runs_other;
+    if (launch.has_steps) {
+        check_for_second_program(scanner, command->args);
+        /* Even a harmless command takes the job's CPUs when it is a step. */
+        if (scanner->starts.programs == programs)
+            cryo_note_program(scanner);
     }
 }

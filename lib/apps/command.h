@@ -2,22 +2,13 @@
 #ifndef CRYO_APPS_COMMAND_H
 #define CRYO_APPS_COMMAND_H
 
-#include "apps/catalog.h"
-#include "apps/findings.h"
+#include "apps/scanner.h"
 
-/* Shell text that the command runs in turn, which the caller should scan. */
-struct cryo_inner_script {
-    const char *text;
-    bool from_input; /* the shell reads its here-document */
-};
+/* It must have at least one word. */
+void cryo_command_run(struct cryo_scanner *scanner, const struct cryo_command *command);
 
-/* marks is as in struct cryo_argv. */
-struct cryo_inner_script cryo_command_read(const struct cryo_catalog *catalog,
-                                           const char *const *words, size_t count, unsigned marks,
-                                           struct cryo_findings *findings);
-
-/* Notes what a variable's new value says, such as a thread count. */
-void cryo_command_read_assignment(const struct cryo_catalog *catalog, const char *name,
-                                  size_t length, const char *value, struct cryo_findings *findings);
+/* Reads text that a command gives to a shell. `by` is that command, for the record. */
+void cryo_command_run_text(struct cryo_scanner *scanner, const struct cryo_word *by,
+                           struct cryo_word text);
 
 #endif

@@ -1,390 +1,462 @@
+/* Quotes, variables, arithmetic and substitutions. A word is expanded while it is read. */
 #include "apps/expand.h"
 
-#include <stdlib.h>
-
-#include "util/text.h"
-
-enum {
-    MOST_VARIABLES = 1024,
-    MOST_NESTING = 8,
-};
-
-struct cryo_variable {
-    struct cryo_variable *next;
-    size_t name_length;
-    size_t room;
-    char text[]; /* name, then the terminated value */
-};
+#include "apps/grammar.h"
+#include "apps/size.h"
 
 struct expansion {
-    struct cryo_variables *variables;
-    struct cryo_argv *argv;
-    bool split;
-    bool quoted;
-    unsigned nesting;
+    struct cryo_scanner *scanner;
+    struct cryo_lexer *lexer;
+    bool splits; /* into words, outside quotes */
+    bool is_quoted;
+    bool had_list; /* "$@" or "${name[@]}", which give no word at all when they are empty */
 };
+
+/* $name, or the start of ${name[index]...}. */
+struct parameter {
+    const char *name;
+    size_t length;
+    struct cryo_word value; /* its text is NULL if it is not set, and need not be terminated */
+    bool is_list;           /* each item is a word, even in quotes */
+};
+
+static void read_special(struct expansion *x);
 
 static bool is_digit(char c)
 {
     return c >= '0' && c <= '9';
 }
 
-size_t cryo_name_length(const char *text)
+static bool goes_on(const struct expansion *x)
 {
-    const char *at = text;
-
-    while (((*at | 0x20) >= 'a' && (*at | 0x20) <= 'z') || *at == '_' ||
-           (is_digit(*at) && at > text))
-        at++;
-    return (size_t)(at - text);
+    return *x->lexer->at && !x->scanner->budget.exhausted;
 }
 
-static struct cryo_variable **link_to(struct cryo_variables *variables, const char *name,
-                                      size_t length)
+static void copy(struct expansion *x, size_t length)
 {
-    size_t hash = 0;
-
-    for (size_t i = 0; i < length; i++)
-        hash = hash * 31 + (unsigned char)name[i];
-
-    struct cryo_variable **link = &variables->buckets[hash % CRYO_COUNT(variables->buckets)];
-    while (*link && ((*link)->name_length != length || memcmp((*link)->text, name, length) != 0))
-        link = &(*link)->next;
-    return link;
+    cryo_words_put(&x->scanner->words, x->lexer->at, length);
+    x->lexer->at += length;
 }
 
-void cryo_variables_set(struct cryo_variables *variables, const char *name, size_t length,
-                        const char *value)
+static void expect(struct expansion *x, char closer)
 {
-    struct cryo_variable **link = link_to(variables, name, length);
-    struct cryo_variable *variable = *link;
-    const size_t size = strlen(value) + 1;
-
-    if (!variable || variable->room < size) {
-        const bool is_new = !variable;
-
-        if ((is_new && variables->count == MOST_VARIABLES) ||
-            !(variable = realloc(variable, sizeof *variable + length + size))) {
-            variables->exhausted = true;
-            return;
-        }
-        if (is_new)
-            variable->next = NULL;
-        variables->count += is_new;
-        variable->name_length = length;
-        variable->room = size;
-        memcpy(variable->text, name, length);
-        *link = variable;
-    }
-    memcpy(variable->text + length, value, size);
-}
-
-void cryo_variables_free(struct cryo_variables *variables)
-{
-    for (size_t i = 0; variables->count && i < CRYO_COUNT(variables->buckets); i++)
-        while (variables->buckets[i]) {
-            struct cryo_variable *variable = variables->buckets[i];
-
-            variables->buckets[i] = variable->next;
-            variables->count--;
-            free(variable);
-        }
-}
-
-bool cryo_variables_spend(struct cryo_variables *variables, size_t cost)
-{
-    if (cost > variables->budget)
-        variables->exhausted = true;
+    if (*x->lexer->at == closer)
+        x->lexer->at++;
     else
-        variables->budget -= cost;
-    return !variables->exhausted;
+        cryo_mixed_by_syntax(x->scanner);
 }
 
-/* The script's value, else the job environment's, else NULL. */
-static const char *value_of(struct cryo_variables *variables, const char *name, size_t length)
+/* Reads a run of literal text, or one byte that could have ended it, or one quote or expansion. */
+static void read_piece(struct expansion *x)
 {
-    const struct cryo_variable *variable = *link_to(variables, name, length);
-    char terminated[CRYO_NAME_SIZE];
+    const char c = *x->lexer->at;
+    const bool splits = x->splits && !x->is_quoted;
 
-    if (variable)
-        return variable->text + length;
-    if (length >= sizeof terminated || !cryo_variables_spend(variables, variables->env_count / 16))
-        return NULL;
-    memcpy(terminated, name, length);
-    terminated[length] = '\0';
-    return cryo_env_find(variables->env, variables->env_count, terminated);
-}
-
-struct cryo_argv cryo_argv_within(const struct cryo_argv *outer)
-{
-    return (struct cryo_argv){.words = outer->words + outer->count,
-                              .text = outer->text + outer->used,
-                              .word_room = outer->word_room - outer->count,
-                              .text_room = outer->text_room - outer->used};
-}
-
-static inline void put(struct cryo_argv *argv, const char *text, size_t length)
-{
-    if (argv->cut || argv->used + length >= argv->text_room ||
-        (!argv->in_word && argv->count == argv->word_room)) {
-        argv->cut = true;
-        return;
-    }
-    if (!argv->in_word)
-        argv->words[argv->count++] = argv->text + argv->used;
-    argv->in_word = true;
-    memcpy(argv->text + argv->used, text, length);
-    argv->used += length;
-}
-
-static void end_word(struct cryo_argv *argv)
-{
-    if (argv->in_word)
-        argv->text[argv->used++] = '\0';
-    argv->in_word = false;
-}
-
-static void put_mark(struct cryo_argv *argv, enum cryo_mark mark)
-{
-    const char c = (char)mark;
-
-    argv->marks |= 1U << mark;
-    put(argv, &c, 1);
-}
-
-static void put_value(struct expansion *x, const char *value, bool split)
-{
-    if (!cryo_variables_spend(x->variables, strnlen(value, x->argv->text_room)))
-        return;
-    while (*value && !x->argv->cut) {
-        size_t length = 0;
-
-        while ((unsigned char)value[length] > ' ')
-            length++;
-        if (length)
-            put(x->argv, value, length);
-        else if (*value <= CRYO_MARK_PER_GPU)
-            put_mark(x->argv, (enum cryo_mark) * value);
-        else if (split)
-            end_word(x->argv);
-        else
-            put(x->argv, value, 1);
-        value += length ? length : 1;
-    }
-}
-
-/* 0 unless Slurm sets the variable when the job starts. */
-static enum cryo_mark mark_of(const char *name, size_t length)
-{
-    static const struct {
-        const char *names;
-        enum cryo_mark mark;
-    } groups[] = {
-        {"NTASKS NPROCS NTASKS_PER_NODE TASKS_PER_NODE", CRYO_MARK_TASKS},
-        {"MEM_PER_CPU", CRYO_MARK_MEM_PER_CPU},
-        {"CPUS_PER_GPU GPUS_PER_TASK NTASKS_PER_GPU MEM_PER_GPU", CRYO_MARK_PER_GPU},
-    };
-    const char *rest = length > strlen("SLURM_") ? cryo_after(name, "SLURM_") : NULL;
-
-    for (size_t i = 0; rest && i < CRYO_COUNT(groups); i++)
-        if (cryo_list_has(groups[i].names, ' ', rest, length - (size_t)(rest - name)))
-            return groups[i].mark;
-    return rest ? CRYO_MARK_SLURM : 0;
-}
-
-static void expand_text(struct expansion *x, const char *at, const char *end);
-
-/* $1 to $9, $@ and $*. Returns false if the script was given no such argument. */
-static bool put_arguments(struct expansion *x, char which)
-{
-    const size_t count = x->variables->in_function ? 0 : x->variables->argument_count;
-    const size_t first = is_digit(which) ? (size_t)(which - '1') : 0;
-    const size_t last = is_digit(which) ? first + 1 : count;
-
-    for (size_t i = first; i < CRYO_MIN(last, count) && !x->argv->cut; i++) {
-        if (i > first)
-            put_value(x, " ", x->split);
-        put_value(x, x->variables->arguments[i], x->split && !x->quoted);
-    }
-    return first < count;
-}
-
-/* The text from name to end is NAME, NAME[@], NAME:-default or another ${...} form. */
-static void put_variable(struct expansion *x, const char *name, const char *end)
-{
-    const bool is_argument = is_digit(*name) || *name == '@' || *name == '*';
-    const size_t length = is_argument ? 1 : cryo_name_length(name);
-    const char *form = name + length;
-    const bool is_array = form < end && *form == '[';
-
-    form += form < end && *form == ':';
-    const bool has_default = form < end && (*form == '-' || *form == '=');
-    const bool is_whole = form >= end || has_default || is_array || *form == '?';
-    const enum cryo_mark mark = mark_of(name, length);
-    const char *value = is_whole && !mark && length ? value_of(x->variables, name, length) : NULL;
-
-    if (mark)
-        put_mark(x->argv, has_default && mark > CRYO_MARK_TASKS ? CRYO_MARK_SLURM : mark);
-    else if (is_argument && is_whole && put_arguments(x, *name))
-        return;
-    else if (value && (*value || !has_default))
-        put_value(x, value, x->split && (!x->quoted || is_array));
-    else if (has_default)
-        expand_text(x, form + 1, end);
-    else
-        put_mark(x->argv, CRYO_MARK_UNKNOWN);
-}
-
-/* The result of $((...)) is unknown, but it depends on whatever its variables depend on. */
-static void put_arithmetic(struct expansion *x, const char *at, const char *end)
-{
-    put_mark(x->argv, CRYO_MARK_UNKNOWN);
-    while (at < end) {
-        const size_t length = cryo_name_length(at);
-
-        if (length)
-            put_variable(x, at, at + length);
-        at += length ? length : 1;
-    }
-}
-
-/* `which NAME` stands for NAME. Any other command's output is unknown. */
-static void put_output(struct expansion *x, const char *at, const char *end)
-{
-    static const char *const finders[] = {"which ", "/usr/bin/which ", "command -v ", "type -p ",
-                                          "type -P "};
-
-    at += strspn(at, " ");
-    for (size_t i = 0; i < CRYO_COUNT(finders); i++) {
-        const char *name = cryo_after(at, finders[i]);
-
-        if (name && (name += strspn(name, " ")) < end) {
-            const char *blank = memchr(name, ' ', (size_t)(end - name));
-
-            expand_text(x, name, blank ? blank : end);
-            return;
-        }
-    }
-    put_mark(x->argv, CRYO_MARK_UNKNOWN);
-}
-
-static const char *find_or_end(const char *at, const char *end, char c)
-{
-    const char *found = memchr(at, c, (size_t)(end - at));
-
-    return found ? found : end;
-}
-
-/* at follows a $. Returns what follows the expansion. */
-static const char *expand_dollar(struct expansion *x, const char *at, const char *end)
-{
-    if (at < end && (*at == '(' || *at == '{')) {
-        const char *after = cryo_lex_past_brackets(at, end);
-        const char *inner_end = CRYO_MAX(at + 1, after - 1);
-
-        if (*at == '{')
-            put_variable(x, at + 1, inner_end);
-        else if (at[1] == '(')
-            put_arithmetic(x, at + 1, inner_end);
-        else
-            put_output(x, at + 1, inner_end);
-        return after;
-    }
-    if (at == end || *at == '\'' || *at == '"')
-        return at;
-
-    const size_t length = cryo_name_length(at);
-    const char *after = at + (length ? length : 1);
-    put_variable(x, at, after);
-    return after;
-}
-
-static const char *expand_piece(struct expansion *x, const char *at, const char *end)
-{
-    const char *after = at + 1;
-
-    if (*at == '$')
-        return expand_dollar(x, after, end);
-    if (*at == '`' || (*at == '\'' && !x->quoted)) {
-        const char *close = find_or_end(after, end, *at);
-
-        if (*at == '`')
-            put_output(x, after, close);
-        else
-            put(x->argv, after, (size_t)(close - after));
-        return close < end ? close + 1 : end;
-    }
-    if (*at == '"') {
-        x->quoted = !x->quoted;
-        put(x->argv, at, 0);
-    } else if (*at == '\\' && after < end) {
-        if (*after != '\n')
-            put(x->argv, after, 1);
-        after++;
-    } else if (*at == ' ' && x->split && !x->quoted) {
-        end_word(x->argv);
+    if (cryo_char_is(c, CRYO_CHAR_EXPANSION | (x->is_quoted ? 0 : CRYO_CHAR_QUOTE))) {
+        read_special(x);
+    } else if (splits && cryo_char_is(c, CRYO_CHAR_BLANK | CRYO_CHAR_LINE_END)) {
+        cryo_spend(x->lexer->budget, CRYO_COST_STEP);
+        cryo_words_end(&x->scanner->words);
+        x->lexer->at++;
     } else {
-        while (after < end && *after != '$' && *after != '`' && *after != '\'' && *after != '"' &&
-               *after != '\\' && *after != ' ')
-            after++;
-        put(x->argv, at, (size_t)(after - at));
+        const size_t length =
+            cryo_lex_span(x->lexer, CRYO_CHAR_EXPANSION | CRYO_CHAR_QUOTE | CRYO_CHAR_CLOSER |
+                                        CRYO_CHAR_OPERATOR | (splits ? CRYO_CHAR_BLANK : 0));
+
+        copy(x, CRYO_MAX(length, 1));
     }
-    return after;
 }
 
-static void expand_text(struct expansion *x, const char *at, const char *end)
+/* Reads up to and past the } or ] that ends part of an expansion. */
+static void read_until(struct expansion *x, char closer)
 {
-    if (x->nesting == MOST_NESTING) {
-        put_mark(x->argv, CRYO_MARK_UNKNOWN);
+    if (!cryo_scanner_enter(x->scanner))
+        return;
+    while (goes_on(x) && *x->lexer->at != closer)
+        read_piece(x);
+    expect(x, closer);
+    cryo_scanner_leave(x->scanner);
+}
+
+/* The same for a part whose text is not the result. Returns its marks. */
+static unsigned skip_until(const struct expansion *x, char closer, bool is_arithmetic)
+{
+    struct cryo_words *words = &x->scanner->words;
+    const struct cryo_words_level level = cryo_words_open(words);
+    struct expansion part = {x->scanner, x->lexer, .is_quoted = x->is_quoted};
+
+    read_until(&part, closer);
+    const struct cryo_word text = cryo_words_take(words);
+    const unsigned marks = is_arithmetic ? cryo_size_in_arithmetic(x->scanner, &text) : text.marks;
+    cryo_words_close(words, level);
+    return marks;
+}
+
+static void put_value(struct expansion *x, struct cryo_word value, bool is_list)
+{
+    struct cryo_words *words = &x->scanner->words;
+    const bool splits = x->splits && !x->is_quoted;
+    const char *end = value.text + value.length;
+
+    x->had_list |= is_list;
+    for (const char *at = value.text; at < end && cryo_spend(words->budget, CRYO_COST_STEP); at++) {
+        const char *start = at;
+
+        while (at < end && *at != CRYO_ITEM_END &&
+               !(splits && cryo_char_is(*at, CRYO_CHAR_BLANK | CRYO_CHAR_LINE_END)))
+            at++;
+        cryo_spend(words->budget, (size_t)(at - start));
+        if (at > start || !splits)
+            cryo_words_put(words, start, (size_t)(at - start));
+        if (at == end || (at + 1 == end && *at == CRYO_ITEM_END))
+            break;
+        if (splits || (x->splits && is_list))
+            cryo_words_end(words);
+        else
+            cryo_words_put(words, " ", 1);
+    }
+}
+
+/* Past the end of an array that is sure, there is no item. Past any other, it is unknown. */
+static struct cryo_word item_of(struct cryo_budget *budget, struct cryo_word array, size_t index)
+{
+    const char *at = array.text;
+
+    for (; at && *at && cryo_spend(budget, CRYO_COST_STEP); index--) {
+        const char *end = strchrnul(at, CRYO_ITEM_END);
+        const size_t length = (size_t)(end - at);
+
+        cryo_spend(budget, length);
+        if (index == 0)
+            return (struct cryo_word){at, length, array.marks ? cryo_marks_in(at, length) : 0};
+        at = *end ? end + 1 : end;
+    }
+    return !at || !array.marks ? (struct cryo_word){at ? "" : NULL, 0, 0} : (struct cryo_word){0};
+}
+
+static void read_subscript(struct expansion *x, struct parameter *parameter)
+{
+    const char *at = ++x->lexer->at;
+
+    if ((at[0] == '@' || at[0] == '*') && at[1] == ']') {
+        parameter->is_list = at[0] == '@';
+        x->lexer->at += 2;
+    } else if (is_digit(at[0]) && at[1] == ']') {
+        parameter->value = item_of(x->lexer->budget, parameter->value, (size_t)(at[0] - '0'));
+        x->lexer->at += 2;
+    } else {
+        cryo_size_use(x->scanner, skip_until(x, ']', true));
+        parameter->value = (struct cryo_word){.marks = parameter->value.marks & CRYO_SIZE_MARKS};
+    }
+}
+
+static struct parameter read_parameter(struct expansion *x, bool in_braces)
+{
+    struct cryo_lexer *lexer = x->lexer;
+    const char first = *lexer->at;
+    struct parameter parameter = {.name = lexer->at, .length = cryo_name_length(lexer->at)};
+
+    if (parameter.length) {
+        lexer->at += parameter.length;
+        parameter.value = cryo_variable_read(x->scanner, parameter.name, parameter.length);
+        if (in_braces && *lexer->at == '[')
+            read_subscript(x, &parameter);
+        else if (parameter.value.length)
+            parameter.value = item_of(lexer->budget, parameter.value, 0);
+    } else if (first == '@' || first == '*') {
+        lexer->at++;
+        parameter.value = cryo_variable_read(x->scanner, CRYO_ARGUMENTS, 1);
+        parameter.is_list = first == '@';
+    } else if (is_digit(first) && first != '0') {
+        size_t number = (size_t)(*lexer->at++ - '0');
+
+        if (in_braces && is_digit(*lexer->at))
+            number = number * 10 + (size_t)(*lexer->at++ - '0');
+        parameter.value =
+            item_of(lexer->budget, cryo_variable_read(x->scanner, CRYO_ARGUMENTS, 1), number - 1);
+    } else if (first && strchr("0#?$!-", first)) {
+        lexer->at++;
+        parameter.value = (struct cryo_word){"\1", 1, CRYO_MARK_UNKNOWN};
+    }
+    return parameter;
+}
+
+/* One that neither the script nor the job sets may yet be set by a module. */
+static void put_parameter(struct expansion *x, const struct parameter *parameter)
+{
+    if (parameter->value.text)
+        put_value(x, parameter->value, parameter->is_list);
+    else
+        cryo_words_put_marks(&x->scanner->words, CRYO_MARK_UNKNOWN | parameter->value.marks);
+}
+
+/* ${name:-default} and ${name:=default}, with or without the colon. */
+static void read_default(struct expansion *x, const struct parameter *parameter, bool has_colon,
+                         bool assigns)
+{
+    struct cryo_words *words = &x->scanner->words;
+    const struct cryo_word *value = &parameter->value;
+
+    if (value->marks || (value->text && (value->length || !has_colon))) {
+        const unsigned marks = skip_until(x, '}', false);
+
+        put_parameter(x, parameter);
+        if (value->marks)
+            cryo_words_put_marks(words, marks & CRYO_SIZE_MARKS & ~value->marks);
+    } else if (assigns && parameter->length) {
+        const struct cryo_words_level level = cryo_words_open(words);
+        struct expansion part = {x->scanner, x->lexer, .is_quoted = x->is_quoted};
+
+        read_until(&part, '}');
+        const struct cryo_word text =
+            cryo_variables_keep(&x->scanner->variables, cryo_words_take(words));
+        cryo_words_close(words, level);
+        cryo_variable_assign(x->scanner, parameter->name, parameter->length, text);
+        put_value(x, text, false);
+    } else {
+        read_until(x, '}');
+    }
+}
+
+/* ${name:+alternative} */
+static void read_alternative(struct expansion *x, const struct cryo_word *value, bool has_colon)
+{
+    if (value->text && !value->length && has_colon) {
+        skip_until(x, '}', false);
         return;
     }
-    x->nesting++;
-    while (at < end && !x->argv->cut)
-        at = expand_piece(x, at, end);
-    x->nesting--;
+    read_until(x, '}');
+    if (value->marks || !value->length)
+        cryo_words_put_marks(&x->scanner->words,
+                             CRYO_MARK_UNSURE |
+                                 (cryo_marks_computed(value->marks) & CRYO_SIZE_MARKS));
 }
 
-void cryo_expand(struct cryo_variables *variables, const struct cryo_word *word, bool split,
-                 struct cryo_argv *argv)
+/* After `${`. */
+static void read_braces(struct expansion *x)
 {
-    if (word->plain) {
-        put(argv, word->text, word->length);
-    } else if (cryo_variables_spend(variables, word->length)) {
-        struct expansion x = {.variables = variables, .argv = argv, .split = split};
-        if (!split)
-            put(argv, word->text, 0);
-        expand_text(&x, word->text, word->text + word->length);
+    struct cryo_lexer *lexer = x->lexer;
+    const char prefix = *lexer->at;
+    const bool has_prefix = (prefix == '#' || prefix == '!') && lexer->at[1] != '}';
+
+    lexer->at += has_prefix;
+    const struct parameter parameter = read_parameter(x, true);
+    const bool has_colon = *lexer->at == ':';
+    const char form = (char)(has_prefix ? '#' : lexer->at[has_colon]);
+
+    /* ${!name[@]} only gives an array's indices. */
+    if (has_prefix && prefix == '!' && lexer->at[-1] != ']') {
+        cryo_mixed(x->scanner, "a variable", "is named by another");
+        cryo_size_use(x->scanner, CRYO_MARK_TASKS); /* it could be any */
     }
-    end_word(argv);
-}
+    if (form == '-' || form == '=' || form == '+')
+        lexer->at += has_colon + 1;
+    if (form == '-' || form == '=') {
+        read_default(x, &parameter, has_colon, form == '=');
+    } else if (form == '+') {
+        read_alternative(x, &parameter.value, has_colon);
+    } else if (form == '}' || form == '?') {
+        if (*lexer->at == '}')
+            lexer->at++;
+        else
+            skip_until(x, '}', false);
+        put_parameter(x, &parameter);
+    } else {
+        const unsigned marks = parameter.value.marks | skip_until(x, '}', has_colon);
 
-void cryo_argv_add_plain(struct cryo_argv *argv, struct cryo_word words)
-{
-    argv->cut |= argv->used + words.length >= argv->text_room;
-    if (argv->cut || words.length == 0)
-        return;
-
-    char *at = memcpy(argv->text + argv->used, words.text, words.length);
-    char *end = at + words.length;
-    argv->used += words.length + 1;
-    for (*end = ' '; at <= end; at++) {
-        if (*at != ' ' && argv->count == argv->word_room)
-            argv->cut = true;
-        else if (*at != ' ')
-            argv->words[argv->count++] = at;
-        at = rawmemchr(at, ' ');
-        *at = '\0';
+        cryo_words_put_marks(&x->scanner->words, cryo_marks_computed(marks));
     }
 }
 
-const char *cryo_argv_join(struct cryo_argv *argv, size_t first)
+unsigned cryo_expand_arithmetic(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
 {
-    if (first >= argv->count)
-        return "";
-    for (char *at = argv->text + (argv->words[first] - argv->text);
-         at < argv->words[argv->count - 1]; at++)
-        if (*at == '\0')
-            *at = ' ';
-    argv->count = first + 1;
-    return argv->words[first];
+    struct expansion x = {scanner, lexer, .is_quoted = true};
+    size_t open = 0;
+
+    if (!cryo_scanner_enter(scanner))
+        return 0;
+    const struct cryo_words_level level = cryo_words_open(&scanner->words);
+    while (goes_on(&x) && (open || *lexer->at != ')')) {
+        open += *lexer->at == '(';
+        open -= *lexer->at == ')';
+        read_piece(&x);
+    }
+    expect(&x, ')');
+    expect(&x, ')');
+    const struct cryo_word expression = cryo_words_take(&scanner->words);
+    const unsigned marks = cryo_size_in_arithmetic(scanner, &expression);
+    cryo_words_close(&scanner->words, level);
+    cryo_scanner_leave(scanner);
+    return marks;
+}
+
+static void put_output(struct expansion *x, struct cryo_word output)
+{
+    put_parameter(x, &(struct parameter){.value = output});
+}
+
+/* The commands are read from a copy, which lacks the backslashes that quote \ $ and `. */
+static void read_backticks(struct expansion *x)
+{
+    struct cryo_scanner *scanner = x->scanner;
+    const struct cryo_words_level level = cryo_words_open(&scanner->words);
+
+    for (x->lexer->at++; goes_on(x) && *x->lexer->at != '`';) {
+        const char *at = x->lexer->at;
+
+        if (at[0] == '\\' && cryo_char_is(at[1], CRYO_CHAR_EXPANSION))
+            x->lexer->at++;
+        const size_t length = cryo_lex_span(x->lexer, CRYO_CHAR_EXPANSION);
+        copy(x, CRYO_MAX(length, 1));
+    }
+    expect(x, '`');
+    const struct cryo_word text =
+        cryo_variables_keep(&scanner->variables, cryo_words_take(&scanner->words));
+    cryo_words_close(&scanner->words, level);
+    put_output(
+        x, cryo_read_substitution(
+               scanner, &(struct cryo_lexer){.budget = &scanner->budget, .at = text.text}, '\0'));
+}
+
+/* After `$'`. What an escape stands for is left unknown. */
+static void read_escaped_string(struct expansion *x)
+{
+    copy(x, 0);
+    while (goes_on(x) && *x->lexer->at != '\'') {
+        if (x->lexer->at[0] == '\\' && x->lexer->at[1]) {
+            cryo_words_put_marks(&x->scanner->words, CRYO_MARK_HIDDEN);
+            x->lexer->at += 2;
+        } else {
+            copy(x, 1);
+        }
+    }
+    expect(x, '\'');
+}
+
+static void read_dollar(struct expansion *x)
+{
+    struct cryo_lexer *lexer = x->lexer;
+    const char *at = ++lexer->at;
+
+    if (at[0] == '(' && at[1] == '(') {
+        lexer->at += 2;
+        cryo_words_put_marks(&x->scanner->words, cryo_expand_arithmetic(x->scanner, lexer));
+    } else if (at[0] == '(') {
+        lexer->at++;
+        put_output(x, cryo_read_substitution(x->scanner, lexer, ')'));
+    } else if (at[0] == '[') {
+        lexer->at++;
+        cryo_words_put_marks(&x->scanner->words, skip_until(x, ']', true));
+    } else if (at[0] == '{') {
+        lexer->at++;
+        read_braces(x);
+    } else if (at[0] == '\'' && !x->is_quoted) {
+        lexer->at++;
+        read_escaped_string(x);
+    } else if (at[0] != '"' || x->is_quoted) {
+        const struct parameter parameter = read_parameter(x, false);
+
+        if (lexer->at == at)
+            cryo_words_put(&x->scanner->words, "$", 1);
+        else
+            put_parameter(x, &parameter);
+    }
+}
+
+static void read_double_quotes(struct expansion *x)
+{
+    x->is_quoted = true;
+    x->had_list = false;
+    for (x->lexer->at++; goes_on(x) && *x->lexer->at != '"';)
+        read_piece(x);
+    expect(x, '"');
+    if (!x->had_list)
+        copy(x, 0);
+    x->is_quoted = false;
+}
+
+/* At one of ' " \ $ `. */
+static void read_special(struct expansion *x)
+{
+    const char *at = x->lexer->at;
+
+    cryo_spend(x->lexer->budget, CRYO_COST_STEP);
+    if (at[0] == '$') {
+        read_dollar(x);
+    } else if (at[0] == '`') {
+        read_backticks(x);
+    } else if (at[0] == '"') {
+        read_double_quotes(x);
+    } else if (at[0] == '\'') {
+        x->lexer->at++;
+        copy(x, (size_t)(strchrnul(at + 1, '\'') - (at + 1)));
+        expect(x, '\'');
+    } else if (at[1] == '\n') {
+        x->lexer->at += 2;
+    } else {
+        /* In quotes, the backslash stays unless what follows would have been special. */
+        x->lexer->at +=
+            at[1] && (!x->is_quoted || at[1] == '"' || cryo_char_is(at[1], CRYO_CHAR_EXPANSION));
+        copy(x, 1);
+    }
+}
+
+static bool at_process_substitution(const char *at)
+{
+    return (at[0] == '<' || at[0] == '>') && at[1] == '(';
+}
+
+bool cryo_at_word(const struct cryo_lexer *lexer)
+{
+    return !lexer->budget->exhausted &&
+           (!cryo_char_is(*lexer->at, CRYO_CHAR_WORD_END) || at_process_substitution(lexer->at));
+}
+
+static void read_word(struct expansion *x)
+{
+    struct cryo_scanner *scanner = x->scanner;
+    struct cryo_lexer *lexer = x->lexer;
+
+    while (cryo_at_word(lexer)) {
+        const size_t programs = scanner->starts.programs;
+
+        if (at_process_substitution(lexer->at)) {
+            lexer->at += 2;
+            put_output(x, cryo_read_substitution(scanner, lexer, ')'));
+            if (scanner->starts.programs > programs)
+                cryo_note_background(scanner);
+        } else if (cryo_char_is(*lexer->at, CRYO_CHAR_QUOTE | CRYO_CHAR_EXPANSION)) {
+            read_special(x);
+        } else {
+            copy(x,
+                 cryo_lex_span(lexer, CRYO_CHAR_WORD_END | CRYO_CHAR_QUOTE | CRYO_CHAR_EXPANSION));
+        }
+    }
+}
+
+void cryo_expand_word(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    read_word(&(struct expansion){scanner, lexer, .splits = true});
+    cryo_words_end(&scanner->words);
+}
+
+struct cryo_word cryo_expand_unsplit(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    read_word(&(struct expansion){.scanner = scanner, .lexer = lexer});
+    return cryo_words_take(&scanner->words);
+}
+
+struct cryo_word cryo_expand_document(struct cryo_scanner *scanner,
+                                      const struct cryo_document *document)
+{
+    struct cryo_lexer lexer = {.budget = &scanner->budget, .at = document->start};
+    struct expansion x = {scanner, &lexer, .is_quoted = true};
+
+    if (document->is_quoted)
+        copy(&x, (size_t)(document->end - document->start));
+    while (lexer.at < document->end && goes_on(&x))
+        read_piece(&x);
+    if (lexer.at != document->end || !document->is_ended)
+        cryo_mixed_by_syntax(scanner);
+    return cryo_words_take(&scanner->words);
 }

@@ -1,16 +1,17 @@
+/* The launchers, and how their options are told from the command that follows them. */
 #include "apps/launcher.h"
 
-#include "util/text.h"
+#include "config/options.h"
 
 const struct cryo_launcher cryo_launchers[] = {
+    /* step.c lists the options of srun that are understood. */
     {"srun", CRYO_LAUNCH_SRUN,
      .flags = "-E -H -I -K -O -Q -X -Z -k -l -s -u -v --bcast --compress --contiguous "
               "--disable-status --exact --exclusive --external-launcher --hold --immediate "
               "--interactive --kill-on-bad-exit --label --multi-prog --nice --no-allocate "
               "--no-kill --overcommit --overlap --oversubscribe --preserve-env --propagate --pty "
               "--quiet --quit-on-interrupt --reboot --resv-ports --send-libs --spread-job "
-              "--stepmgr --unbuffered --use-min-nodes --verbose --wait-for-children --whole --x11 "
-              "--cryo-explain",
+              "--stepmgr --unbuffered --use-min-nodes --verbose --wait-for-children --whole --x11",
      .inert = "-h -V --help --usage --version --test-only"},
     {"mpirun mpirun.* mpiexec mpiexec.* orterun prterun", CRYO_LAUNCH_MPIRUN,
      .valued = "-n -np --n --np -c -N -ppn -perhost -npernode --npernode -npersocket --npersocket "
@@ -21,44 +22,49 @@ const struct cryo_launcher cryo_launchers[] = {
                "-iface -genvlist -envlist -output-filename --output-filename --output --timeout "
                "--tune --stdin --display",
      .paired = "-mca --mca -gmca --gmca --prtemca --pmixmca -genv -env",
-     .inert = "-h -V --help --version"},
-    {"env", CRYO_LAUNCH_PREFIX, .valued = "-u -C --unset --chdir"},
-    {"exec", CRYO_LAUNCH_PREFIX, .valued = "-a"},
-    {"command", CRYO_LAUNCH_PREFIX, .inert = "-v -V"},
-    {"nohup setsid unbuffer vglrun", CRYO_LAUNCH_PREFIX, .valued = NULL},
+     .inert = "-h -V --help --version",
+     .unclear = "-N -ppn -perhost -npernode --npernode -npersocket --npersocket -pernode --pernode "
+                "-H -host --host -hosts -f -hostfile --hostfile -machinefile --machinefile -rf "
+                "-rankfile --rankfile -cpu-set --cpu-set --cpu-list -cpus-per-proc --cpus-per-proc "
+                "-cpus-per-rank --cpus-per-rank -app --app -configfile"},
+    {"env", CRYO_LAUNCH_ENV, .valued = "-u -C -S --unset --chdir --split-string",
+     .text = "-S --split-string"},
+    {"exec", CRYO_LAUNCH_BUILTIN, .valued = "-a"},
+    {"command builtin", CRYO_LAUNCH_BUILTIN, .inert = "-v -V"},
+    {"nohup unbuffer vglrun", CRYO_LAUNCH_PREFIX, .valued = NULL},
+    {"setsid", CRYO_LAUNCH_PREFIX, .unclear = "-f --fork"},
     {"nice ionice", CRYO_LAUNCH_PREFIX, .valued = "-n -c --adjustment --class --classdata"},
     {"time", CRYO_LAUNCH_PREFIX, .valued = "-f -o --format --output"},
     {"stdbuf", CRYO_LAUNCH_PREFIX, .valued = "-i -o -e"},
     {"timeout", CRYO_LAUNCH_PREFIX, .valued = "-s -k --signal --kill-after", .operands = 1},
-    {"taskset chrt", CRYO_LAUNCH_PREFIX, .inert = "-p --pid", .operands = 1},
+    {"chrt", CRYO_LAUNCH_PREFIX, .inert = "-p --pid", .operands = 1},
+    {"taskset", CRYO_LAUNCH_PREFIX, .inert = "-p -cp -pc --pid", .operands = 1,
+     .why_mixed = "chooses CPUs by number"},
     {"flock sg", CRYO_LAUNCH_PREFIX, .valued = "-c -w -E --command --timeout",
      .text = "-c --command", .operands = 1},
     {"numactl", CRYO_LAUNCH_PREFIX,
-     .valued = "-i -m -N -C -p --interleave --membind --cpunodebind --physcpubind --preferred"},
-    {"sudo", CRYO_LAUNCH_PREFIX, .valued = "-u -g --user --group"},
+     .valued = "-i -m -N -C -p --interleave --membind --cpunodebind --physcpubind --preferred",
+     .inert = "-H -s --hardware --show",
+     .unclear = "-m -N -C --membind --cpunodebind --physcpubind"},
+    {"sudo", CRYO_LAUNCH_PREFIX, .valued = "-u -g --user --group",
+     .why_mixed = "runs a command as another user"},
     {"xvfb-run", CRYO_LAUNCH_PREFIX, .valued = "-s -n -e -f -w"},
-    {"python python2* python3*", CRYO_LAUNCH_PREFIX, .valued = "-W -X", .inert = "-c"},
+    {"python python2* python3*", CRYO_LAUNCH_PYTHON, .valued = "-W -X -c", .inert = "-V --version",
+     .unclear = "-c"},
     {"conda mamba micromamba pixi uv", CRYO_LAUNCH_PREFIX, .subcommands = "run",
-     .valued = "-n -p -e -r --name --prefix --environment --cwd --manifest-path --project --with"},
-    {"apptainer singularity", CRYO_LAUNCH_PREFIX, .subcommands = "exec run",
+     .valued = "-n -p -e -r --name --prefix --environment --cwd --manifest-path --project --with",
+     .operands = 1},
+    {"apptainer singularity", CRYO_LAUNCH_CONTAINER, .subcommands = "exec|run",
      .valued = "-B -H -S -W -o --app --bind --cwd --env --env-file --home --hostname --mount "
                "--network --no-mount --overlay --pwd --scratch --security --workdir",
-     .operands = 1},
-    {"docker podman", CRYO_LAUNCH_DAEMON, .subcommands = "run exec",
+     .operands = 2},
+    {"docker podman", CRYO_LAUNCH_DAEMON, .subcommands = "run|exec",
      .flags = "-d -i -t -P --detach --init --interactive --privileged --read-only --rm --tty",
-     .operands = 1},
+     .unclear = "-d --detach", .operands = 2},
     {"xargs parallel", CRYO_LAUNCH_PARALLEL,
-     .valued = "-a -d -E -I -L -n -N -P -j --jobs --joblog --delay --colsep --max-procs"},
+     .valued = "-a -d -E -I -L -n -N -P -j --jobs --joblog --delay --colsep --max-procs",
+     .why_mixed = "may start programs side by side"},
     {"bash sh dash zsh ksh csh tcsh", CRYO_LAUNCH_SHELL, .valued = NULL},
-    {"eval", CRYO_LAUNCH_EVAL, .valued = NULL},
-    {"export declare local readonly typeset", CRYO_LAUNCH_DECLARE, .valued = NULL},
-    {"set setenv", CRYO_LAUNCH_CSH_SET, .valued = NULL},
-    {"for", CRYO_LAUNCH_FOR, .valued = NULL},
-    {"if then else elif while until do done foreach end ! { }", CRYO_LAUNCH_KEYWORD,
-     .valued = NULL},
-    {"function", CRYO_LAUNCH_FUNCTION, .valued = NULL},
-    {"case", CRYO_LAUNCH_CASE, .valued = NULL},
-    {"[[", CRYO_LAUNCH_CONDITION, .valued = NULL},
     {.names = NULL},
 };
 
@@ -66,12 +72,26 @@ const struct cryo_launcher cryo_unknown_launcher = {"", CRYO_LAUNCH_PREFIX, .val
 
 bool cryo_launcher_option_is(const struct cryo_launcher_option *option, const char *names)
 {
-    return cryo_list_has(names, ' ', option->name, option->name_length);
+    return cryo_listed(option->budget, names, option->name, option->name_length);
+}
+
+const struct cryo_option *cryo_launcher_option_of_ours(const struct cryo_launcher_option *option)
+{
+    if (!cryo_after(option->name, "--cryo-"))
+        return NULL;
+    for (const struct cryo_option *ours = cryo_option_table; ours->name; ours++)
+        if (cryo_listed(option->budget, ours->name, option->name + 2, option->name_length - 2))
+            return ours;
+    return NULL;
 }
 
 static bool takes_value(const struct cryo_launcher *launcher,
                         const struct cryo_launcher_option *option)
 {
+    const struct cryo_option *ours = cryo_launcher_option_of_ours(option);
+
+    if (ours)
+        return ours->argument != NULL;
     if (cryo_launcher_option_is(option, launcher->inert))
         return false;
     if (launcher->flags)
@@ -79,26 +99,34 @@ static bool takes_value(const struct cryo_launcher *launcher,
     return cryo_launcher_option_is(option, launcher->valued);
 }
 
-size_t cryo_launcher_read_option(const struct cryo_launcher *launcher, const char *const *words,
-                                 size_t count, struct cryo_launcher_option *option)
+struct cryo_launcher_option cryo_launcher_read_option(const struct cryo_launcher *launcher,
+                                                      struct cryo_budget *budget,
+                                                      struct cryo_args *rest)
 {
-    const char *word = words[0];
+    const struct cryo_word *word = rest->words;
     /* mpirun's long options have one dash, and it joins no value to a short one. */
-    const bool is_short = word[1] && word[1] != '-' && launcher->kind != CRYO_LAUNCH_MPIRUN;
+    const bool is_short =
+        word->text[1] && word->text[1] != '-' && launcher->kind != CRYO_LAUNCH_MPIRUN;
+    struct cryo_launcher_option option = {.budget = budget,
+                                          .name = word->text,
+                                          .name_length = is_short ? 2 : strcspn(word->text, "=\2")};
+    const char *after = word->text + option.name_length;
+    size_t taken = 1;
 
-    option->name = word;
-    option->name_length = is_short ? 2 : strcspn(word, "=");
-    option->value = NULL;
-
-    const char *rest = word + option->name_length;
-    if (*rest) {
-        option->value = rest + (*rest == '=');
-        return 1;
+    cryo_spend(budget, 2 * CRYO_COST_STEP + word->length);
+    option.is_unsure = cryo_marks_in(word->text, option.name_length + 1) & CRYO_MARK_UNSURE;
+    after += cryo_marks_in(after, 1) == CRYO_MARK_UNSURE;
+    if (*after) {
+        after += *after == '=';
+        option.value =
+            (struct cryo_word){after, word->length - (size_t)(after - word->text), word->marks};
+    } else if (cryo_launcher_option_is(&option, launcher->paired)) {
+        taken = 3;
+    } else if (rest->count > 1 && !cryo_word_is(word, "--") && takes_value(launcher, &option)) {
+        option.value = word[1];
+        taken = 2;
     }
-    if (cryo_launcher_option_is(option, launcher->paired))
-        return CRYO_MIN(count, 3);
-    if (count < 2 || strcmp(word, "--") == 0 || !takes_value(launcher, option))
-        return 1;
-    option->value = words[1];
-    return 2;
+    option.marks = cryo_args_marks((struct cryo_args){word, CRYO_MIN(taken, rest->count)});
+    *rest = cryo_args_after(*rest, taken);
+    return option;
 }

@@ -1,289 +1,188 @@
+/* The parts of reading shell text that need no variable. Every byte read is charged for. */
 #include "apps/lexer.h"
 
-enum char_class {
-    ORDINARY,
-    BLANK,
-    OPERATOR,
-    QUOTING,
+enum {
+    LONGEST_KEYWORD = 8,
+    LONGEST_DELIMITER = 128,
 };
 
-static const unsigned char classes[256] = {
-    [' '] = BLANK,    ['\t'] = BLANK,   ['\r'] = BLANK,   ['\0'] = OPERATOR, ['\n'] = OPERATOR,
-    [';'] = OPERATOR, ['&'] = OPERATOR, ['|'] = OPERATOR, ['('] = OPERATOR,  [')'] = OPERATOR,
-    ['<'] = OPERATOR, ['>'] = OPERATOR, ['\''] = QUOTING, ['"'] = QUOTING,   ['\\'] = QUOTING,
-    ['$'] = QUOTING,  ['`'] = QUOTING,
+const unsigned char cryo_char_classes[256] = {
+    [' '] = CRYO_CHAR_BLANK,     ['\t'] = CRYO_CHAR_BLANK,    ['\r'] = CRYO_CHAR_BLANK,
+    ['\0'] = CRYO_CHAR_LINE_END, ['\n'] = CRYO_CHAR_LINE_END, [';'] = CRYO_CHAR_OPERATOR,
+    ['&'] = CRYO_CHAR_OPERATOR,  ['|'] = CRYO_CHAR_OPERATOR,  ['('] = CRYO_CHAR_OPERATOR,
+    [')'] = CRYO_CHAR_OPERATOR,  ['<'] = CRYO_CHAR_OPERATOR,  ['>'] = CRYO_CHAR_OPERATOR,
+    ['\''] = CRYO_CHAR_QUOTE,    ['"'] = CRYO_CHAR_QUOTE,     ['\\'] = CRYO_CHAR_EXPANSION,
+    ['$'] = CRYO_CHAR_EXPANSION, ['`'] = CRYO_CHAR_EXPANSION, ['}'] = CRYO_CHAR_CLOSER,
+    [']'] = CRYO_CHAR_CLOSER,
 };
 
-static enum char_class class_of(char c)
+size_t cryo_lex_span(const struct cryo_lexer *lexer, unsigned classes)
 {
-    return (enum char_class)classes[(unsigned char)c];
+    size_t length = 0;
+
+    while (!cryo_char_is(lexer->at[length], classes | CRYO_CHAR_LINE_END))
+        length++;
+    cryo_spend(lexer->budget, length);
+    return length;
 }
 
-static const char *past(const char *text, char c)
+static const char *end_of_line(struct cryo_budget *budget, const char *at)
 {
-    text = strchrnul(text, c);
-    return *text ? text + 1 : text;
+    const char *end = strchrnul(at, '\n');
+
+    cryo_spend(budget, CRYO_COST_STEP + (size_t)(end - at));
+    return end;
 }
 
-const char *cryo_lex_past_brackets(const char *text, const char *end)
-{
-    const char open = *text;
-    const char close = open == '(' ? ')' : '}';
-    size_t depth = 0;
-
-    for (; text != end && *text; text++) {
-        depth += *text == open;
-        if (*text == close && --depth == 0)
-            return text + 1;
-    }
-    return text;
-}
-
-static void substitute(struct cryo_lexer *lexer, size_t opening_length, bool backticks)
-{
-    const bool was_in_backticks = lexer->in_backticks;
-
-    lexer->at += opening_length;
-    lexer->in_backticks = backticks;
-    lexer->substitution(lexer);
-    lexer->in_backticks = was_in_backticks;
-}
-
-/* At one of \ $ `, which mean the same inside and outside double quotes. */
-static void skip_expansion(struct cryo_lexer *lexer)
+char cryo_lex_peek(struct cryo_lexer *lexer)
 {
     const char *at = lexer->at;
 
-    if (at[0] == '\\')
-        lexer->at += at[1] ? 2 : 1;
-    else if (at[0] == '`')
-        substitute(lexer, 1, true);
-    else if (at[1] == '{' || (at[1] == '(' && at[2] == '('))
-        lexer->at = cryo_lex_past_brackets(at + 1, NULL);
-    else if (at[1] == '(')
-        substitute(lexer, 2, false);
-    else
-        lexer->at++;
-}
-
-static bool at_closing_backtick(const struct cryo_lexer *lexer)
-{
-    return lexer->in_backticks && *lexer->at == '`';
-}
-
-static void skip_quoting(struct cryo_lexer *lexer)
-{
-    const char *at = lexer->at;
-
-    if (at[0] == '\'') {
-        lexer->at = past(at + 1, '\'');
-    } else if (at[0] == '$' && at[1] == '\'') {
-        for (at += 2; *at && *at != '\''; at++)
-            at += at[0] == '\\' && at[1];
-        lexer->at = *at ? at + 1 : at;
-    } else if (at[0] == '"') {
-        for (lexer->at++;; skip_expansion(lexer)) {
-            lexer->at += strcspn(lexer->at, "\"\\$`");
-            if (!*lexer->at || *lexer->at == '"' || at_closing_backtick(lexer))
-                break;
-        }
-        lexer->at += *lexer->at == '"';
-    } else {
-        skip_expansion(lexer);
-    }
-}
-
-/* NAME=(a b c) is one word. */
-static void skip_array(struct cryo_lexer *lexer)
-{
-    struct cryo_word item;
-    enum cryo_token token = CRYO_TOKEN_WORD;
-
-    lexer->at++;
-    lexer->array_depth++;
-    while (token != CRYO_TOKEN_CLOSE && *lexer->at && !at_closing_backtick(lexer))
-        token = cryo_lex(lexer, &item);
-    lexer->array_depth--;
-}
-
-static void read_word(struct cryo_lexer *lexer, struct cryo_word *word)
-{
-    word->text = lexer->at;
-    word->plain = true;
-    for (;; word->plain = false) {
-        const char *at = lexer->at;
-
-        while (class_of(*at) == ORDINARY)
-            at++;
-        lexer->at = at;
-        if (class_of(*at) == QUOTING && !at_closing_backtick(lexer))
-            skip_quoting(lexer);
-        else if (*at == '(' && at > word->text && at[-1] == '=' && lexer->array_depth == 0)
-            skip_array(lexer);
-        else
-            break;
-    }
-    word->length = (size_t)(lexer->at - word->text);
-}
-
-static void skip_blanks(struct cryo_lexer *lexer)
-{
-    const char *at = lexer->at;
-
-    while (class_of(*at) == BLANK || (at[0] == '\\' && at[1] == '\n'))
+    if (lexer->budget->exhausted)
+        return '\0';
+    while (cryo_char_is(*at, CRYO_CHAR_BLANK) || (at[0] == '\\' && at[1] == '\n'))
         at += *at == '\\' ? 2 : 1;
-    lexer->at = at;
+    cryo_spend(lexer->budget, CRYO_COST_STEP / 2 + 2 * (size_t)(at - lexer->at));
+    lexer->at = *at == '#' ? end_of_line(lexer->budget, at) : at;
+    return *lexer->at;
 }
 
-static void skip_redirection(struct cryo_lexer *lexer)
+char cryo_lex_peek_past_lines(struct cryo_lexer *lexer)
 {
-    const char *at = lexer->at;
-    const bool is_document = at[0] == '<' && at[1] == '<' && at[2] != '<';
-    struct cryo_word target;
+    char next = '\0';
 
-    if (at[1] == '(') {
-        substitute(lexer, 2, false);
-        return;
-    }
-    for (at++; *at == '<' || *at == '>';)
-        at++;
-    lexer->at = at + (is_document ? *at == '-' : *at == '&' || *at == '|');
-    skip_blanks(lexer);
-    read_word(lexer, &target);
-    if (is_document && target.length && lexer->document_count < CRYO_COUNT(lexer->documents))
-        lexer->documents[lexer->document_count++] = target;
-}
-
-static bool is_delimiter(const char *line, const struct cryo_word *delimiter)
-{
-    while (*line == '\t')
-        line++;
-    for (size_t i = 0; i < delimiter->length; i++) {
-        const char c = delimiter->text[i];
-
-        if (c != '\'' && c != '"' && c != '\\' && *line++ != c)
-            return false;
-    }
-    return *line == '\n' || *line == '\r' || !*line;
-}
-
-static void skip_documents(struct cryo_lexer *lexer)
-{
-    for (size_t i = 0; i < lexer->document_count; i++) {
-        struct cryo_word *delimiter = &lexer->documents[i];
-
-        /* A delimiter of a million quotes must not make each line cost a million steps. */
-        delimiter->length = CRYO_MIN(delimiter->length, 256);
-        for (bool ended = false; !ended && *lexer->at; lexer->at = past(lexer->at, '\n'))
-            ended = is_delimiter(lexer->at, delimiter);
-    }
-    lexer->document_count = 0;
-}
-
-/* Most of a batch script is #SBATCH lines and comments, so they get a short cut. */
-static void start_line(struct cryo_lexer *lexer)
-{
-    lexer->after_newline = false;
-    skip_documents(lexer);
-    while ((*lexer->at == '#' || *lexer->at == '\n') && !lexer->in_backticks)
-        lexer->at = past(lexer->at, '\n');
-}
-
-static enum cryo_token read_operator(struct cryo_lexer *lexer)
-{
-    const char first = *lexer->at;
-
-    if (!first)
-        return CRYO_TOKEN_END;
-    const char second = *++lexer->at;
-    switch (first) {
-    case '\n':
-        lexer->after_newline = true;
-        return CRYO_TOKEN_SEPARATOR;
-    case '(':
-        if (second != '(')
-            return CRYO_TOKEN_OPEN;
-        lexer->at = cryo_lex_past_brackets(lexer->at - 1, NULL); /* ((arithmetic)) */
-        return CRYO_TOKEN_SEPARATOR;
-    case ')':
-        return CRYO_TOKEN_CLOSE;
-    case '`':
-        return CRYO_TOKEN_END;
-    default:
-        break;
-    }
-    if (second != first && second != '&')
-        return first == '&' ? CRYO_TOKEN_BACKGROUND : CRYO_TOKEN_SEPARATOR;
-    lexer->at++;
-    return first == ';' ? CRYO_TOKEN_CASE_END : CRYO_TOKEN_SEPARATOR;
-}
-
-static bool at_redirection(const char *at)
-{
-    return at[0] == '<' || at[0] == '>' || (at[0] == '&' && at[1] == '>');
-}
-
-/* The 2 of 2>file. */
-static bool is_descriptor(const struct cryo_word *word)
-{
-    return word->length == 1 && word->text[0] >= '0' && word->text[0] <= '9' &&
-           at_redirection(word->text + 1);
-}
-
-static void skip_comment(struct cryo_lexer *lexer)
-{
-    lexer->at =
-        lexer->in_backticks ? lexer->at + strcspn(lexer->at, "\n`") : strchrnul(lexer->at, '\n');
-}
-
-enum cryo_token cryo_lex(struct cryo_lexer *lexer, struct cryo_word *word)
-{
-    if (lexer->after_newline)
-        start_line(lexer);
-    for (;;) {
-        skip_blanks(lexer);
-        if (*lexer->at == '#')
-            skip_comment(lexer);
-        if (at_redirection(lexer->at)) {
-            skip_redirection(lexer);
-        } else if (class_of(*lexer->at) == OPERATOR || at_closing_backtick(lexer)) {
-            return read_operator(lexer);
+    while ((next = cryo_lex_peek(lexer)) == '\n') {
+        if (lexer->at == lexer->line_end) {
+            lexer->at = lexer->documents_end;
+            lexer->line_end = NULL;
         } else {
-            read_word(lexer, word);
-            if (!is_descriptor(word))
-                return CRYO_TOKEN_WORD;
+            lexer->at++;
         }
     }
+    return next;
 }
 
-struct cryo_word cryo_lex_plain_words(struct cryo_lexer *lexer)
+bool cryo_lex_accept(struct cryo_lexer *lexer, const char *text)
 {
-    const char *start = lexer->at;
-    const char *end = start + strcspn(start, "\n;&|()<>'\"\\$`#\t\r");
+    const char *after = cryo_lex_peek(lexer) == text[0] ? cryo_after(lexer->at, text) : NULL;
 
-    /* The last word may go on, as in a"b" or 2>file. */
-    if (*end != '\n')
-        while (end > start && *end != ' ')
-            end--;
-    lexer->at = end;
-    return (struct cryo_word){start, (size_t)(end - start), true};
+    if (after)
+        lexer->at = after;
+    return after != NULL;
 }
 
-enum cryo_token cryo_lex_skip_command(struct cryo_lexer *lexer)
+bool cryo_lex_accept_word(struct cryo_lexer *lexer, const char *text)
 {
-    for (;;) {
-        const char *at = lexer->at + strcspn(lexer->at, "\n;&|()<>'\"\\$`#");
+    const char *after = cryo_lex_peek(lexer) == text[0] ? cryo_after(lexer->at, text) : NULL;
 
-        lexer->at = at;
-        if (*at == '#' && class_of(at[-1]) == BLANK)
-            skip_comment(lexer);
-        else if (*at == '#')
-            lexer->at++;
-        else if (at_redirection(at))
-            skip_redirection(lexer);
-        else if (class_of(*at) == QUOTING && !at_closing_backtick(lexer))
-            skip_quoting(lexer);
-        else
-            return read_operator(lexer);
+    if (!after || !cryo_char_is(*after, CRYO_CHAR_WORD_END))
+        return false;
+    lexer->at = after;
+    return true;
+}
+
+enum cryo_keyword cryo_lex_keyword(const struct cryo_lexer *lexer)
+{
+    static const struct {
+        char text[LONGEST_KEYWORD + 1];
+        enum cryo_keyword keyword;
+    } keywords[] = {
+        {"if", CRYO_KEYWORD_IF},
+        {"then", CRYO_KEYWORD_THEN},
+        {"elif", CRYO_KEYWORD_ELIF},
+        {"else", CRYO_KEYWORD_ELSE},
+        {"fi", CRYO_KEYWORD_FI},
+        {"endif", CRYO_KEYWORD_FI},
+        {"for", CRYO_KEYWORD_FOR},
+        {"while", CRYO_KEYWORD_WHILE},
+        {"until", CRYO_KEYWORD_WHILE},
+        {"do", CRYO_KEYWORD_DO},
+        {"done", CRYO_KEYWORD_DONE},
+        {"case", CRYO_KEYWORD_CASE},
+        {"esac", CRYO_KEYWORD_ESAC},
+        {"{", CRYO_KEYWORD_GROUP},
+        {"}", CRYO_KEYWORD_GROUP_END},
+        {"[[", CRYO_KEYWORD_TEST},
+        {"!", CRYO_KEYWORD_MODIFIER},
+        {"time", CRYO_KEYWORD_MODIFIER},
+        {"function", CRYO_KEYWORD_FUNCTION},
+    };
+    char word[LONGEST_KEYWORD] = "";
+    size_t length = 0;
+
+    for (; !cryo_char_is(lexer->at[length], CRYO_CHAR_WORD_END); length++) {
+        if (length == LONGEST_KEYWORD)
+            return CRYO_KEYWORD_NONE;
+        word[length] = lexer->at[length];
     }
+    cryo_spend(lexer->budget, CRYO_COUNT(keywords));
+    for (size_t i = 0; i < CRYO_COUNT(keywords); i++)
+        if (memcmp(keywords[i].text, word, sizeof word) == 0)
+            return keywords[i].keyword;
+    return CRYO_KEYWORD_NONE;
+}
+
+void cryo_lex_skip_keyword(struct cryo_lexer *lexer)
+{
+    lexer->at += cryo_lex_span(lexer, CRYO_CHAR_WORD_END);
+}
+
+/* Returns its length less its quotes, or 0 if it is missing or too long. */
+static size_t read_delimiter(struct cryo_lexer *lexer, char *delimiter, bool *is_quoted)
+{
+    size_t length = 0;
+    char quote = '\0';
+
+    for (; !cryo_char_is(*lexer->at, quote ? CRYO_CHAR_LINE_END : CRYO_CHAR_WORD_END);
+         lexer->at++) {
+        const char c = *lexer->at;
+
+        if (length == LONGEST_DELIMITER || !cryo_spend(lexer->budget, CRYO_COST_STEP))
+            return 0;
+        if (quote ? c == quote : cryo_char_is(c, CRYO_CHAR_QUOTE)) {
+            quote = (char)(quote ? '\0' : c);
+            *is_quoted = true;
+        } else if (c == '\\' && !quote) {
+            *is_quoted = true;
+        } else {
+            delimiter[length++] = c;
+        }
+    }
+    return length;
+}
+
+static const char *next_line(const char *line_end)
+{
+    return *line_end ? line_end + 1 : line_end;
+}
+
+struct cryo_document cryo_lex_document(struct cryo_lexer *lexer)
+{
+    const bool strips_tabs = *lexer->at == '-';
+    struct cryo_document document = {0};
+    char delimiter[LONGEST_DELIMITER];
+
+    lexer->at += strips_tabs;
+    cryo_lex_peek(lexer);
+    const size_t length = read_delimiter(lexer, delimiter, &document.is_quoted);
+    if (!lexer->line_end || lexer->line_end < lexer->at) {
+        const char *end = end_of_line(lexer->budget, lexer->at);
+
+        while (*end && end[-1] == '\\' && !lexer->budget->exhausted)
+            end = end_of_line(lexer->budget, end + 1);
+        lexer->line_end = end;
+        lexer->documents_end = next_line(end);
+    }
+    document.start = document.end = lexer->documents_end;
+    while (length && *document.end && !document.is_ended && !lexer->budget->exhausted) {
+        const char *line = document.end + (strips_tabs ? strspn(document.end, "\t") : 0);
+        const char *end = end_of_line(lexer->budget, document.end);
+
+        lexer->documents_end = next_line(end);
+        end -= end > line && end[-1] == '\r';
+        document.is_ended = (size_t)(end - line) == length && memcmp(line, delimiter, length) == 0;
+        if (!document.is_ended)
+            document.end = lexer->documents_end;
+    }
+    return document;
 }

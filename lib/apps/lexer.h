@@ -1,52 +1,80 @@
-/* Cuts shell text into words and separators, in one pass and without copying. */
+/* A position in shell text, and the blanks, keywords and here-documents that lie at it. */
 #ifndef CRYO_APPS_LEXER_H
 #define CRYO_APPS_LEXER_H
 
-#include "util/base.h"
+#include "apps/budget.h"
 
-enum cryo_token {
-    CRYO_TOKEN_WORD,
-    CRYO_TOKEN_SEPARATOR,  /* newline ; | && || */
-    CRYO_TOKEN_BACKGROUND, /* & */
-    CRYO_TOKEN_CASE_END,   /* ;; */
-    CRYO_TOKEN_OPEN,
-    CRYO_TOKEN_CLOSE,
-    CRYO_TOKEN_END, /* of the text, or of the backticks that the lexer is in */
+enum cryo_char_class {
+    CRYO_CHAR_BLANK = 1 << 0,
+    CRYO_CHAR_LINE_END = 1 << 1,  /* a newline, or the end of the text */
+    CRYO_CHAR_OPERATOR = 1 << 2,  /* ; & | ( ) < > */
+    CRYO_CHAR_QUOTE = 1 << 3,     /* ' " */
+    CRYO_CHAR_EXPANSION = 1 << 4, /* \ $ ` */
+    CRYO_CHAR_CLOSER = 1 << 5,    /* } ] */
+    CRYO_CHAR_WORD_END = CRYO_CHAR_BLANK | CRYO_CHAR_LINE_END | CRYO_CHAR_OPERATOR,
 };
 
-/* As written, quotes included. A plain word has no quote, escape or expansion. */
-struct cryo_word {
-    const char *text;
-    size_t length;
-    bool plain;
+enum cryo_keyword {
+    CRYO_KEYWORD_NONE,
+    CRYO_KEYWORD_IF,
+    CRYO_KEYWORD_FOR,
+    CRYO_KEYWORD_WHILE,
+    CRYO_KEYWORD_CASE,
+    CRYO_KEYWORD_GROUP,
+    CRYO_KEYWORD_TEST,
+    CRYO_KEYWORD_FUNCTION,
+    CRYO_KEYWORD_MODIFIER, /* ! and time, which stand before a command */
+    CRYO_KEYWORD_THEN,     /* this one and those after it end a list of commands */
+    CRYO_KEYWORD_ELIF,
+    CRYO_KEYWORD_ELSE,
+    CRYO_KEYWORD_FI,
+    CRYO_KEYWORD_DO,
+    CRYO_KEYWORD_DONE,
+    CRYO_KEYWORD_ESAC,
+    CRYO_KEYWORD_GROUP_END,
 };
 
 struct cryo_lexer {
+    struct cryo_budget *budget;
     const char *at; /* in terminated text */
 
-    /* Called at the start of the commands inside $(...) or `...`. It must read past their end. */
-    void (*substitution)(struct cryo_lexer *lexer);
-    void *context;
-
-    bool in_backticks;
-    unsigned array_depth;
-    bool after_newline;
-
-    /* Delimiters of pending here-documents. The first cryo_lex after a newline skips them. */
-    struct cryo_word documents[8];
-    size_t document_count;
+    /* While here-documents are pending: the end of the line that names them, and of the last. */
+    const char *line_end;
+    const char *documents_end;
 };
 
-/* Passes over blanks, comments and redirections. */
-enum cryo_token cryo_lex(struct cryo_lexer *lexer, struct cryo_word *word);
+extern const unsigned char cryo_char_classes[256];
 
-/* After a word, takes all of the plain words that follow it, with their spaces, in one step. */
-struct cryo_word cryo_lex_plain_words(struct cryo_lexer *lexer);
+static inline bool cryo_char_is(char c, unsigned classes)
+{
+    return cryo_char_classes[(unsigned char)c] & classes;
+}
 
-/* Passes quickly over the rest of a command, and returns the token that ends it. */
-enum cryo_token cryo_lex_skip_command(struct cryo_lexer *lexer);
+/* The number of bytes before the first that is of one of the classes, or ends the line. */
+size_t cryo_lex_span(const struct cryo_lexer *lexer, unsigned classes);
 
-/* Given text at an opening bracket, returns what follows its partner, or end. end may be NULL. */
-const char *cryo_lex_past_brackets(const char *text, const char *end);
+/* Passes over blanks and a comment. Returns the next byte, or 0 once the budget is exhausted. */
+char cryo_lex_peek(struct cryo_lexer *lexer);
+
+/* The same, but also passes over newlines and the here-documents that follow them. */
+char cryo_lex_peek_past_lines(struct cryo_lexer *lexer);
+
+/* Each passes over text if it comes next. A word must also end there. */
+bool cryo_lex_accept(struct cryo_lexer *lexer, const char *text);
+bool cryo_lex_accept_word(struct cryo_lexer *lexer, const char *text);
+
+/* The keyword at the lexer's position, which cryo_lex_skip_keyword passes over. */
+enum cryo_keyword cryo_lex_keyword(const struct cryo_lexer *lexer);
+void cryo_lex_skip_keyword(struct cryo_lexer *lexer);
+
+struct cryo_document {
+    const char *start;
+    const char *end;
+    bool is_quoted; /* so nothing in it is expanded */
+    bool is_ended;  /* by its delimiter */
+};
+
+/* After << or <<-: reads the delimiter, and looks ahead for the document. */
+struct cryo_document cryo_lex_document(struct cryo_lexer *lexer);
 
 #endif

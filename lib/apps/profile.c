@@ -3,6 +3,45 @@
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/* From the source of 3.0 to 5.0, less relion_batchrun, which runs the commands in a file. */
+static const char relion_names[] =
+    "relion_align_symmetry relion_align_tiltseries relion_align_tiltseries_mpi relion_autopick "
+    "relion_autopick_mpi relion_backproject_2d relion_class_ranker relion_convert_star "
+    "relion_convert_to_tiff relion_convert_to_tiff_mpi relion_ctf_mask_test relion_ctf_refine "
+    "relion_ctf_refine_mpi relion_ctf_toolbox relion_delete_blobs_2d relion_demodulate "
+    "relion_estimate_gain relion_external_reconstruct relion_filament_selection "
+    "relion_find_tiltpairs relion_flex_analyse relion_flex_analyse_mpi relion_helix_inimodel2d "
+    "relion_helix_toolbox relion_helix_vote_classes relion_image_handler relion_import "
+    "relion_localsym relion_localsym_mpi relion_mask_create relion_merge_particles "
+    "relion_motion_refine relion_motion_refine_mpi relion_motion_stats relion_movie_reconstruct "
+    "relion_mrc2vtk relion_particle_FCC relion_particle_polish relion_particle_polish_mpi "
+    "relion_particle_reposition relion_particle_select relion_particle_sort "
+    "relion_particle_sort_mpi relion_particle_subtract relion_particle_subtract_mpi "
+    "relion_particle_symmetry_expand relion_plot_delocalisation relion_postprocess "
+    "relion_postprocess_mpi relion_prepare_subtomo relion_preprocess relion_preprocess_mpi "
+    "relion_project relion_pseudotomo_expansion relion_python_blush relion_python_classranker "
+    "relion_python_dynamight relion_python_modelangelo relion_python_tomo_align_tilt_series "
+    "relion_python_tomo_denoise relion_python_tomo_get_particle_poses relion_python_tomo_import "
+    "relion_python_topaz relion_reconstruct relion_reconstruct_mpi relion_ref_aberration_plot "
+    "relion_refine relion_refine_mpi relion_reposition relion_run_align_tiltseries "
+    "relion_run_align_tiltseries_mpi relion_run_ctffind relion_run_ctffind_mpi "
+    "relion_run_motioncorr relion_run_motioncorr_mpi relion_stack_create relion_star_combine "
+    "relion_star_compare relion_star_datablock_ctfdat relion_star_datablock_singlefiles "
+    "relion_star_datablock_stack relion_star_handler relion_star_loopheader relion_star_plottable "
+    "relion_star_printtable relion_suggest_tvalue relion_tiltpair_plot relion_tomo_add_spheres "
+    "relion_tomo_align relion_tomo_align_mpi relion_tomo_bin_stack relion_tomo_catalogue_tomos "
+    "relion_tomo_compute_FCC relion_tomo_convert_projections relion_tomo_dark_erase "
+    "relion_tomo_delete_blobs relion_tomo_discover_motif relion_tomo_find_fiducials "
+    "relion_tomo_find_lattice relion_tomo_fit_bfactors relion_tomo_fit_blobs_3d "
+    "relion_tomo_import_coordinates relion_tomo_import_particles relion_tomo_import_tomograms "
+    "relion_tomo_local_particle_refine relion_tomo_make_optimisation_set "
+    "relion_tomo_make_reference relion_tomo_powspec relion_tomo_predict_tilt_series "
+    "relion_tomo_reconstruct_particle relion_tomo_reconstruct_particle_mpi "
+    "relion_tomo_reconstruct_tomogram relion_tomo_reconstruct_tomogram_mpi relion_tomo_refine_ctf "
+    "relion_tomo_refine_ctf_mpi relion_tomo_refine_mag relion_tomo_sample_manifold "
+    "relion_tomo_split_optics relion_tomo_subtomo relion_tomo_subtomo_mpi relion_tomo_taper "
+    "relion_tomo_template_pick relion_tomo_test relion_tomo_tomo_ctf relion_tomo_Wiener_divide";
+
 const struct cryo_profile cryo_builtin_profiles[] = {
     {
         .name = "cryosparc",
@@ -20,6 +59,8 @@ const struct cryo_profile cryo_builtin_profiles[] = {
         .name = "relion",
         .programs = LIST("relion_*"),
         .ranked_programs = LIST("relion_*_mpi"),
+        .loose = LIST("relion_*", "relion_*_mpi"),
+        .real_names = relion_names,
         .servers = LIST("relion", "relion_manualpick", "relion_schemegui.py", "relion_scheduler",
                         "relion_schemer", "relion_it.py", "relion_python_tomo_pick",
                         "relion_python_tomo_view", "relion_python_tomo_exclude_tilt_images",
@@ -47,6 +88,7 @@ const struct cryo_profile cryo_builtin_profiles[] = {
         .name = "warptools",
         .programs = LIST("WarpTools", "WarpWorker*", "MTools", "MCore", "Noise2Map", "Noise2Mic",
                          "Noise2Tomo", "Noise2Half", "EstimateWeights", "Frankenmap"),
+        .loose = LIST("WarpWorker*"),
         .ignored = LIST("WarpTools helpgpt"),
         .may_wait = true, /* for the workers that it submits */
     },
@@ -60,10 +102,12 @@ const struct cryo_profile cryo_builtin_profiles[] = {
     {
         .name = "motioncor",
         .programs = LIST("MotionCor2*", "MotionCor3*", "motioncor2", "motioncor3"),
+        .loose = LIST("MotionCor2*", "MotionCor3*"),
     },
     {
         .name = "aretomo",
         .programs = LIST("AreTomo*", "aretomo", "aretomo2", "aretomo3"),
+        .loose = LIST("AreTomo*"),
     },
     {
         /* An unrelated program has the same name, so the subcommand matters. */
@@ -92,6 +136,7 @@ const struct cryo_profile cryo_builtin_profiles[] = {
     {
         .name = "ctffind",
         .programs = LIST("ctffind", "ctffind4*", "ctffind5*", "ctffind-*"),
+        .loose = LIST("ctffind4*", "ctffind5*", "ctffind-*"),
         .thread_flags = LIST("-j"),
     },
     {
@@ -101,6 +146,7 @@ const struct cryo_profile cryo_builtin_profiles[] = {
                          "refine_ctf", "find_particles", "prepare_stack", "match_template",
                          "match_template_gpu", "refine_template", "make_template_result"),
         .servers = LIST("cisTEM", "cisTEM_display", "cisTEM_job_control"),
+        .takes_no_options = true,
     },
     {.name = NULL},
 };

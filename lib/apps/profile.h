@@ -14,6 +14,8 @@ struct cryo_profile {
     const char *const *ranked_programs; /* need their task count */
     const char *const *servers;         /* masters and GUIs: a script that starts one is not ours */
     const char *const *ignored;         /* match a pattern above, but say nothing about the job */
+    const char *const *loose;           /* patterns above that a site's wrapper may match too */
+    const char *real_names; /* under those, parted by spaces; if NULL, any that end in a version */
     const char *const *thread_flags;
     const char *const *idle_types; /* job types that wait for data, and so never stall */
     const char *const *heartbeats; /* besides "heartbeat": texts whose lines are not progress */
@@ -28,6 +30,7 @@ struct cryo_profile {
     const char *control_flag;   /* its value is the directory in which a GUI looks for... */
     const char *failure_marker; /* ...this file, to learn that the job has ended... */
     const char *success_marker; /* ...unless this one is there */
+    bool takes_no_options;      /* its programs have no arguments, or a host, a port and a code */
     bool no_huge_pages;         /* it is faster without transparent ones */
     bool always_threaded;       /* several tasks under srun are a mistake, not a task farm */
     bool may_wait;              /* a healthy job can look stalled, so no default action for that */

@@ -18,7 +18,7 @@ struct cryo_source {
     size_t env_count;
 };
 
-/* Takes time linear in the script's length, and is safe to call from many threads. */
+/* Its work is bounded by one budget, whatever the source. Safe to call from many threads. */
 void cryo_scan(const struct cryo_catalog *catalog, const struct cryo_source *source,
                struct cryo_findings *findings);
 

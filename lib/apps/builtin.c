@@ -1,0 +1,381 @@
+/* One short function for each kind of harmless command in harmless.h. */
+#include "apps/builtin.h"
+
+#include "apps/command.h"
+#include "apps/size.h"
+#include "apps/step.h"
+
+/* Stands for the text that a hook prints. As a command it does nothing. */
+static const struct cryo_word hook_output = {":", 1, 0};
+
+static bool is_option(const struct cryo_word *word)
+{
+    return word->text[0] == '-' || word->text[0] == '+';
+}
+
+static bool is_name(const struct cryo_word *word)
+{
+    return word->length && cryo_name_length(word->text) == word->length;
+}
+
+static struct cryo_args operands_of(struct cryo_args arguments)
+{
+    while (arguments.count && is_option(arguments.words))
+        arguments = cryo_args_after(arguments, 1);
+    return arguments;
+}
+
+static unsigned named_marks(struct cryo_scanner *scanner, struct cryo_args arguments)
+{
+    unsigned marks = 0;
+
+    for (size_t i = 0; i < arguments.count; i++)
+        marks |= cryo_size_named(scanner, &arguments.words[i]);
+    return marks;
+}
+
+static void print(struct cryo_scanner *scanner, unsigned marks)
+{
+    scanner->flow.printed |= marks & CRYO_SIZE_MARKS;
+}
+
+void cryo_builtin_print_job(struct cryo_scanner *scanner, const char *name)
+{
+    cryo_size_set_source(scanner, name, strlen(name));
+    print(scanner, CRYO_MARK_TASKS | CRYO_MARK_SIZE);
+}
+
+void cryo_builtin_which(struct cryo_scanner *scanner, struct cryo_args arguments)
+{
+    arguments = operands_of(arguments);
+    if (arguments.count == 1)
+        scanner->output = cryo_variables_keep(&scanner->variables, *arguments.words);
+}
+
+static void run_printenv(struct cryo_scanner *scanner, struct cryo_args names)
+{
+    names = operands_of(names);
+    if (!names.count || cryo_args_marks(names))
+        cryo_builtin_print_job(scanner, "printenv");
+    for (size_t i = 0; i < names.count; i++)
+        print(scanner,
+              cryo_variable_read(scanner, names.words[i].text, names.words[i].length).marks);
+}
+
+static void run_text_utility(struct cryo_scanner *scanner, enum cryo_harmless_kind kind,
+                             const struct cryo_command *command)
+{
+    const struct cryo_args arguments = cryo_args_after(command->args, 1);
+    unsigned marks = command->input_marks;
+
+    if (command->document.text)
+        marks |= cryo_size_named(scanner, &command->document);
+    if (kind == CRYO_HARMLESS_TEE)
+        for (size_t i = 0; i < arguments.count; i++)
+            cryo_size_write_file(scanner, &arguments.words[i], marks);
+    else
+        marks |= cryo_size_in_files(scanner, arguments);
+    if (kind == CRYO_HARMLESS_FILTER) {
+        marks = cryo_marks_computed(marks | named_marks(scanner, arguments));
+        scanner->flow.filtered |= marks;
+    }
+    print(scanner, marks);
+}
+
+/* A variable whose name is not known could be any, so nothing that follows is sure. */
+static void forget(struct cryo_scanner *scanner, const struct cryo_word *name, unsigned marks)
+{
+    const size_t length = cryo_name_length(name->text);
+
+    if (name->marks)
+        cryo_mixed(scanner, "a variable", "is named by another");
+    else if (length)
+        cryo_variable_forget(scanner, name->text, length, marks);
+}
+
+static void run_printf(struct cryo_scanner *scanner, struct cryo_args arguments)
+{
+    const unsigned marks = cryo_args_marks(arguments) & CRYO_SIZE_MARKS;
+
+    if (arguments.count > 1 && cryo_word_is(arguments.words, "-v"))
+        forget(scanner, &arguments.words[1], marks);
+    else
+        print(scanner, marks | named_marks(scanner, arguments));
+}
+
+static void run_read(struct cryo_scanner *scanner, const struct cryo_command *command)
+{
+    static const struct cryo_word defaults[] = {{"REPLY", 5, 0}, {"MAPFILE", 7, 0}};
+    const struct cryo_args args = command->args;
+
+    for (size_t i = 1; i < args.count; i++) {
+        const char *before = args.words[i - 1].text;
+        const bool is_value =
+            before[0] == '-' && strchr("dinNptu", before[args.words[i - 1].length - 1]) &&
+            !cryo_word_is(args.words, "mapfile") && !cryo_word_is(args.words, "readarray");
+
+        if (!is_value && !is_option(&args.words[i]))
+            forget(scanner, &args.words[i], command->input_marks);
+    }
+    for (size_t i = 0; command->input_marks && i < CRYO_COUNT(defaults); i++)
+        forget(scanner, &defaults[i], command->input_marks);
+}
+
+static bool has_flag(struct cryo_args args, char letter)
+{
+    for (size_t i = 1; i < args.count && is_option(&args.words[i]); i++)
+        if (memchr(args.words[i].text, letter, args.words[i].length))
+            return true;
+    return false;
+}
+
+struct cryo_declaration cryo_declaration_of(struct cryo_budget *budget, struct cryo_args args)
+{
+    struct cryo_declaration declaration = {.takes_assignments = true};
+
+    if (!args.count || cryo_word_is(args.words, "export") || cryo_word_is(args.words, "readonly"))
+        return declaration;
+    if (!cryo_word_is(args.words, "local") && !cryo_word_is(args.words, "declare") &&
+        !cryo_word_is(args.words, "typeset"))
+        return (struct cryo_declaration){0};
+    /* Only so many words are searched for options, since this is asked after each. */
+    args.count = CRYO_MIN(args.count, 4);
+    for (size_t i = 0; i < args.count; i++)
+        cryo_spend(budget, CRYO_COST_STEP + args.words[i].length);
+    declaration.is_local = !has_flag(args, 'g');
+    declaration.is_integer = has_flag(args, 'i');
+    return declaration;
+}
+
+void cryo_declare(struct cryo_scanner *scanner, struct cryo_declaration declaration,
+                  const char *name, size_t length, struct cryo_word value)
+{
+    const struct cryo_change *since = scanner->variables.changes;
+
+    if (declaration.is_integer)
+        cryo_size_use(scanner, cryo_size_in_arithmetic(scanner, &value));
+    cryo_variable_assign(scanner, name, length, value);
+    if (declaration.is_local)
+        cryo_variables_make_local(&scanner->variables, since);
+}
+
+/* Returns false if the word is not NAME=value. */
+static bool declare_word(struct cryo_scanner *scanner, struct cryo_declaration declaration,
+                         const struct cryo_word *word)
+{
+    const size_t length = cryo_name_length(word->text);
+
+    if (!length || word->text[length] != '=')
+        return false;
+    cryo_declare(
+        scanner, declaration, word->text, length,
+        (struct cryo_word){word->text + length + 1, word->length - length - 1, word->marks});
+    return true;
+}
+
+/* The assignments that were written as such have been made already, and are not among args. */
+static void run_declare(struct cryo_scanner *scanner, struct cryo_args args)
+{
+    const struct cryo_declaration declaration = cryo_declaration_of(&scanner->budget, args);
+    const struct cryo_args operands = operands_of(cryo_args_after(args, 1));
+    const bool prints = has_flag(args, 'p');
+
+    if (has_flag(args, 'n') && !cryo_word_is(args.words, "export"))
+        cryo_mixed(scanner, "a variable", "is named by another");
+    if (prints)
+        run_printenv(scanner, operands);
+    for (size_t i = 0; !prints && i < operands.count; i++) {
+        const struct cryo_word *word = &operands.words[i];
+
+        if (declare_word(scanner, declaration, word))
+            continue;
+        if (!is_name(word))
+            forget(scanner, word, 0);
+        else if (cryo_word_is(args.words, "local"))
+            cryo_declare(scanner, declaration, word->text, word->length,
+                         (struct cryo_word){.text = ""});
+    }
+}
+
+/* csh's `setenv NAME value`, and its `set NAME = value` less the sign. */
+static void assign_words(struct cryo_scanner *scanner, const struct cryo_word *name,
+                         struct cryo_args values)
+{
+    if (is_name(name))
+        cryo_variable_assign(scanner, name->text, name->length,
+                             values.count ? *values.words : (struct cryo_word){.text = ""});
+    else
+        forget(scanner, name, 0);
+}
+
+static void run_set(struct cryo_scanner *scanner, struct cryo_args arguments)
+{
+    bool sets_arguments = false;
+
+    if (!arguments.count)
+        cryo_builtin_print_job(scanner, "set");
+    if (arguments.count > 1 && cryo_word_is(&arguments.words[1], "=")) {
+        assign_words(scanner, arguments.words, cryo_args_after(arguments, 2));
+        return;
+    }
+    if (arguments.count == 1 &&
+        declare_word(scanner, (struct cryo_declaration){0}, arguments.words))
+        return;
+    while (arguments.count && is_option(arguments.words) && !sets_arguments) {
+        const struct cryo_word *option = arguments.words;
+
+        sets_arguments = cryo_word_is(option, "--");
+        arguments = cryo_args_after(arguments, option->text[option->length - 1] == 'o' ? 2 : 1);
+    }
+    if (sets_arguments || arguments.count)
+        cryo_variable_assign(scanner, CRYO_ARGUMENTS, 1,
+                             cryo_words_join(&scanner->words, arguments, CRYO_ITEM_END));
+}
+
+static void run_shift(struct cryo_scanner *scanner, struct cryo_args arguments)
+{
+    const struct cryo_word old = cryo_variable_read(scanner, CRYO_ARGUMENTS, 1);
+    const char *rest = old.text ? old.text : "";
+    uint32_t count = arguments.count == 0;
+
+    if (arguments.count && !arguments.words->marks)
+        cryo_raise_to_literal(&count, arguments.words->text);
+    if (count == 0 || old.marks & CRYO_MARK_UNSURE) {
+        cryo_variable_forget(scanner, CRYO_ARGUMENTS, 1, old.marks);
+        return;
+    }
+    for (; count && *rest && cryo_spend(&scanner->budget, CRYO_COST_STEP); count--) {
+        rest = strchrnul(rest, CRYO_ITEM_END);
+        rest += *rest != '\0';
+    }
+    const size_t length = strlen(rest);
+    cryo_spend(&scanner->budget, 2 * old.length);
+    cryo_variables_set(&scanner->variables, CRYO_ARGUMENTS, 1,
+                       (struct cryo_word){rest, length, cryo_marks_in(rest, length)});
+}
+
+static bool is_sites_file(struct cryo_scanner *scanner, const struct cryo_word *path)
+{
+    const struct cryo_entry *entry =
+        cryo_catalog_match(scanner->catalog, &scanner->budget, cryo_word_basename(path),
+                           (struct cryo_word){"-", 1, 0})
+            .entry;
+
+    return entry && entry->harmless && entry->harmless->kind == CRYO_HARMLESS_SITE;
+}
+
+static void run_source(struct cryo_scanner *scanner, struct cryo_args arguments)
+{
+    if (!arguments.count || cryo_word_is(arguments.words, hook_output.text) ||
+        cryo_is_environment_file(&scanner->budget, arguments.words) ||
+        is_sites_file(scanner, arguments.words))
+        return;
+    cryo_mixed_by_command(scanner, arguments.words, "is a file that is not read");
+    cryo_size_use(scanner, cryo_size_in_files(scanner, arguments));
+}
+
+/* Its text is read when the script ends, as that of a function that was never called. */
+static void run_trap(struct cryo_scanner *scanner, struct cryo_args arguments)
+{
+    if (arguments.count && cryo_word_is(arguments.words, "--"))
+        arguments = cryo_args_after(arguments, 1);
+    if (arguments.count < 2 || is_option(arguments.words))
+        return;
+    if (arguments.words->marks & CRYO_MARK_HIDDEN)
+        cryo_mixed(scanner, "trap", "runs text that is known only when the job runs");
+
+    struct cryo_function *trap =
+        cryo_function_add(scanner, cryo_variables_keep(&scanner->variables, *arguments.words).text);
+    if (trap)
+        trap->is_trap = true;
+}
+
+/* A wait that may not run, or may be for something else, does not end the program. */
+static void run_wait(struct cryo_scanner *scanner, struct cryo_args arguments)
+{
+    struct cryo_starts *starts = &scanner->starts;
+
+    if (scanner->branches <= starts->background_depth &&
+        (arguments.count == 0 || starts->backgrounds == 1))
+        starts->in_background = false;
+}
+
+/* Returns false for a kind whose arguments are used, and not only printed or stored. */
+static bool run_passing_arguments(struct cryo_scanner *scanner, enum cryo_harmless_kind kind,
+                                  struct cryo_args args)
+{
+    const struct cryo_args arguments = cryo_args_after(args, 1);
+
+    if (kind == CRYO_HARMLESS_PRINT)
+        print(scanner, cryo_args_marks(arguments) | named_marks(scanner, arguments));
+    else if (kind == CRYO_HARMLESS_PRINTF)
+        run_printf(scanner, arguments);
+    else if (kind == CRYO_HARMLESS_DECLARE)
+        run_declare(scanner, args);
+    else if (kind == CRYO_HARMLESS_SET)
+        run_set(scanner, arguments);
+    else if (kind == CRYO_HARMLESS_SETENV && arguments.count)
+        assign_words(scanner, arguments.words, cryo_args_after(arguments, 1));
+    else if (kind == CRYO_HARMLESS_EVAL)
+        cryo_command_run_text(scanner, args.words,
+                              cryo_words_join(&scanner->words, arguments, ' '));
+    else if (kind == CRYO_HARMLESS_TRAP)
+        run_trap(scanner, arguments);
+    else
+        return false;
+    return true;
+}
+
+void cryo_builtin_run(struct cryo_scanner *scanner, enum cryo_harmless_kind kind,
+                      const struct cryo_command *command)
+{
+    const struct cryo_args arguments = cryo_args_after(command->args, 1);
+
+    if (run_passing_arguments(scanner, kind, command->args))
+        return;
+    cryo_size_use(scanner, cryo_args_marks(command->args));
+    switch (kind) {
+    case CRYO_HARMLESS_COPY:
+    case CRYO_HARMLESS_TEE:
+    case CRYO_HARMLESS_FILTER:
+        run_text_utility(scanner, kind, command);
+        break;
+    case CRYO_HARMLESS_JOB_FACTS:
+        cryo_builtin_print_job(scanner, cryo_word_basename(command->args.words).text);
+        break;
+    case CRYO_HARMLESS_CPU_COUNT:
+        cryo_size_set_source(scanner, "nproc", strlen("nproc"));
+        print(scanner, CRYO_MARK_CPUS);
+        break;
+    case CRYO_HARMLESS_PRINTENV:
+        run_printenv(scanner, arguments);
+        break;
+    case CRYO_HARMLESS_WHICH:
+        cryo_builtin_which(scanner, arguments);
+        break;
+    case CRYO_HARMLESS_HOOK:
+        scanner->output = hook_output;
+        break;
+    case CRYO_HARMLESS_READ:
+        run_read(scanner, command);
+        break;
+    case CRYO_HARMLESS_LET:
+        for (size_t i = 0; i < arguments.count; i++)
+            cryo_size_use(scanner, cryo_size_in_arithmetic(scanner, &arguments.words[i]));
+        break;
+    case CRYO_HARMLESS_SHIFT:
+        run_shift(scanner, arguments);
+        break;
+    case CRYO_HARMLESS_SOURCE:
+        run_source(scanner, arguments);
+        break;
+    case CRYO_HARMLESS_WAIT:
+        run_wait(scanner, arguments);
+        break;
+    case CRYO_HARMLESS_RETURN:
+        scanner->may_have_returned = true;
+        break;
+    default:
+        cryo_size_use(scanner, named_marks(scanner, arguments));
+    }
+}

@@ -1,0 +1,487 @@
+/*
+ * Every branch is read, whether or not it would be taken. After syntax that is not understood
+ * the script is mixed and reading goes on, since a lane's findings are needed all the same.
+ */
+#include "apps/grammar.h"
+
+#include "apps/expand.h"
+#include "apps/simple.h"
+#include "apps/size.h"
+
+static void read_list(struct cryo_scanner *scanner, struct cryo_lexer *lexer);
+static void read_command(struct cryo_scanner *scanner, struct cryo_lexer *lexer);
+
+static bool accept_keyword(struct cryo_lexer *lexer, enum cryo_keyword keyword)
+{
+    if (!cryo_lex_peek_past_lines(lexer) || cryo_lex_keyword(lexer) != keyword)
+        return false;
+    cryo_lex_skip_keyword(lexer);
+    return true;
+}
+
+static void expect(struct cryo_scanner *scanner, bool was_found)
+{
+    if (!was_found)
+        cryo_mixed_by_syntax(scanner);
+}
+
+/* Reads a list that may not run. Returns whether a second round could see other values. */
+static bool read_branch(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    const struct cryo_change *since = scanner->variables.changes;
+
+    scanner->branches++;
+    read_list(scanner, lexer);
+    scanner->branches--;
+    return cryo_variables_merge(&scanner->variables, since);
+}
+
+static void read_condition(struct cryo_scanner *scanner, struct cryo_lexer *lexer, bool may_not_run)
+{
+    const bool was_in_condition = scanner->in_condition;
+
+    scanner->in_condition = true;
+    if (may_not_run)
+        read_branch(scanner, lexer);
+    else
+        read_list(scanner, lexer);
+    scanner->in_condition = was_in_condition;
+}
+
+static void read_if(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    for (bool is_first = true; is_first || accept_keyword(lexer, CRYO_KEYWORD_ELIF);
+         is_first = false) {
+        read_condition(scanner, lexer, !is_first);
+        expect(scanner, accept_keyword(lexer, CRYO_KEYWORD_THEN));
+        read_branch(scanner, lexer);
+    }
+    if (accept_keyword(lexer, CRYO_KEYWORD_ELSE))
+        read_branch(scanner, lexer);
+    expect(scanner, accept_keyword(lexer, CRYO_KEYWORD_FI));
+}
+
+static bool read_round(struct cryo_scanner *scanner, struct cryo_lexer *lexer, bool has_condition)
+{
+    if (has_condition)
+        read_condition(scanner, lexer, false);
+    expect(scanner, accept_keyword(lexer, CRYO_KEYWORD_DO));
+    return read_branch(scanner, lexer);
+}
+
+/* A loop that changes variables is read again, for the commands that come before the change. */
+static void read_loop(struct cryo_scanner *scanner, struct cryo_lexer *lexer, bool has_condition)
+{
+    struct cryo_lexer again = *lexer;
+
+    scanner->loops++;
+    if (read_round(scanner, lexer, has_condition) && !scanner->is_second_round) {
+        const uint32_t steps = scanner->findings->steps;
+
+        scanner->is_second_round = true;
+        read_round(scanner, &again, has_condition);
+        scanner->is_second_round = false;
+        scanner->findings->steps = steps;
+    }
+    scanner->loops--;
+    expect(scanner, accept_keyword(lexer, CRYO_KEYWORD_DONE));
+}
+
+/* NAME in WORD... The first word stands for them all, and is unsure. */
+static void read_for_list(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    struct cryo_words *words = &scanner->words;
+    const struct cryo_words_level level = cryo_words_open(words);
+    const char *name = lexer->at;
+    const size_t length = cryo_name_length(name);
+
+    expect(scanner, length > 0);
+    lexer->at += length;
+    cryo_lex_peek_past_lines(lexer);
+    if (cryo_lex_accept_word(lexer, "in"))
+        while (cryo_lex_peek(lexer) && cryo_at_word(lexer))
+            cryo_expand_word(scanner, lexer);
+
+    const struct cryo_args items = cryo_words_since(words, level);
+    cryo_size_use(scanner, cryo_args_marks(items));
+    cryo_put_unsure(words, items.count ? items.words[0].text : "");
+    for (size_t i = 1; i < items.count; i++)
+        if (cryo_spend(&scanner->budget, CRYO_COST_STEP) && strpbrk(items.words[i].text, ";&|\n`("))
+            cryo_words_put_marks(words, CRYO_MARK_HIDDEN);
+    const struct cryo_word value = cryo_words_take(words);
+    if (length)
+        cryo_variable_assign(scanner, name, length, value);
+    cryo_words_close(words, level);
+}
+
+static void read_for(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    if (cryo_lex_accept(lexer, "(("))
+        cryo_size_use(scanner, cryo_expand_arithmetic(scanner, lexer));
+    else
+        read_for_list(scanner, lexer);
+    cryo_lex_accept(lexer, ";");
+    read_loop(scanner, lexer, false);
+}
+
+/* A word that is only compared. In [[ ]], a bare name may stand for its value. */
+static void read_tested_word(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    const struct cryo_words_level level = cryo_words_open(&scanner->words);
+    const struct cryo_word word = cryo_expand_unsplit(scanner, lexer);
+
+    cryo_size_use(scanner, word.marks);
+    if (word.length && cryo_name_length(word.text) == word.length)
+        cryo_size_use(scanner, cryo_variable_read(scanner, word.text, word.length).marks);
+    cryo_words_close(&scanner->words, level);
+}
+
+static void read_test(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    while (!cryo_lex_accept_word(lexer, "]]")) {
+        const char next = cryo_lex_peek(lexer);
+
+        if (!next || next == ';') {
+            cryo_mixed_by_syntax(scanner);
+            return;
+        }
+        if (next == '\n')
+            cryo_lex_peek_past_lines(lexer);
+        else if (cryo_at_word(lexer))
+            read_tested_word(scanner, lexer);
+        else
+            lexer->at++;
+    }
+}
+
+static bool read_case_patterns(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    cryo_lex_accept(lexer, "(");
+    do {
+        cryo_lex_peek(lexer);
+        read_tested_word(scanner, lexer);
+    } while (cryo_lex_accept(lexer, "|"));
+    return cryo_lex_accept(lexer, ")");
+}
+
+static void read_case(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    cryo_lex_peek(lexer);
+    read_tested_word(scanner, lexer);
+    cryo_lex_peek_past_lines(lexer);
+
+    bool goes_on = cryo_lex_accept_word(lexer, "in");
+    while (goes_on && !accept_keyword(lexer, CRYO_KEYWORD_ESAC)) {
+        goes_on = read_case_patterns(scanner, lexer);
+        if (goes_on)
+            read_branch(scanner, lexer);
+        if (!cryo_lex_accept(lexer, ";;&") && !cryo_lex_accept(lexer, ";;"))
+            cryo_lex_accept(lexer, ";&");
+    }
+    expect(scanner, goes_on);
+}
+
+/* Reads lists up to the closer, and past whatever ends one of them too early. */
+static void read_lists(struct cryo_scanner *scanner, struct cryo_lexer *lexer, char closer)
+{
+    for (;;) {
+        read_list(scanner, lexer);
+        const char next = cryo_lex_peek(lexer);
+        expect(scanner, next == closer);
+        if (!next)
+            return;
+        const size_t length = cryo_lex_span(lexer, CRYO_CHAR_WORD_END);
+        lexer->at += CRYO_MAX(length, 1);
+        if (next == closer)
+            return;
+    }
+}
+
+static void read_subshell(struct cryo_scanner *scanner, struct cryo_lexer *lexer, char closer)
+{
+    const struct cryo_change *since = scanner->variables.changes;
+    const bool was_in_background = scanner->starts.in_background;
+
+    scanner->branches++;
+    read_lists(scanner, lexer, closer);
+    scanner->branches--;
+    cryo_variables_restore(&scanner->variables, since);
+    /* No `wait` outside it can wait for what it has left running. */
+    if (scanner->starts.in_background && !was_in_background)
+        cryo_mixed_by_overlap(scanner);
+}
+
+struct cryo_word cryo_read_substitution(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
+                                        char closer)
+{
+    const unsigned printed_before = scanner->flow.printed;
+    const size_t commands = scanner->starts.commands;
+    struct cryo_word output = {0};
+
+    scanner->flow.printed = 0;
+    scanner->output = output;
+    read_subshell(scanner, lexer, closer);
+    if (scanner->starts.commands == commands + 1)
+        output = scanner->output;
+    output.marks |= scanner->flow.printed;
+    scanner->flow.printed = printed_before;
+    /* The commands in it do not print to the substitution around it. */
+    scanner->starts.commands = commands;
+    scanner->output = (struct cryo_word){0};
+    return output;
+}
+
+/* At the function's name. The body is passed over now, and read at each call. */
+static void read_definition(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    const char *name = lexer->at;
+    const size_t length = cryo_lex_span(lexer, CRYO_CHAR_WORD_END);
+    const bool was_defining = scanner->is_defining;
+
+    lexer->at += length;
+    if (cryo_lex_accept(lexer, "("))
+        expect(scanner, cryo_lex_accept(lexer, ")"));
+    cryo_lex_peek_past_lines(lexer);
+    if (!was_defining && length) {
+        struct cryo_variable *variable = cryo_variables_get(&scanner->variables, name, length);
+
+        if (variable)
+            variable->function = cryo_function_add(scanner, lexer->at);
+    }
+    if (!cryo_scanner_enter(scanner))
+        return;
+    scanner->is_defining = true;
+    read_command(scanner, lexer);
+    scanner->is_defining = was_defining;
+    cryo_scanner_leave(scanner);
+}
+
+static bool at_definition(const struct cryo_lexer *lexer)
+{
+    struct cryo_lexer after = *lexer;
+
+    after.at += cryo_lex_span(lexer, CRYO_CHAR_WORD_END | CRYO_CHAR_QUOTE | CRYO_CHAR_EXPANSION);
+    return after.at > lexer->at && after.at[-1] != '=' && cryo_lex_accept(&after, "(") &&
+           cryo_lex_accept(&after, ")");
+}
+
+/* After its keyword, or at its bracket. */
+static void read_block(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
+                       enum cryo_keyword keyword)
+{
+    const unsigned printed_before = scanner->flow.printed;
+
+    scanner->flow.printed = 0;
+    if (keyword == CRYO_KEYWORD_IF) {
+        read_if(scanner, lexer);
+    } else if (keyword == CRYO_KEYWORD_FOR) {
+        read_for(scanner, lexer);
+    } else if (keyword == CRYO_KEYWORD_WHILE) {
+        read_loop(scanner, lexer, true);
+    } else if (keyword == CRYO_KEYWORD_CASE) {
+        read_case(scanner, lexer);
+    } else if (keyword == CRYO_KEYWORD_TEST) {
+        read_test(scanner, lexer);
+    } else if (keyword == CRYO_KEYWORD_GROUP) {
+        read_list(scanner, lexer);
+        expect(scanner, accept_keyword(lexer, CRYO_KEYWORD_GROUP_END));
+    } else if (cryo_lex_accept(lexer, "((")) {
+        cryo_size_use(scanner, cryo_expand_arithmetic(scanner, lexer));
+    } else if (cryo_lex_accept(lexer, "(")) {
+        read_subshell(scanner, lexer, ')');
+    }
+    cryo_read_block_redirections(scanner, lexer, scanner->flow.printed);
+    scanner->flow.printed |= printed_before;
+    scanner->output = (struct cryo_word){0};
+}
+
+static void read_command(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    enum cryo_keyword keyword = CRYO_KEYWORD_NONE;
+
+    while (cryo_lex_peek(lexer) && (keyword = cryo_lex_keyword(lexer)) == CRYO_KEYWORD_MODIFIER) {
+        struct cryo_lexer after = *lexer;
+
+        keyword = CRYO_KEYWORD_NONE;
+        cryo_lex_skip_keyword(&after);
+        if (!cryo_lex_accept_word(&after, "-p") && *after.at == '-')
+            break; /* the program called time, which has more options */
+        *lexer = after;
+    }
+    const char *start = lexer->at;
+    if (keyword >= CRYO_KEYWORD_THEN) {
+        cryo_mixed_by_syntax(scanner);
+    } else if (keyword == CRYO_KEYWORD_FUNCTION) {
+        cryo_lex_skip_keyword(lexer);
+        cryo_lex_peek(lexer);
+        read_definition(scanner, lexer);
+    } else if (keyword != CRYO_KEYWORD_NONE || *start == '(') {
+        cryo_lex_skip_keyword(lexer);
+        read_block(scanner, lexer, keyword);
+    } else if (at_definition(lexer)) {
+        read_definition(scanner, lexer);
+    } else {
+        cryo_read_simple(scanner, lexer);
+        expect(scanner, lexer->at > start);
+    }
+}
+
+static bool accept_pipe(struct cryo_lexer *lexer)
+{
+    if (cryo_lex_peek(lexer) != '|' || lexer->at[1] == '|')
+        return false;
+    lexer->at += lexer->at[1] == '&' ? 2 : 1;
+    cryo_lex_peek_past_lines(lexer);
+    return true;
+}
+
+static void read_pipeline(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    struct cryo_flow *flow = &scanner->flow;
+    const unsigned input_before = flow->input;
+    const unsigned printed_before = flow->printed;
+    size_t with_programs = 0;
+    size_t with_steps = 0;
+
+    for (bool is_first = true, has_next = true; has_next; is_first = false) {
+        const struct cryo_change *since = scanner->variables.changes;
+        const size_t programs = scanner->starts.programs;
+        const uint32_t steps = scanner->findings->steps;
+
+        flow->printed = 0;
+        read_command(scanner, lexer);
+        with_programs += scanner->starts.programs > programs;
+        with_steps += scanner->findings->steps > steps;
+        flow->input = flow->printed;
+        has_next = accept_pipe(lexer);
+        /* Shells differ in which commands of a pipeline they run in a subshell. */
+        if (has_next || !is_first)
+            cryo_variables_merge(&scanner->variables, since);
+    }
+    flow->input = input_before;
+    flow->printed |= printed_before;
+    scanner->findings->steps_overlap |= with_steps > 1;
+    if (with_programs > 1)
+        cryo_mixed_by_overlap(scanner);
+}
+
+/* What follows && runs only if all before it did, so it sees their assignments. */
+static void read_and_or(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    const unsigned branches = scanner->branches;
+    const struct cryo_change *since = NULL;
+
+    for (;;) {
+        scanner->flow.filtered = 0;
+        read_pipeline(scanner, lexer);
+        const bool is_or = cryo_lex_accept(lexer, "||");
+        const bool goes_on = is_or || cryo_lex_accept(lexer, "&&");
+
+        if (goes_on || scanner->in_condition)
+            cryo_size_use(scanner, scanner->flow.filtered);
+        if (scanner->branches > branches && (is_or || !goes_on))
+            cryo_variables_merge(&scanner->variables, since);
+        if (!goes_on)
+            break;
+        if (scanner->branches == branches || is_or)
+            since = scanner->variables.changes;
+        scanner->branches = branches + 1;
+        cryo_lex_peek_past_lines(lexer);
+    }
+    scanner->branches = branches;
+}
+
+void cryo_note_background(struct cryo_scanner *scanner)
+{
+    struct cryo_starts *starts = &scanner->starts;
+
+    if (starts->had_background || scanner->loops)
+        cryo_mixed_by_overlap(scanner);
+    starts->had_background = starts->in_background = true;
+    starts->background_depth = scanner->branches;
+}
+
+/* A harmless command may run beside a program, but many copies of it need the job's CPUs. */
+static void note_ampersand(struct cryo_scanner *scanner, bool started_program)
+{
+    if (scanner->is_defining)
+        return;
+    scanner->starts.backgrounds++;
+    scanner->starts.background_follows_step |= scanner->findings->steps > 0;
+    if (started_program || scanner->loops)
+        cryo_note_background(scanner);
+}
+
+static bool at_list_end(struct cryo_lexer *lexer)
+{
+    const char next = cryo_lex_peek_past_lines(lexer);
+
+    return !next || next == ')' || (next == ';' && (lexer->at[1] == ';' || lexer->at[1] == '&')) ||
+           cryo_lex_keyword(lexer) >= CRYO_KEYWORD_THEN;
+}
+
+static void read_list(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    if (!cryo_scanner_enter(scanner))
+        return;
+    while (!at_list_end(lexer)) {
+        const struct cryo_change *since = scanner->variables.changes;
+        const size_t programs = scanner->starts.programs;
+
+        read_and_or(scanner, lexer);
+        const char next = cryo_lex_peek(lexer);
+        if (next == '&') {
+            lexer->at++;
+            cryo_variables_restore(&scanner->variables, since);
+            note_ampersand(scanner, scanner->starts.programs > programs);
+        } else if (next == ';' && lexer->at[1] != ';' && lexer->at[1] != '&') {
+            lexer->at++;
+        } else if (next != '\n') {
+            expect(scanner, at_list_end(lexer));
+        }
+        /* A quote has run on into a here-document, which was therefore not where it seemed. */
+        expect(scanner, !lexer->line_end || lexer->at <= lexer->line_end);
+    }
+    cryo_scanner_leave(scanner);
+}
+
+void cryo_read_text(struct cryo_scanner *scanner, const char *text)
+{
+    read_lists(scanner, &(struct cryo_lexer){.budget = &scanner->budget, .at = text}, '\0');
+}
+
+void cryo_read_function(struct cryo_scanner *scanner, struct cryo_function *function,
+                        struct cryo_args arguments)
+{
+    struct cryo_variables *variables = &scanner->variables;
+    const struct cryo_change *since = variables->changes;
+    const bool caller_may_have_returned = scanner->may_have_returned;
+
+    if (function->is_running) {
+        cryo_mixed(scanner, "a function", "calls itself");
+        scanner->starts.step_may_repeat = true;
+        return;
+    }
+    if (!cryo_scanner_enter(scanner))
+        return;
+    const struct cryo_words_level level = cryo_words_open(&scanner->words);
+    cryo_variables_set(variables, CRYO_ARGUMENTS, 1,
+                       cryo_words_join(&scanner->words, arguments, CRYO_ITEM_END));
+    cryo_words_close(&scanner->words, level);
+    cryo_variables_make_local(variables, since);
+
+    function->was_called = function->is_running = true;
+    scanner->may_have_returned = false;
+    if (function->is_trap)
+        cryo_read_text(scanner, function->text);
+    else
+        read_command(scanner,
+                     &(struct cryo_lexer){.budget = &scanner->budget, .at = function->text});
+    function->is_running = false;
+
+    cryo_variables_end_locals(variables, since);
+    if (scanner->may_have_returned)
+        cryo_variables_merge(variables, since);
+    scanner->may_have_returned = caller_may_have_returned;
+    cryo_scanner_leave(scanner);
+}

@@ -1,0 +1,79 @@
+/* The limit on nesting, and the one place where a script is found to be mixed. */
+#include "apps/scanner.h"
+
+#include "util/text.h"
+
+enum {
+    MOST_DEPTH = 48
+};
+
+bool cryo_scanner_enter(struct cryo_scanner *scanner)
+{
+    if (scanner->depth == MOST_DEPTH)
+        scanner->budget.exhausted = true;
+    if (!cryo_spend(&scanner->budget, CRYO_COST_STEP))
+        return false;
+    scanner->depth++;
+    return true;
+}
+
+void cryo_scanner_leave(struct cryo_scanner *scanner)
+{
+    scanner->depth--;
+}
+
+static bool can_become_mixed(const struct cryo_scanner *scanner)
+{
+    return !scanner->findings->mixed_why && !scanner->is_defining;
+}
+
+void cryo_mixed(struct cryo_scanner *scanner, const char *name, const char *why)
+{
+    if (!can_become_mixed(scanner))
+        return;
+    cryo_copy(scanner->findings->mixed_by, sizeof scanner->findings->mixed_by, name);
+    scanner->findings->mixed_why = why;
+}
+
+/* Other users can read the record, so it gets a short file name or none. */
+void cryo_mixed_by_command(struct cryo_scanner *scanner, const struct cryo_word *path,
+                           const char *why)
+{
+    static const char name_characters[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-";
+
+    if (!can_become_mixed(scanner))
+        return;
+    const struct cryo_word name = cryo_word_basename(path);
+    const bool is_fit = name.length > 0 && name.length < CRYO_NAME_SIZE &&
+                        strspn(name.text, name_characters) == name.length;
+    cryo_mixed(scanner, is_fit ? name.text : "a command", why);
+}
+
+void cryo_mixed_by_syntax(struct cryo_scanner *scanner)
+{
+    cryo_mixed(scanner, "the script", "has syntax that is not understood");
+}
+
+void cryo_mixed_by_overlap(struct cryo_scanner *scanner)
+{
+    cryo_mixed(scanner, "the script", "starts programs side by side");
+}
+
+void cryo_note_program(struct cryo_scanner *scanner)
+{
+    scanner->starts.programs++;
+    if (scanner->starts.in_background)
+        cryo_mixed_by_overlap(scanner);
+}
+
+struct cryo_function *cryo_function_add(struct cryo_scanner *scanner, const char *text)
+{
+    struct cryo_function *function = cryo_variables_allocate(&scanner->variables, sizeof *function);
+
+    if (function) {
+        *function = (struct cryo_function){.next = scanner->functions, .text = text};
+        scanner->functions = function;
+    }
+    return function;
+}

@@ -1,0 +1,205 @@
+/* A simple command is expanded into the stack of words, handed to command.c, and dropped. */
+#include "apps/simple.h"
+
+#include "apps/builtin.h"
+#include "apps/command.h"
+#include "apps/expand.h"
+#include "apps/size.h"
+
+struct redirections {
+    struct cryo_word document;
+    struct cryo_word output_file; /* its text is NULL if there is none */
+    unsigned input_marks;
+};
+
+static bool at_redirection(const char *at)
+{
+    at += at[0] >= '0' && at[0] <= '9';
+    return ((at[0] == '<' || at[0] == '>') && at[1] != '(') || (at[0] == '&' && at[1] == '>');
+}
+
+static struct cryo_word read_target(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    cryo_lex_peek(lexer);
+    if (!cryo_at_word(lexer))
+        cryo_mixed_by_syntax(scanner);
+    return cryo_expand_unsplit(scanner, lexer);
+}
+
+static void read_input(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
+                       struct redirections *redirections)
+{
+    struct cryo_word input = {0};
+
+    if (cryo_lex_accept(lexer, "<<<")) {
+        input = read_target(scanner, lexer);
+    } else if (cryo_lex_accept(lexer, "<<")) {
+        const struct cryo_document document = cryo_lex_document(lexer);
+
+        input = cryo_expand_document(scanner, &document);
+    } else {
+        lexer->at += lexer->at[1] == '&' || lexer->at[1] == '>' ? 2 : 1;
+        const struct cryo_word file = read_target(scanner, lexer);
+        redirections->input_marks |=
+            file.marks | cryo_size_in_files(scanner, (struct cryo_args){&file, 1});
+    }
+    redirections->document = input;
+    redirections->input_marks |= input.marks;
+}
+
+static void read_redirection(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
+                             struct redirections *redirections)
+{
+    const char first = *lexer->at;
+
+    lexer->at += first != '<' && first != '>';
+    if (*lexer->at == '<') {
+        read_input(scanner, lexer, redirections);
+        return;
+    }
+    lexer->at += lexer->at[1] == '>' ? 2 : 1;
+    const bool copies_descriptor = *lexer->at == '&';
+    lexer->at += *lexer->at == '&' || *lexer->at == '|';
+
+    const struct cryo_word file = read_target(scanner, lexer);
+    cryo_size_use(scanner, file.marks);
+    if (first != '2' && !(copies_descriptor && file.length == 1))
+        redirections->output_file = file;
+}
+
+void cryo_read_block_redirections(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
+                                  unsigned printed)
+{
+    const struct cryo_words_level level = cryo_words_open(&scanner->words);
+    struct redirections redirections = {0};
+
+    while (cryo_lex_peek(lexer) && at_redirection(lexer->at))
+        read_redirection(scanner, lexer, &redirections);
+    /* The block has been read already, so what it does with this input is not known. */
+    cryo_size_use(scanner, redirections.input_marks);
+    if (redirections.output_file.text)
+        cryo_size_write_file(scanner, &redirections.output_file, printed);
+    cryo_words_close(&scanner->words, level);
+}
+
+/* The length of NAME= or NAME+=, with any [index] after the name, or 0. */
+static size_t target_length(const struct cryo_lexer *lexer)
+{
+    struct cryo_lexer after = {.budget = lexer->budget,
+                               .at = lexer->at + cryo_name_length(lexer->at)};
+
+    if (after.at == lexer->at)
+        return 0;
+    cryo_spend(lexer->budget, (size_t)(after.at - lexer->at));
+    if (*after.at == '[') {
+        after.at += cryo_lex_span(&after, CRYO_CHAR_WORD_END | CRYO_CHAR_CLOSER);
+        after.at += *after.at == '}';
+        after.at += *after.at == '"';
+        if (*after.at++ != ']')
+            return 0;
+    }
+    after.at += *after.at == '+';
+    return *after.at == '=' ? (size_t)(after.at + 1 - lexer->at) : 0;
+}
+
+/* After NAME=( */
+static struct cryo_word read_array(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    const struct cryo_words_level level = cryo_words_open(&scanner->words);
+
+    while (cryo_lex_peek_past_lines(lexer) && cryo_at_word(lexer))
+        cryo_expand_word(scanner, lexer);
+    if (!cryo_lex_accept(lexer, ")"))
+        cryo_mixed_by_syntax(scanner);
+    return cryo_words_join(&scanner->words, cryo_words_since(&scanner->words, level),
+                           CRYO_ITEM_END);
+}
+
+static void read_assignment(struct cryo_scanner *scanner, struct cryo_lexer *lexer, size_t target,
+                            struct cryo_declaration declaration)
+{
+    struct cryo_words *words = &scanner->words;
+    const struct cryo_words_level level = cryo_words_open(words);
+    const char *name = lexer->at;
+    const size_t length = cryo_name_length(name);
+    const bool has_index = name[length] == '[';
+    const bool appends = name[target - 2] == '+';
+
+    lexer->at += target;
+    /* An index that runs a command would be missed. */
+    if (has_index && memchr(name, '`', target))
+        cryo_mixed_by_syntax(scanner);
+    const bool is_array = *lexer->at == '(';
+    lexer->at += is_array;
+    struct cryo_word value =
+        is_array ? read_array(scanner, lexer) : cryo_expand_unsplit(scanner, lexer);
+
+    if (appends || has_index) {
+        const struct cryo_word old = cryo_variable_read(scanner, name, length);
+
+        if (has_index || !old.text)
+            cryo_words_put_marks(words, CRYO_MARK_UNKNOWN | old.marks);
+        else
+            cryo_words_put(words, old.text, old.length);
+        cryo_words_put(words, value.text, value.length);
+        value = cryo_words_take(words);
+    }
+    cryo_declare(scanner, declaration, name, length, value);
+    cryo_words_close(words, level);
+}
+
+static void run(struct cryo_scanner *scanner, struct cryo_args args,
+                const struct redirections *redirections)
+{
+    struct cryo_flow *flow = &scanner->flow;
+    const unsigned printed_before = flow->printed;
+    const struct cryo_command command = {
+        args, redirections->document, (flow->input | redirections->input_marks) & CRYO_SIZE_MARKS};
+
+    flow->printed = 0;
+    if (args.count)
+        cryo_command_run(scanner, &command);
+    else
+        flow->printed = command.input_marks; /* $(<file) */
+    if (redirections->output_file.text)
+        cryo_size_write_file(scanner, &redirections->output_file, flow->printed);
+    flow->printed |= printed_before;
+}
+
+void cryo_read_simple(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    struct cryo_variables *variables = &scanner->variables;
+    const struct cryo_words_level level = cryo_words_open(&scanner->words);
+    const struct cryo_change *since = variables->changes;
+    struct redirections redirections = {0};
+    struct cryo_declaration declaration = {.takes_assignments = true};
+    bool has_prefix = false;
+
+    while (cryo_lex_peek(lexer)) {
+        const size_t count = cryo_words_since(&scanner->words, level).count;
+        const size_t target = declaration.takes_assignments ? target_length(lexer) : 0;
+
+        if (target) {
+            read_assignment(scanner, lexer, target, declaration);
+            has_prefix |= count == 0;
+        } else if (at_redirection(lexer->at)) {
+            read_redirection(scanner, lexer, &redirections);
+        } else if (cryo_at_word(lexer)) {
+            cryo_expand_word(scanner, lexer);
+            if (declaration.takes_assignments)
+                declaration =
+                    cryo_declaration_of(&scanner->budget, cryo_words_since(&scanner->words, level));
+            if (has_prefix && count == 0 && scanner->words.top.count > level.count)
+                cryo_variables_make_local(variables, since);
+        } else {
+            break;
+        }
+    }
+    const struct cryo_args args = cryo_words_since(&scanner->words, level);
+    if (!scanner->is_defining && cryo_spend(&scanner->budget, CRYO_COST_COMMAND))
+        run(scanner, args, &redirections);
+    /* The assignments before a command last only as long as it does. */
+    if (has_prefix && args.count)
+        cryo_variables_end_locals(variables, since);
+    cryo_words_close(&scanner->words, level);
+}

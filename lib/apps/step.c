@@ -1,0 +1,180 @@
+/* The options of srun and mpirun. One of srun's that is not listed here makes a script mixed. */
+#include "apps/step.h"
+
+#include "apps/size.h"
+
+/* These do not depend on the job's shape. */
+static const char plain_srun_options[] =
+    "--mpi -- -o -e -i -J -t -D -W -m -p -A --output --error --input --open-mode --job-name --time "
+    "--chdir --wait --export --distribution --partition --account --comment --exact --overlap "
+    "--mem --label --unbuffered --verbose --quiet --kill-on-bad-exit --preserve-env --propagate "
+    "--no-kill --quit-on-interrupt --disable-status --signal --pty --x11";
+
+void cryo_raise_to_literal(uint32_t *largest, const char *text)
+{
+    uint32_t count = 0;
+    size_t digits = 0;
+
+    for (; digits < 9 && text[digits] >= '0' && text[digits] <= '9'; digits++)
+        count = count * 10 + (uint32_t)(text[digits] - '0');
+    if (!text[digits] || cryo_marks_in(text + digits, 1) == CRYO_MARK_UNSURE)
+        *largest = CRYO_MAX(*largest, count);
+}
+
+/* A count that is just the job's own, which has the mark `follows`, gives 0. */
+static uint32_t read_count(struct cryo_scanner *scanner, const struct cryo_word *value,
+                           unsigned follows)
+{
+    uint32_t count = 0;
+
+    if (!value->text)
+        return 0;
+    if (value->length == 1 && value->marks == follows)
+        return 0;
+    cryo_raise_to_literal(&count, value->text);
+    scanner->findings->step_size_unknown |= count == 0 || value->marks;
+    cryo_size_use(scanner, value->marks & ~(follows & CRYO_MARK_CPUS));
+    return count;
+}
+
+/* -l, -K1 or -lu, but not -ln4. */
+static bool is_plain_flags(const struct cryo_launcher_option *option)
+{
+    const char *letters = option->name + 1;
+
+    cryo_spend(option->budget, 2 * CRYO_COST_STEP);
+    return *letters && !letters[strspn(letters, "EKQXkluv01")];
+}
+
+/* A map or a mask names CPUs or memory by number. */
+static bool is_plain_binding(const struct cryo_launcher_option *option)
+{
+    return cryo_launcher_option_is(option, "--cpu-bind --cpu_bind --mem-bind --hint") &&
+           option->value.text && !option->value.marks && !strchr(option->value.text, ':');
+}
+
+static bool read_size_option(struct cryo_scanner *scanner,
+                             const struct cryo_launcher_option *option, struct cryo_step *step)
+{
+    if (cryo_launcher_option_is(option, "-n --ntasks --ntasks-per-node --tasks-per-node")) {
+        const uint32_t tasks = read_count(scanner, &option->value, CRYO_MARK_TASKS);
+
+        step->tasks = CRYO_MAX(step->tasks, tasks);
+        step->follows_nodes |= !cryo_launcher_option_is(option, "-n --ntasks");
+        return true;
+    }
+    if (cryo_launcher_option_is(option, "-c --cpus-per-task")) {
+        step->cpus_per_task = read_count(scanner, &option->value, CRYO_MARK_CPUS);
+        step->names_cpus = true;
+        return true;
+    }
+    return false;
+}
+
+/* Returns whether the option is understood. */
+static bool read_other_option(struct cryo_scanner *scanner,
+                              const struct cryo_launcher_option *option, struct cryo_step *step)
+{
+    struct cryo_findings *findings = scanner->findings;
+
+    cryo_size_use(scanner, option->marks);
+    if (cryo_launcher_option_is(option, "-N --nodes")) {
+        uint32_t nodes = 0;
+
+        cryo_raise_to_literal(&nodes, option->value.text ? option->value.text : "");
+        findings->step_nodes = CRYO_MAX(findings->step_nodes, nodes);
+        return nodes && !option->marks;
+    }
+    if (cryo_launcher_option_is(option, "--mem-per-cpu")) {
+        findings->step_sets_memory = true;
+        return true;
+    }
+    if (is_plain_flags(option) || cryo_launcher_option_is(option, plain_srun_options) ||
+        is_plain_binding(option) || cryo_launcher_option_of_ours(option))
+        return true;
+    step->follows_nodes |= cryo_launcher_option_is(option, "-w --nodelist -r --relative");
+    findings->step_size_unknown |=
+        cryo_launcher_option_is(option, "--cpus-per-gpu --ntasks-per-gpu");
+    return false;
+}
+
+void cryo_step_read_srun_option(struct cryo_scanner *scanner,
+                                const struct cryo_launcher_option *option, struct cryo_step *step)
+{
+    const bool is_understood =
+        read_size_option(scanner, option, step) || read_other_option(scanner, option, step);
+
+    if (!is_understood || option->is_unsure)
+        cryo_mixed(scanner, "srun", "has an option that is not understood");
+}
+
+void cryo_step_read_mpirun_option(struct cryo_scanner *scanner,
+                                  const struct cryo_launcher_option *option, struct cryo_step *step)
+{
+    const char *value = option->value.text ? option->value.text : "";
+
+    cryo_spend(&scanner->budget, 4 * option->value.length);
+    if (cryo_launcher_option_is(option, "-n -np --n --np -c")) {
+        cryo_raise_to_literal(&step->tasks, value);
+        cryo_size_use(scanner, option->marks);
+        return;
+    }
+    const char *cores = strcasestr(value, ":pe=");
+    if (cores)
+        cryo_raise_to_literal(&step->cpus_per_task, cores + strlen(":pe="));
+    cryo_size_pass(scanner, option->marks);
+    if (strcasestr(value, "ppr:") || option->is_unsure)
+        cryo_mixed(scanner, "mpirun", "has an option that is not understood");
+}
+
+void cryo_step_note(struct cryo_scanner *scanner, enum cryo_launcher_kind kind,
+                    const struct cryo_step *step)
+{
+    struct cryo_findings *findings = scanner->findings;
+    const uint64_t cpus = (uint64_t)CRYO_MAX(step->tasks, 1) * CRYO_MAX(step->cpus_per_task, 1);
+
+    findings->step_cpus = CRYO_MAX(findings->step_cpus, cpus);
+    /* With a task count of its own, a step needs that many CPUs, however the job divides them. */
+    if (step->tasks == 0 || kind == CRYO_LAUNCH_MPIRUN)
+        findings->step_cpus_per_task = CRYO_MAX(findings->step_cpus_per_task, step->cpus_per_task);
+    if (kind != CRYO_LAUNCH_SRUN)
+        return;
+    findings->steps++;
+    findings->step_tasks = CRYO_MAX(findings->step_tasks, step->tasks);
+    findings->step_inherits_tasks |= cryo_step_inherits_tasks(step);
+    if (step->tasks > 1 && step->cpus_per_task == 0) {
+        findings->step_inherits_cpus = true;
+        findings->step_reads_cpus |= step->names_cpus;
+    }
+    scanner->starts.step_may_repeat |= scanner->loops > 0;
+}
+
+void cryo_step_read_default_cpus(struct cryo_scanner *scanner, const struct cryo_word *value)
+{
+    const uint32_t cpus = value->length ? read_count(scanner, value, CRYO_MARK_CPUS) : 0;
+
+    scanner->findings->step_cpus_per_task = CRYO_MAX(scanner->findings->step_cpus_per_task, cpus);
+}
+
+/*
+ * Only a variable's last value is followed, but `if ...; then RUN=mpirun; else RUN=; fi` may take
+ * either branch, and taking its ranks away would break the job.
+ */
+void cryo_step_read_stored(struct cryo_scanner *scanner, const struct cryo_word *value)
+{
+    static const char word_ends[] = {' ', CRYO_ITEM_END, '\0'};
+    struct cryo_findings *findings = scanner->findings;
+    const struct cryo_word first = {value->text, strcspn(value->text, word_ends), 0};
+    const struct cryo_entry *entry =
+        cryo_catalog_match(scanner->catalog, &scanner->budget, cryo_word_basename(&first),
+                           (struct cryo_word){.text = ""})
+            .entry;
+
+    cryo_spend(&scanner->budget, CRYO_COST_STEP + first.length);
+    if (entry && entry->launcher) {
+        findings->needs_ranks |= entry->launcher->kind == CRYO_LAUNCH_MPIRUN;
+        findings->step_inherits_tasks |= entry->launcher->kind == CRYO_LAUNCH_SRUN;
+    } else if (entry) {
+        findings->needs_ranks |= entry->role == CRYO_ROLE_RANKED;
+    }
+}

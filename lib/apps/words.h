@@ -1,0 +1,116 @@
+/* Expanded words, and the marks that stand in them for text known only when the job runs. */
+#ifndef CRYO_APPS_WORDS_H
+#define CRYO_APPS_WORDS_H
+
+#include "apps/budget.h"
+
+/* A set of marks is a sum of these. In text, the mark 1 << n is the byte n. */
+enum cryo_mark {
+    CRYO_MARK_UNKNOWN = 1 << 1,
+    CRYO_MARK_UNSURE = 1 << 2,  /* the text before it is one of several that it could be */
+    CRYO_MARK_HIDDEN = 1 << 3,  /* one of the others holds commands */
+    CRYO_MARK_TASKS = 1 << 4,   /* the job's task count */
+    CRYO_MARK_CPUS = 1 << 5,    /* a count of its CPUs, as Slurm gives it */
+    CRYO_MARK_SIZE = 1 << 6,    /* its nodes, GPUs or memory, or a figure computed from its CPUs */
+    CRYO_MARK_PER_GPU = 1 << 7, /* gone once tasks and CPUs are no longer asked per GPU */
+    CRYO_SIZE_MARKS = CRYO_MARK_TASKS | CRYO_MARK_CPUS | CRYO_MARK_SIZE | CRYO_MARK_PER_GPU,
+};
+
+enum {
+    CRYO_LAST_MARK_BYTE = 7,
+    CRYO_ITEM_END = 0x1f, /* follows each item in the value of an array */
+};
+
+static inline bool cryo_is_mark(char c)
+{
+    return c >= 1 && c <= CRYO_LAST_MARK_BYTE;
+}
+
+/* The marks of whatever is computed from text that has these. */
+static inline unsigned cryo_marks_computed(unsigned marks)
+{
+    return CRYO_MARK_UNKNOWN | (marks & (CRYO_MARK_TASKS | CRYO_MARK_SIZE | CRYO_MARK_PER_GPU)) |
+           (marks & CRYO_MARK_CPUS ? CRYO_MARK_SIZE : 0);
+}
+
+unsigned cryo_marks_in(const char *text, size_t length);
+
+struct cryo_word {
+    const char *text; /* terminated */
+    size_t length;
+    unsigned marks;
+};
+
+/* Consecutive words, such as a command's or those of them that are still to be read. */
+struct cryo_args {
+    const struct cryo_word *words;
+    size_t count;
+};
+
+static inline struct cryo_args cryo_args_after(struct cryo_args args, size_t count)
+{
+    count = CRYO_MIN(count, args.count);
+    return (struct cryo_args){args.words + count, args.count - count};
+}
+
+unsigned cryo_args_marks(struct cryo_args args);
+
+static inline bool cryo_word_is(const struct cryo_word *word, const char *text)
+{
+    return word->text[0] == text[0] && strcmp(word->text, text) == 0;
+}
+
+/* What follows the last slash. */
+struct cryo_word cryo_word_basename(const struct cryo_word *word);
+
+/* The length of the variable name at the start of text. */
+size_t cryo_name_length(const char *text);
+
+/* Whether a list of words that are parted by spaces holds the length bytes of item. */
+bool cryo_listed(struct cryo_budget *budget, const char *list, const char *item, size_t length);
+
+/* How much of the stack of words is in use. */
+struct cryo_words_level {
+    size_t count;
+    size_t used;
+    bool in_word;
+};
+
+/* The words of the command being read, above those of the commands that it is nested in. */
+struct cryo_words {
+    struct cryo_budget *budget; /* exhausted when the room runs out */
+    struct cryo_word *words;
+    char *text;
+    size_t word_room;
+    size_t text_room;
+    struct cryo_words_level top;
+};
+
+/* Returns false when out of memory. */
+bool cryo_words_init(struct cryo_words *words, struct cryo_budget *budget, size_t text_room);
+void cryo_words_free(struct cryo_words *words);
+
+/* Sets aside the word in progress. Closing drops what was added since, and takes it up again. */
+struct cryo_words_level cryo_words_open(struct cryo_words *words);
+void cryo_words_close(struct cryo_words *words, struct cryo_words_level level);
+
+/* These add to the word in progress, or start one. */
+void cryo_words_put(struct cryo_words *words, const char *text, size_t length);
+void cryo_words_put_marks(struct cryo_words *words, unsigned marks);
+
+/* Ends the word in progress, if there is one. */
+void cryo_words_end(struct cryo_words *words);
+
+/* Ends the word in progress, or an empty one, and leaves it out of the command's words. */
+struct cryo_word cryo_words_take(struct cryo_words *words);
+
+static inline struct cryo_args cryo_words_since(const struct cryo_words *words,
+                                                struct cryo_words_level level)
+{
+    return (struct cryo_args){words->words + level.count, words->top.count - level.count};
+}
+
+/* One word, taken as above, in which `after` follows each of args. */
+struct cryo_word cryo_words_join(struct cryo_words *words, struct cryo_args args, char after);
+
+#endif
