@@ -6,8 +6,9 @@
 
 /* Reading, copying or comparing a byte costs 1. tests/bench/slow.c checks these against a clock. */
 enum {
-    CRYO_BUDGET = 24 * 1000 * 1000,
+    CRYO_BUDGET = 25 * 1000 * 1000,
     CRYO_COST_STEP = 12,    /* a token, a piece of a word, or an entry of a table */
+    CRYO_COST_PEEK = 7,     /* a look at what comes next */
     CRYO_COST_COMMAND = 80, /* besides its words */
 };
 

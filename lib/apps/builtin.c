@@ -2,6 +2,7 @@
 #include "apps/builtin.h"
 
 #include "apps/command.h"
+#include "apps/function.h"
 #include "apps/size.h"
 #include "apps/step.h"
 
@@ -39,6 +40,13 @@ static void print(struct cryo_scanner *scanner, unsigned marks)
     scanner->flow.printed |= marks & CRYO_SIZE_MARKS;
 }
 
+/* What is copied from arguments or files may be anything. */
+static void print_text(struct cryo_scanner *scanner, unsigned marks)
+{
+    print(scanner, marks);
+    scanner->flow.printed |= CRYO_MARK_HIDDEN;
+}
+
 void cryo_builtin_print_job(struct cryo_scanner *scanner, const char *name)
 {
     cryo_size_set_source(scanner, name, strlen(name));
@@ -50,6 +58,19 @@ void cryo_builtin_which(struct cryo_scanner *scanner, struct cryo_args arguments
     arguments = operands_of(arguments);
     if (arguments.count == 1)
         scanner->output = cryo_variables_keep(&scanner->variables, *arguments.words);
+}
+
+void cryo_note_output(struct cryo_scanner *scanner, const struct cryo_word *path, unsigned marks)
+{
+    cryo_size_write_file(scanner, path, marks);
+    if (!(marks & CRYO_MARK_HIDDEN))
+        return;
+    const struct cryo_match match =
+        cryo_catalog_match(scanner->catalog, &scanner->budget, cryo_word_basename(path),
+                           (struct cryo_word){.text = ""});
+    if ((match.entry && match.entry->profile && match.is_proof) ||
+        cryo_is_environment_file(&scanner->budget, path))
+        cryo_mixed_by_command(scanner, path, "is written by the script");
 }
 
 static void run_printenv(struct cryo_scanner *scanner, struct cryo_args names)
@@ -72,14 +93,17 @@ static void run_text_utility(struct cryo_scanner *scanner, enum cryo_harmless_ki
         marks |= cryo_size_named(scanner, &command->document);
     if (kind == CRYO_HARMLESS_TEE)
         for (size_t i = 0; i < arguments.count; i++)
-            cryo_size_write_file(scanner, &arguments.words[i], marks);
+            cryo_note_output(scanner, &arguments.words[i], marks | CRYO_MARK_HIDDEN);
     else
         marks |= cryo_size_in_files(scanner, arguments);
     if (kind == CRYO_HARMLESS_FILTER) {
-        marks = cryo_marks_computed(marks | named_marks(scanner, arguments));
-        scanner->flow.filtered |= marks;
+        const unsigned named = named_marks(scanner, arguments);
+
+        /* A file that is searched is taken to be a log, and the search to be for something else. */
+        scanner->flow.filtered |= cryo_marks_computed(command->input_marks | named);
+        marks = cryo_marks_computed(marks | named);
     }
-    print(scanner, marks);
+    print_text(scanner, marks);
 }
 
 /* A variable whose name is not known could be any, so nothing that follows is sure. */
@@ -90,7 +114,7 @@ static void forget(struct cryo_scanner *scanner, const struct cryo_word *name, u
     if (name->marks)
         cryo_mixed(scanner, "a variable", "is named by another");
     else if (length)
-        cryo_variable_forget(scanner, name->text, length, marks);
+        cryo_variable_forget(scanner, name->text, length, marks | CRYO_MARK_HIDDEN);
 }
 
 static void run_printf(struct cryo_scanner *scanner, struct cryo_args arguments)
@@ -100,25 +124,38 @@ static void run_printf(struct cryo_scanner *scanner, struct cryo_args arguments)
     if (arguments.count > 1 && cryo_word_is(arguments.words, "-v"))
         forget(scanner, &arguments.words[1], marks);
     else
-        print(scanner, marks | named_marks(scanner, arguments));
+        print_text(scanner, marks | named_marks(scanner, arguments));
+}
+
+/* Whether the word after this one is an option's value, as in read -rp PROMPT. */
+static bool takes_value(const struct cryo_word *command, const struct cryo_word *word)
+{
+    return cryo_word_is(command, "read") && word->text[0] == '-' &&
+           strchr("dinNptu", word->text[word->length - 1]);
 }
 
 static void run_read(struct cryo_scanner *scanner, const struct cryo_command *command)
 {
     static const struct cryo_word defaults[] = {{"REPLY", 5, 0}, {"MAPFILE", 7, 0}};
-    const struct cryo_args args = command->args;
+    const struct cryo_word *words = command->args.words;
 
-    for (size_t i = 1; i < args.count; i++) {
-        const char *before = args.words[i - 1].text;
-        const bool is_value =
-            before[0] == '-' && strchr("dinNptu", before[args.words[i - 1].length - 1]) &&
-            !cryo_word_is(args.words, "mapfile") && !cryo_word_is(args.words, "readarray");
-
-        if (!is_value && !is_option(&args.words[i]))
-            forget(scanner, &args.words[i], command->input_marks);
-    }
+    for (size_t i = 1; i < command->args.count && cryo_spend(&scanner->budget, CRYO_COST_STEP); i++)
+        if (!is_option(&words[i]) && !takes_value(words, &words[i - 1]))
+            forget(scanner, &words[i], command->input_marks);
     for (size_t i = 0; command->input_marks && i < CRYO_COUNT(defaults); i++)
         forget(scanner, &defaults[i], command->input_marks);
+}
+
+static void run_unset(struct cryo_scanner *scanner, struct cryo_args names)
+{
+    for (size_t i = 0; i < names.count; i++) {
+        struct cryo_function *function = cryo_function_named(scanner, names.words[i]);
+
+        if (function)
+            function->was_unset = true;
+        if (!is_option(&names.words[i]))
+            forget(scanner, &names.words[i], 0);
+    }
 }
 
 static bool has_flag(struct cryo_args args, char letter)
@@ -179,6 +216,7 @@ static void run_declare(struct cryo_scanner *scanner, struct cryo_args args)
     const struct cryo_declaration declaration = cryo_declaration_of(&scanner->budget, args);
     const struct cryo_args operands = operands_of(cryo_args_after(args, 1));
     const bool prints = has_flag(args, 'p');
+    const bool names_functions = has_flag(args, 'f');
 
     if (has_flag(args, 'n') && !cryo_word_is(args.words, "export"))
         cryo_mixed(scanner, "a variable", "is named by another");
@@ -186,8 +224,12 @@ static void run_declare(struct cryo_scanner *scanner, struct cryo_args args)
         run_printenv(scanner, operands);
     for (size_t i = 0; !prints && i < operands.count; i++) {
         const struct cryo_word *word = &operands.words[i];
+        struct cryo_function *function =
+            names_functions ? cryo_function_named(scanner, *word) : NULL;
 
-        if (declare_word(scanner, declaration, word))
+        if (function)
+            function->is_exported = true;
+        if (function || declare_word(scanner, declaration, word))
             continue;
         if (!is_name(word))
             forget(scanner, word, 0);
@@ -307,7 +349,7 @@ static bool run_passing_arguments(struct cryo_scanner *scanner, enum cryo_harmle
     const struct cryo_args arguments = cryo_args_after(args, 1);
 
     if (kind == CRYO_HARMLESS_PRINT)
-        print(scanner, cryo_args_marks(arguments) | named_marks(scanner, arguments));
+        print_text(scanner, cryo_args_marks(arguments) | named_marks(scanner, arguments));
     else if (kind == CRYO_HARMLESS_PRINTF)
         run_printf(scanner, arguments);
     else if (kind == CRYO_HARMLESS_DECLARE)
@@ -358,6 +400,9 @@ void cryo_builtin_run(struct cryo_scanner *scanner, enum cryo_harmless_kind kind
         break;
     case CRYO_HARMLESS_READ:
         run_read(scanner, command);
+        break;
+    case CRYO_HARMLESS_UNSET:
+        run_unset(scanner, arguments);
         break;
     case CRYO_HARMLESS_LET:
         for (size_t i = 0; i < arguments.count; i++)

@@ -2,6 +2,7 @@
 #include "apps/command.h"
 
 #include "apps/builtin.h"
+#include "apps/function.h"
 #include "apps/grammar.h"
 #include "apps/program.h"
 #include "apps/size.h"
@@ -103,7 +104,9 @@ static bool pass_shell(struct cryo_scanner *scanner, struct launch *launch)
     advance(launch, has_text ? 2 : 0); /* the word after the text is $0 */
     cryo_variables_set(&scanner->variables, CRYO_ARGUMENTS, 1,
                        cryo_words_join(&scanner->words, *rest, CRYO_ITEM_END));
+    scanner->shells++;
     cryo_command_run_text(scanner, launch->launcher, text);
+    scanner->shells--;
     return false;
 }
 
@@ -142,14 +145,22 @@ static bool read_option(struct cryo_scanner *scanner, const struct cryo_launcher
     return true;
 }
 
-static bool is_image(const struct cryo_launcher *launcher, struct cryo_budget *budget,
-                     const struct cryo_word *word)
+static bool is_image(struct cryo_budget *budget, const struct cryo_word *word)
 {
-    if (launcher->kind != CRYO_LAUNCH_CONTAINER)
-        return false;
     const struct cryo_word name = trimmed(budget, *word);
+
     return cryo_pattern_matches(budget, "*.sif", name.text, name.length) ||
            cryo_pattern_matches(budget, "*.simg", name.text, name.length);
+}
+
+/* In `apptainer exec $BINDS a.sif`, the word that is not known is not the image. */
+static bool stands_for_options(struct cryo_budget *budget, struct cryo_args rest)
+{
+    const struct cryo_word *word = rest.words;
+    const bool may_be_empty = word->length == 1 && word->marks == CRYO_MARK_UNSURE;
+
+    return rest.count > 2 && word->marks && !is_image(budget, word) &&
+           (may_be_empty || word[1].text[0] == '-' || is_image(budget, &word[1]));
 }
 
 /* Whether a word that is not an option is the launcher's own. If so it is noted. */
@@ -158,11 +169,6 @@ static bool read_operand(struct cryo_scanner *scanner, const struct cryo_launche
 {
     const struct cryo_word *word = launch->rest.args.words;
     const size_t length = cryo_name_length(word->text);
-    /* In `apptainer exec $BINDS $SIF`, a variable that is not known may hold options. */
-    const bool may_be_options =
-        launcher->kind == CRYO_LAUNCH_CONTAINER && *operands == 1 && launch->rest.args.count > 2 &&
-        word->marks && !is_image(launcher, &scanner->budget, word) &&
-        (word[1].text[0] == '-' || is_image(launcher, &scanner->budget, word + 1));
 
     cryo_spend(&scanner->budget, CRYO_COST_STEP + length);
     if (length && word->text[length] == '=') {
@@ -172,7 +178,9 @@ static bool read_operand(struct cryo_scanner *scanner, const struct cryo_launche
         return true;
     }
     if (*operands) {
-        *operands -= !may_be_options;
+        if (launcher->kind != CRYO_LAUNCH_CONTAINER || *operands > 1 ||
+            !stands_for_options(&scanner->budget, launch->rest.args))
+            --*operands;
         cryo_size_use(scanner, word->marks);
         return true;
     }
@@ -248,7 +256,7 @@ static void run_last(struct cryo_scanner *scanner, const struct launch *launch,
         if (cryo_harmless_allows(harmless, &scanner->budget, command->args))
             cryo_builtin_run(scanner, harmless->kind, command);
         else
-            run_unknown(scanner, command, path, "may run other commands");
+            run_unknown(scanner, command, path, "is used in a way that is not understood");
         return;
     }
     const bool is_program = entry && entry->profile && entry->role != CRYO_ROLE_IGNORED &&
@@ -303,17 +311,6 @@ static void check_for_second_program(struct cryo_scanner *scanner, struct cryo_a
             cryo_mixed_by_overlap(scanner);
 }
 
-static struct cryo_function *function_named(struct cryo_scanner *scanner,
-                                            const struct cryo_word *word)
-{
-    if (!scanner->functions)
-        return NULL;
-    const struct cryo_word name = trimmed(&scanner->budget, *word);
-    const struct cryo_variable *variable =
-        cryo_variables_find(&scanner->variables, name.text, name.length);
-    return variable ? variable->function : NULL;
-}
-
 static void run_function(struct cryo_scanner *scanner, struct cryo_function *function,
                          const struct cryo_command *command)
 {
@@ -322,13 +319,14 @@ static void run_function(struct cryo_scanner *scanner, struct cryo_function *fun
     if (command->args.words->marks)
         cryo_mixed(scanner, "a command", "is known only when the job runs");
     scanner->flow.input = command->input_marks;
-    cryo_read_function(scanner, function, cryo_args_after(command->args, 1));
+    cryo_function_call(scanner, function, cryo_args_after(command->args, 1));
     scanner->flow.input = input_before;
 }
 
 void cryo_command_run(struct cryo_scanner *scanner, const struct cryo_command *command)
 {
-    struct cryo_function *function = function_named(scanner, command->args.words);
+    struct cryo_function *function =
+        cryo_function_named(scanner, trimmed(&scanner->budget, *command->args.words));
     const struct cryo_change *since = scanner->variables.changes;
     const size_t programs = scanner->starts.programs;
     const size_t lane_programs = scanner->starts.lane_programs;
@@ -336,7 +334,8 @@ void cryo_command_run(struct cryo_scanner *scanner, const struct cryo_command *c
 
     if (function) {
         run_function(scanner, function, command);
-        return;
+        if (cryo_function_is_sure(scanner, function))
+            return;
     }
     scanner->starts.commands++;
     scanner->output = (struct cryo_word){0};

@@ -5,11 +5,11 @@
 #include "apps/grammar.h"
 
 #include "apps/expand.h"
+#include "apps/function.h"
 #include "apps/simple.h"
 #include "apps/size.h"
 
 static void read_list(struct cryo_scanner *scanner, struct cryo_lexer *lexer);
-static void read_command(struct cryo_scanner *scanner, struct cryo_lexer *lexer);
 
 static bool accept_keyword(struct cryo_lexer *lexer, enum cryo_keyword keyword)
 {
@@ -105,6 +105,7 @@ static void read_for_list(struct cryo_scanner *scanner, struct cryo_lexer *lexer
     const struct cryo_args items = cryo_words_since(words, level);
     cryo_size_use(scanner, cryo_args_marks(items));
     cryo_put_unsure(words, items.count ? items.words[0].text : "");
+    cryo_words_put_marks(words, cryo_args_marks(items) & CRYO_MARK_HIDDEN);
     for (size_t i = 1; i < items.count; i++)
         if (cryo_spend(&scanner->budget, CRYO_COST_STEP) && strpbrk(items.words[i].text, ";&|\n`("))
             cryo_words_put_marks(words, CRYO_MARK_HIDDEN);
@@ -242,16 +243,12 @@ static void read_definition(struct cryo_scanner *scanner, struct cryo_lexer *lex
     if (cryo_lex_accept(lexer, "("))
         expect(scanner, cryo_lex_accept(lexer, ")"));
     cryo_lex_peek_past_lines(lexer);
-    if (!was_defining && length) {
-        struct cryo_variable *variable = cryo_variables_get(&scanner->variables, name, length);
-
-        if (variable)
-            variable->function = cryo_function_add(scanner, lexer->at);
-    }
+    if (!was_defining && length)
+        cryo_function_define(scanner, name, length, lexer->at);
     if (!cryo_scanner_enter(scanner))
         return;
     scanner->is_defining = true;
-    read_command(scanner, lexer);
+    cryo_read_command(scanner, lexer);
     scanner->is_defining = was_defining;
     cryo_scanner_leave(scanner);
 }
@@ -295,7 +292,7 @@ static void read_block(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
     scanner->output = (struct cryo_word){0};
 }
 
-static void read_command(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+void cryo_read_command(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
 {
     enum cryo_keyword keyword = CRYO_KEYWORD_NONE;
 
@@ -349,7 +346,7 @@ static void read_pipeline(struct cryo_scanner *scanner, struct cryo_lexer *lexer
         const uint32_t steps = scanner->findings->steps;
 
         flow->printed = 0;
-        read_command(scanner, lexer);
+        cryo_read_command(scanner, lexer);
         with_programs += scanner->starts.programs > programs;
         with_steps += scanner->findings->steps > steps;
         flow->input = flow->printed;
@@ -365,6 +362,12 @@ static void read_pipeline(struct cryo_scanner *scanner, struct cryo_lexer *lexer
         cryo_mixed_by_overlap(scanner);
 }
 
+/* After `|| true`, nothing depends on the exit status. */
+static bool at_nothing(struct cryo_lexer lexer)
+{
+    return cryo_lex_accept_word(&lexer, "true") || cryo_lex_accept_word(&lexer, ":");
+}
+
 /* What follows && runs only if all before it did, so it sees their assignments. */
 static void read_and_or(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
 {
@@ -377,7 +380,7 @@ static void read_and_or(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
         const bool is_or = cryo_lex_accept(lexer, "||");
         const bool goes_on = is_or || cryo_lex_accept(lexer, "&&");
 
-        if (goes_on || scanner->in_condition)
+        if (scanner->flow.filtered && (scanner->in_condition || (goes_on && !at_nothing(*lexer))))
             cryo_size_use(scanner, scanner->flow.filtered);
         if (scanner->branches > branches && (is_or || !goes_on))
             cryo_variables_merge(&scanner->variables, since);
@@ -448,40 +451,4 @@ static void read_list(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
 void cryo_read_text(struct cryo_scanner *scanner, const char *text)
 {
     read_lists(scanner, &(struct cryo_lexer){.budget = &scanner->budget, .at = text}, '\0');
-}
-
-void cryo_read_function(struct cryo_scanner *scanner, struct cryo_function *function,
-                        struct cryo_args arguments)
-{
-    struct cryo_variables *variables = &scanner->variables;
-    const struct cryo_change *since = variables->changes;
-    const bool caller_may_have_returned = scanner->may_have_returned;
-
-    if (function->is_running) {
-        cryo_mixed(scanner, "a function", "calls itself");
-        scanner->starts.step_may_repeat = true;
-        return;
-    }
-    if (!cryo_scanner_enter(scanner))
-        return;
-    const struct cryo_words_level level = cryo_words_open(&scanner->words);
-    cryo_variables_set(variables, CRYO_ARGUMENTS, 1,
-                       cryo_words_join(&scanner->words, arguments, CRYO_ITEM_END));
-    cryo_words_close(&scanner->words, level);
-    cryo_variables_make_local(variables, since);
-
-    function->was_called = function->is_running = true;
-    scanner->may_have_returned = false;
-    if (function->is_trap)
-        cryo_read_text(scanner, function->text);
-    else
-        read_command(scanner,
-                     &(struct cryo_lexer){.budget = &scanner->budget, .at = function->text});
-    function->is_running = false;
-
-    cryo_variables_end_locals(variables, since);
-    if (scanner->may_have_returned)
-        cryo_variables_merge(variables, since);
-    scanner->may_have_returned = caller_may_have_returned;
-    cryo_scanner_leave(scanner);
 }

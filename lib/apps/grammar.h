@@ -15,9 +15,8 @@ void cryo_read_text(struct cryo_scanner *scanner, const char *text);
 struct cryo_word cryo_read_substitution(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
                                         char closer);
 
-/* Reads a function's body or a trap's text, with these as $1 and on. */
-void cryo_read_function(struct cryo_scanner *scanner, struct cryo_function *function,
-                        struct cryo_args arguments);
+/* Reads one command or block, such as a function's body. */
+void cryo_read_command(struct cryo_scanner *scanner, struct cryo_lexer *lexer);
 
 /* The programs that were just read go on while the script does. */
 void cryo_note_background(struct cryo_scanner *scanner);

@@ -18,7 +18,8 @@ const struct cryo_harmless cryo_harmless_commands[] = {
     {"export declare local readonly typeset", .kind = CRYO_HARMLESS_DECLARE},
     {"set", .kind = CRYO_HARMLESS_SET},
     {"setenv", .kind = CRYO_HARMLESS_SETENV},
-    {"read getopts unset unsetenv", .kind = CRYO_HARMLESS_READ},
+    {"read getopts", .kind = CRYO_HARMLESS_READ},
+    {"unset unsetenv", .kind = CRYO_HARMLESS_UNSET},
     {"mapfile readarray", .kind = CRYO_HARMLESS_READ, .unless = "-C"},
     {"let", .kind = CRYO_HARMLESS_LET},
     {"shift", .kind = CRYO_HARMLESS_SHIFT},
@@ -43,7 +44,7 @@ const struct cryo_harmless cryo_harmless_commands[] = {
     /* Files */
     {"mkdir rmdir cp mv rm ln ls touch chmod chgrp chown setfacl getfacl mktemp stat file du df "
      "sync truncate basename dirname realpath readlink md5sum sha1sum sha256sum cksum gzip gunzip "
-     "bzip2 bunzip2 unzip tree sleep seq expr",
+     "bzip2 bunzip2 unzip tree dd install sleep seq expr yes",
      .kind = CRYO_HARMLESS_PLAIN},
     {"find", CRYO_HARMLESS_PLAIN, .unless = "-exec -execdir -ok -okdir"},
     {"rsync", CRYO_HARMLESS_PLAIN, .unless = "-e --rsh --rsync-path"},
@@ -67,6 +68,7 @@ const struct cryo_harmless cryo_harmless_commands[] = {
      "getconf locale ldd whereis quota nvidia-smi rocm-smi sinfo",
      .kind = CRYO_HARMLESS_PLAIN},
     {"nvcc gcc g++ cmake", CRYO_HARMLESS_PLAIN, .subcommands = "--version|-V"},
+    {"pip pip3", CRYO_HARMLESS_PLAIN, .subcommands = "list|freeze|show"},
     {"nproc", .kind = CRYO_HARMLESS_CPU_COUNT},
     {"printenv", .kind = CRYO_HARMLESS_PRINTENV},
     {"squeue sacct sstat seff", .kind = CRYO_HARMLESS_JOB_FACTS},
@@ -228,11 +230,17 @@ bool cryo_harmless_allows(const struct cryo_harmless *harmless, struct cryo_budg
 
 bool cryo_is_environment_file(struct cryo_budget *budget, const struct cryo_word *path)
 {
-    cryo_spend(budget, path->length);
+    cryo_spend(budget, path->length + 4 * CRYO_COUNT(environment_files));
     if (cryo_after(path->text, "/etc/") && strstr(path->text, ".."))
         return false;
-    for (size_t i = 0; i < CRYO_COUNT(environment_files); i++)
-        if (cryo_pattern_matches(budget, environment_files[i], path->text, path->length))
-            return !budget->exhausted;
+    for (size_t i = 0; i < CRYO_COUNT(environment_files); i++) {
+        const char *pattern = environment_files[i];
+        const char last = pattern[strlen(pattern) - 1];
+
+        /* Every file that a script prints to is checked, and its last letter rules most out. */
+        if (path->length && (last == '*' || last == path->text[path->length - 1]) &&
+            cryo_pattern_matches(budget, pattern, path->text, path->length))
+            return true;
+    }
     return false;
 }

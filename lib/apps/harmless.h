@@ -24,6 +24,7 @@ enum cryo_harmless_kind {
     CRYO_HARMLESS_SET,
     CRYO_HARMLESS_SETENV,
     CRYO_HARMLESS_READ, /* the variables that it names become unknown */
+    CRYO_HARMLESS_UNSET,
     CRYO_HARMLESS_LET,
     CRYO_HARMLESS_SHIFT,
     CRYO_HARMLESS_SOURCE,

@@ -42,7 +42,7 @@ char cryo_lex_peek(struct cryo_lexer *lexer)
         return '\0';
     while (cryo_char_is(*at, CRYO_CHAR_BLANK) || (at[0] == '\\' && at[1] == '\n'))
         at += *at == '\\' ? 2 : 1;
-    cryo_spend(lexer->budget, CRYO_COST_STEP / 2 + 2 * (size_t)(at - lexer->at));
+    cryo_spend(lexer->budget, CRYO_COST_PEEK + 4 * (size_t)(at - lexer->at));
     lexer->at = *at == '#' ? end_of_line(lexer->budget, at) : at;
     return *lexer->at;
 }

@@ -2,6 +2,7 @@
 #include "apps/scan.h"
 
 #include "apps/command.h"
+#include "apps/function.h"
 #include "apps/grammar.h"
 
 /* The room for one command's words is this, and twice the source's length up to a limit. */
@@ -54,21 +55,6 @@ static struct cryo_args put_argv(struct cryo_words *words, const struct cryo_sou
     return cryo_words_since(words, level);
 }
 
-/* Reading one may define more, which come before it in the list. */
-static void read_uncalled(struct cryo_scanner *scanner)
-{
-    const struct cryo_function *done = NULL;
-
-    while (scanner->functions != done) {
-        struct cryo_function *first = scanner->functions;
-
-        for (struct cryo_function *function = first; function != done; function = function->next)
-            if (!function->was_called && cryo_spend(&scanner->budget, CRYO_COST_COMMAND))
-                cryo_read_function(scanner, function, (struct cryo_args){scanner->words.words, 0});
-        done = first;
-    }
-}
-
 static void read_source(struct cryo_scanner *scanner, const struct cryo_source *source)
 {
     const struct cryo_words_level level = cryo_words_open(&scanner->words);
@@ -86,7 +72,7 @@ static void read_source(struct cryo_scanner *scanner, const struct cryo_source *
     } else {
         cryo_mixed(scanner, "the script", "is not a shell script");
     }
-    read_uncalled(scanner);
+    cryo_functions_read_uncalled(scanner);
 }
 
 void cryo_scan(const struct cryo_catalog *catalog, const struct cryo_source *source,

@@ -66,14 +66,3 @@ void cryo_note_program(struct cryo_scanner *scanner)
     if (scanner->starts.in_background)
         cryo_mixed_by_overlap(scanner);
 }
-
-struct cryo_function *cryo_function_add(struct cryo_scanner *scanner, const char *text)
-{
-    struct cryo_function *function = cryo_variables_allocate(&scanner->variables, sizeof *function);
-
-    if (function) {
-        *function = (struct cryo_function){.next = scanner->functions, .text = text};
-        scanner->functions = function;
-    }
-    return function;
-}

@@ -1,6 +1,7 @@
 /*
  * The state of one scan, which the scanner's parts share:
- *   grammar.c   lists, pipelines, blocks and functions
+ *   grammar.c   lists, pipelines and blocks
+ *   function.c  functions and traps
  *   simple.c    one command's assignments, words and redirections
  *   expand.c    one word
  *   command.c   from a command's words, through its launchers, to what it runs: a cryo-EM program
@@ -15,16 +16,7 @@
 #include "apps/findings.h"
 #include "apps/variables.h"
 
-/* A function's body, or a trap's text. Each that is never called is read when the script ends. */
-struct cryo_function {
-    struct cryo_function *next;
-    const char *text;
-    bool is_trap;
-    bool was_called;
-    bool is_running;
-};
-
-/* The size marks that travel as commands' input and output. */
+/* The marks that travel as commands' input and output. */
 struct cryo_flow {
     unsigned input;    /* from the pipe before the command being read */
     unsigned printed;  /* since the innermost pipe, redirection or substitution began */
@@ -63,6 +55,7 @@ struct cryo_scanner {
     unsigned depth;
     unsigned branches; /* open blocks that may not run */
     unsigned loops;
+    unsigned shells;  /* that the script has started, and whose text is being read */
     bool is_defining; /* a function, so its body is passed over and nothing in it runs */
     bool is_second_round;
     bool in_condition;
@@ -89,8 +82,5 @@ void cryo_mixed_by_overlap(struct cryo_scanner *scanner);
 
 /* Counts a command that is not harmless. */
 void cryo_note_program(struct cryo_scanner *scanner);
-
-/* text must last as long as the scan. Returns NULL when out of memory. */
-struct cryo_function *cryo_function_add(struct cryo_scanner *scanner, const char *text);
 
 #endif

@@ -10,6 +10,7 @@ struct redirections {
     struct cryo_word document;
     struct cryo_word output_file; /* its text is NULL if there is none */
     unsigned input_marks;
+    bool has_input;
 };
 
 static bool at_redirection(const char *at)
@@ -43,6 +44,7 @@ static void read_input(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
         redirections->input_marks |=
             file.marks | cryo_size_in_files(scanner, (struct cryo_args){&file, 1});
     }
+    redirections->has_input = true;
     redirections->document = input;
     redirections->input_marks |= input.marks;
 }
@@ -78,7 +80,7 @@ void cryo_read_block_redirections(struct cryo_scanner *scanner, struct cryo_lexe
     /* The block has been read already, so what it does with this input is not known. */
     cryo_size_use(scanner, redirections.input_marks);
     if (redirections.output_file.text)
-        cryo_size_write_file(scanner, &redirections.output_file, printed);
+        cryo_note_output(scanner, &redirections.output_file, printed);
     cryo_words_close(&scanner->words, level);
 }
 
@@ -160,9 +162,10 @@ static void run(struct cryo_scanner *scanner, struct cryo_args args,
     if (args.count)
         cryo_command_run(scanner, &command);
     else
-        flow->printed = command.input_marks; /* $(<file) */
+        flow->printed =
+            command.input_marks | (redirections->has_input ? CRYO_MARK_HIDDEN : 0); /* $(<file) */
     if (redirections->output_file.text)
-        cryo_size_write_file(scanner, &redirections->output_file, flow->printed);
+        cryo_note_output(scanner, &redirections->output_file, flow->printed);
     flow->printed |= printed_before;
 }
 

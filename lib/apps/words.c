@@ -118,6 +118,7 @@ void cryo_words_end(struct cryo_words *words)
     if (!top->in_word)
         return;
     struct cryo_word *word = &words->words[top->count - 1];
+    cryo_spend(words->budget, CRYO_COST_STEP / 2);
     word->length = (size_t)(words->text + top->used - word->text);
     word->marks = cryo_marks_in(word->text, word->length);
     words->text[top->used++] = '\0';

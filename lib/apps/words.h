@@ -8,7 +8,7 @@
 enum cryo_mark {
     CRYO_MARK_UNKNOWN = 1 << 1,
     CRYO_MARK_UNSURE = 1 << 2,  /* the text before it is one of several that it could be */
-    CRYO_MARK_HIDDEN = 1 << 3,  /* one of the others holds commands */
+    CRYO_MARK_HIDDEN = 1 << 3,  /* the text may hold commands, which eval would run */
     CRYO_MARK_TASKS = 1 << 4,   /* the job's task count */
     CRYO_MARK_CPUS = 1 << 5,    /* a count of its CPUs, as Slurm gives it */
     CRYO_MARK_SIZE = 1 << 6,    /* its nodes, GPUs or memory, or a figure computed from its CPUs */
@@ -29,7 +29,7 @@ static inline bool cryo_is_mark(char c)
 /* The marks of whatever is computed from text that has these. */
 static inline unsigned cryo_marks_computed(unsigned marks)
 {
-    return CRYO_MARK_UNKNOWN | (marks & (CRYO_MARK_TASKS | CRYO_MARK_SIZE | CRYO_MARK_PER_GPU)) |
+    return CRYO_MARK_UNKNOWN | (marks & ~(unsigned)(CRYO_MARK_UNSURE | CRYO_MARK_CPUS)) |
            (marks & CRYO_MARK_CPUS ? CRYO_MARK_SIZE : 0);
 }
 

@@ -49,7 +49,8 @@ static double best_ms(const struct cryo_catalog *catalog, size_t kind, size_t si
         cryo_scan(catalog, &(struct cryo_source){.script = script}, &findings);
         const double took_s = cryo_now_s() - start_s;
         best_s = CRYO_MIN(best_s, took_s);
-        if (!findings.profile || findings.incomplete)
+        /* A larger script may pass the budget, and is then given up on. */
+        if (!findings.profile || (findings.incomplete && size <= 1 << 20))
             exit(1);
     }
     free(script);

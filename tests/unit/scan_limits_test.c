@@ -87,6 +87,10 @@ TEST(an_ordinary_script_of_a_megabyte_is_read_to_its_end)
          ""},
         {"", "srun -n1 relion_image_handler --i Extract/job007/1234.mrcs --o small.mrcs --j 2\n",
          ""},
+        {"", "echo \"Movie 1234 is done\" >>progress.log\n", ""},
+        {"", "if [ -e Movies/1234.tiff ]; then\n    n=$((n + 1))\n    ctffind <in/1234.txt\nfi\n",
+         ""},
+        {"", "rm Movies/1234.tiff\n", ""},
         {"for f in ", "Movies/FoilHole_1234_fractions.tiff ", "; do ls $f; done\n"},
     };
 

@@ -60,7 +60,9 @@ TEST(containers_and_known_launchers_are_plain)
     PLAIN("apptainer exec $MOUNTS $IMAGE relion_refine",
           "singularity exec --nv \"$SIF\" topaz train",
           "apptainer exec $BINDS --nv a.sif bash -c \"cd $D; topaz train\"",
-          "apptainer exec $BINDS $IMAGE topaz train", "docker run --rm -v /a:/a image topaz train",
+          "apptainer exec $BINDS $IMAGE topaz train",
+          "if [ a ]; then g=--nv; else g=; fi; singularity exec $g $SIF topaz train",
+          "docker run --rm -v /a:/a image topaz train",
           "conda run -n e python -u -m topaz.main train", "bash -l <<EOF\ncd a\ntopaz train\nEOF",
           "srun -lu --mpi=pmix --cpu-bind=cores -n 5 -c4 `which relion_refine_mpi`",
           "srun --cryo-trace cryosparcw run", "srun --cryo-explain --cryo-stall 1h cryosparcw run",
@@ -106,7 +108,9 @@ TEST(whatever_runs_commands_that_cannot_be_read_is_mixed)
           "sed -n -e p -e '1e a' f", "find . -exec a {} +", "tar xf a --to-command=b",
           "scontrol show hostnames", "scontrol update a", "conda install a", "cryosparcw call a",
           "relion_pipeliner --RunJobs a", "export $(cat file)", "f() { f; }; f",
-          "coproc topaz train", "#!/usr/bin/env python3\nprint(1)", "eval $'date\\nsimulate'");
+          "coproc topaz train", "#!/usr/bin/env python3\nprint(1)", "eval $'date\\nsimulate'",
+          "a=$(cat f); eval \"cd $a\"", "read a; bash -c \"echo $a\"", "a=$(<f); eval cd $a",
+          "echo a >e/bin/activate; . e/bin/activate", "echo a | tee unblur; ./unblur");
 }
 
 TEST(a_command_word_that_is_not_sure_is_mixed)
@@ -123,6 +127,16 @@ TEST(a_command_word_that_is_not_sure_is_mixed)
           "c=date; echo ${!c}", "declare -n c=d", "s=train; [ a ] && s=extract; topaz $s",
           "c='echo a; ./b'; [ a ] && c='echo c'; eval \"$c\"",
           "if true; then o=--gres=gpu:1; else o=--mpi=pmix; fi; srun $o topaz train");
+}
+
+TEST(a_function_hides_a_command_only_where_it_is_surely_defined)
+{
+    MIXED_BY("simulate", "if [ a ]; then simulate() { :; }; fi; simulate",
+             "(simulate() { :; }); simulate", "simulate() { :; }; unset -f simulate; simulate",
+             "simulate() { :; }; bash -c simulate", "simulate() { :; }; nice simulate");
+    PLAIN("f() { :; }; export -f f; bash -c f",
+          "if [ a ]; then f() { :; }; else f() { date; }; fi; f",
+          "if [ a ]; then f() { :; }; f; fi");
 }
 
 TEST(a_step_that_is_not_understood_is_mixed)
@@ -180,7 +194,9 @@ TEST(printing_the_size_of_the_job_is_plain)
          "echo \"$(nproc) CPUs, $SLURM_NPROCS tasks\" | tee log", "printenv SLURM_NTASKS",
          "cat <<E\n$SLURM_NTASKS $SLURM_GPUS\nE", "env | grep SLURM_ | sort",
          "log() { echo \"$@\"; }; log $SLURM_NTASKS", "srun -n $SLURM_NTASKS cryosparcw run",
-         "srun --ntasks=${SLURM_NTASKS:-1} cryosparcw run", "mkdir /a/SLURM_logs");
+         "srun --ntasks=${SLURM_NTASKS:-1} cryosparcw run", "mkdir /a/SLURM_logs",
+         "env | grep -i slurm || true",
+         "echo $SLURM_NTASKS $SLURM_NNODES >log; topaz train >>log; grep -q Error log && exit 1");
 }
 
 TEST(any_other_use_of_the_task_count_is_found)
@@ -246,9 +262,11 @@ RUN(T(setting_up_an_environment_is_plain), T(files_text_and_facts_are_plain),
     T(blocks_functions_and_variables_are_plain), T(containers_and_known_launchers_are_plain),
     T(the_examples_are_plain), T(an_unknown_command_is_found_wherever_it_stands),
     T(whatever_runs_commands_that_cannot_be_read_is_mixed),
-    T(a_command_word_that_is_not_sure_is_mixed), T(a_step_that_is_not_understood_is_mixed),
-    T(programs_side_by_side_are_mixed), T(syntax_that_is_not_understood_is_mixed),
-    T(a_match_by_wildcard_alone_is_ours_but_mixed), T(the_record_gets_only_a_name),
-    T(printing_the_size_of_the_job_is_plain), T(any_other_use_of_the_task_count_is_found),
+    T(a_command_word_that_is_not_sure_is_mixed),
+    T(a_function_hides_a_command_only_where_it_is_surely_defined),
+    T(a_step_that_is_not_understood_is_mixed), T(programs_side_by_side_are_mixed),
+    T(syntax_that_is_not_understood_is_mixed), T(a_match_by_wildcard_alone_is_ours_but_mixed),
+    T(the_record_gets_only_a_name), T(printing_the_size_of_the_job_is_plain),
+    T(any_other_use_of_the_task_count_is_found),
     T(a_cpu_count_may_be_passed_on_but_not_computed_with),
     T(nodes_gpus_and_memory_may_only_be_printed), T(a_site_can_add_harmless_commands_and_programs))
