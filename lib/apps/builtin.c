@@ -19,14 +19,14 @@ static bool is_name(const struct cryo_word *word)
     return word->length && cryo_name_length(word->text) == word->length;
 }
 
-static struct cryo_args operands_of(struct cryo_args arguments)
+static struct cryo_argv operands_of(struct cryo_argv arguments)
 {
     while (arguments.count && is_option(arguments.words))
-        arguments = cryo_args_after(arguments, 1);
+        arguments = cryo_argv_after(arguments, 1);
     return arguments;
 }
 
-static unsigned named_marks(struct cryo_scanner *scanner, struct cryo_args arguments)
+static unsigned named_marks(struct cryo_scanner *scanner, struct cryo_argv arguments)
 {
     unsigned marks = 0;
 
@@ -53,7 +53,7 @@ void cryo_builtin_print_job(struct cryo_scanner *scanner, const char *name)
     print(scanner, CRYO_MARK_TASKS | CRYO_MARK_SIZE);
 }
 
-void cryo_builtin_which(struct cryo_scanner *scanner, struct cryo_args arguments)
+void cryo_builtin_which(struct cryo_scanner *scanner, struct cryo_argv arguments)
 {
     arguments = operands_of(arguments);
     if (arguments.count == 1)
@@ -73,10 +73,10 @@ void cryo_note_output(struct cryo_scanner *scanner, const struct cryo_word *path
         cryo_mixed_by_command(scanner, path, "is written by the script");
 }
 
-static void run_printenv(struct cryo_scanner *scanner, struct cryo_args names)
+static void run_printenv(struct cryo_scanner *scanner, struct cryo_argv names)
 {
     names = operands_of(names);
-    if (!names.count || cryo_args_marks(names))
+    if (!names.count || cryo_argv_marks(names))
         cryo_builtin_print_job(scanner, "printenv");
     for (size_t i = 0; i < names.count; i++)
         print(scanner,
@@ -86,7 +86,7 @@ static void run_printenv(struct cryo_scanner *scanner, struct cryo_args names)
 static void run_text_utility(struct cryo_scanner *scanner, enum cryo_harmless_kind kind,
                              const struct cryo_command *command)
 {
-    const struct cryo_args arguments = cryo_args_after(command->args, 1);
+    const struct cryo_argv arguments = cryo_argv_after(command->args, 1);
     unsigned marks = command->input_marks;
 
     if (command->document.text)
@@ -117,9 +117,9 @@ static void forget(struct cryo_scanner *scanner, const struct cryo_word *name, u
         cryo_variable_forget(scanner, name->text, length, marks | CRYO_MARK_HIDDEN);
 }
 
-static void run_printf(struct cryo_scanner *scanner, struct cryo_args arguments)
+static void run_printf(struct cryo_scanner *scanner, struct cryo_argv arguments)
 {
-    const unsigned marks = cryo_args_marks(arguments) & CRYO_SIZE_MARKS;
+    const unsigned marks = cryo_argv_marks(arguments) & CRYO_SIZE_MARKS;
 
     if (arguments.count > 1 && cryo_word_is(arguments.words, "-v"))
         forget(scanner, &arguments.words[1], marks);
@@ -146,7 +146,7 @@ static void run_read(struct cryo_scanner *scanner, const struct cryo_command *co
         forget(scanner, &defaults[i], command->input_marks);
 }
 
-static void run_unset(struct cryo_scanner *scanner, struct cryo_args names)
+static void run_unset(struct cryo_scanner *scanner, struct cryo_argv names)
 {
     for (size_t i = 0; i < names.count; i++) {
         struct cryo_function *function = cryo_function_named(scanner, names.words[i]);
@@ -158,7 +158,7 @@ static void run_unset(struct cryo_scanner *scanner, struct cryo_args names)
     }
 }
 
-static bool has_flag(struct cryo_args args, char letter)
+static bool has_flag(struct cryo_argv args, char letter)
 {
     for (size_t i = 1; i < args.count && is_option(&args.words[i]); i++)
         if (memchr(args.words[i].text, letter, args.words[i].length))
@@ -166,7 +166,7 @@ static bool has_flag(struct cryo_args args, char letter)
     return false;
 }
 
-struct cryo_declaration cryo_declaration_of(struct cryo_budget *budget, struct cryo_args args)
+struct cryo_declaration cryo_declaration_of(struct cryo_budget *budget, struct cryo_argv args)
 {
     struct cryo_declaration declaration = {.takes_assignments = true};
 
@@ -175,10 +175,8 @@ struct cryo_declaration cryo_declaration_of(struct cryo_budget *budget, struct c
     if (!cryo_word_is(args.words, "local") && !cryo_word_is(args.words, "declare") &&
         !cryo_word_is(args.words, "typeset"))
         return (struct cryo_declaration){0};
-    /* Only so many words are searched for options, since this is asked after each. */
-    args.count = CRYO_MIN(args.count, 4);
-    for (size_t i = 0; i < args.count; i++)
-        cryo_spend(budget, CRYO_COST_STEP + args.words[i].length);
+    for (size_t i = 1; i < args.count && is_option(&args.words[i]); i++)
+        cryo_spend(budget, CRYO_COST_OPTION + args.words[i].length);
     declaration.is_local = !has_flag(args, 'g');
     declaration.is_integer = has_flag(args, 'i');
     return declaration;
@@ -211,10 +209,10 @@ static bool declare_word(struct cryo_scanner *scanner, struct cryo_declaration d
 }
 
 /* The assignments that were written as such have been made already, and are not among args. */
-static void run_declare(struct cryo_scanner *scanner, struct cryo_args args)
+static void run_declare(struct cryo_scanner *scanner, struct cryo_argv args)
 {
     const struct cryo_declaration declaration = cryo_declaration_of(&scanner->budget, args);
-    const struct cryo_args operands = operands_of(cryo_args_after(args, 1));
+    const struct cryo_argv operands = operands_of(cryo_argv_after(args, 1));
     const bool prints = has_flag(args, 'p');
     const bool names_functions = has_flag(args, 'f');
 
@@ -241,7 +239,7 @@ static void run_declare(struct cryo_scanner *scanner, struct cryo_args args)
 
 /* csh's `setenv NAME value`, and its `set NAME = value` less the sign. */
 static void assign_words(struct cryo_scanner *scanner, const struct cryo_word *name,
-                         struct cryo_args values)
+                         struct cryo_argv values)
 {
     if (is_name(name))
         cryo_variable_assign(scanner, name->text, name->length,
@@ -250,14 +248,14 @@ static void assign_words(struct cryo_scanner *scanner, const struct cryo_word *n
         forget(scanner, name, 0);
 }
 
-static void run_set(struct cryo_scanner *scanner, struct cryo_args arguments)
+static void run_set(struct cryo_scanner *scanner, struct cryo_argv arguments)
 {
     bool sets_arguments = false;
 
     if (!arguments.count)
         cryo_builtin_print_job(scanner, "set");
     if (arguments.count > 1 && cryo_word_is(&arguments.words[1], "=")) {
-        assign_words(scanner, arguments.words, cryo_args_after(arguments, 2));
+        assign_words(scanner, arguments.words, cryo_argv_after(arguments, 2));
         return;
     }
     if (arguments.count == 1 &&
@@ -267,14 +265,14 @@ static void run_set(struct cryo_scanner *scanner, struct cryo_args arguments)
         const struct cryo_word *option = arguments.words;
 
         sets_arguments = cryo_word_is(option, "--");
-        arguments = cryo_args_after(arguments, option->text[option->length - 1] == 'o' ? 2 : 1);
+        arguments = cryo_argv_after(arguments, option->text[option->length - 1] == 'o' ? 2 : 1);
     }
     if (sets_arguments || arguments.count)
         cryo_variable_assign(scanner, CRYO_ARGUMENTS, 1,
                              cryo_words_join(&scanner->words, arguments, CRYO_ITEM_END));
 }
 
-static void run_shift(struct cryo_scanner *scanner, struct cryo_args arguments)
+static void run_shift(struct cryo_scanner *scanner, struct cryo_argv arguments)
 {
     const struct cryo_word old = cryo_variable_read(scanner, CRYO_ARGUMENTS, 1);
     const char *rest = old.text ? old.text : "";
@@ -306,7 +304,7 @@ static bool is_sites_file(struct cryo_scanner *scanner, const struct cryo_word *
     return entry && entry->harmless && entry->harmless->kind == CRYO_HARMLESS_SITE;
 }
 
-static void run_source(struct cryo_scanner *scanner, struct cryo_args arguments)
+static void run_source(struct cryo_scanner *scanner, struct cryo_argv arguments)
 {
     if (!arguments.count || cryo_word_is(arguments.words, hook_output.text) ||
         cryo_is_environment_file(&scanner->budget, arguments.words) ||
@@ -317,10 +315,10 @@ static void run_source(struct cryo_scanner *scanner, struct cryo_args arguments)
 }
 
 /* Its text is read when the script ends, as that of a function that was never called. */
-static void run_trap(struct cryo_scanner *scanner, struct cryo_args arguments)
+static void run_trap(struct cryo_scanner *scanner, struct cryo_argv arguments)
 {
     if (arguments.count && cryo_word_is(arguments.words, "--"))
-        arguments = cryo_args_after(arguments, 1);
+        arguments = cryo_argv_after(arguments, 1);
     if (arguments.count < 2 || is_option(arguments.words))
         return;
     if (arguments.words->marks & CRYO_MARK_HIDDEN)
@@ -333,7 +331,7 @@ static void run_trap(struct cryo_scanner *scanner, struct cryo_args arguments)
 }
 
 /* A wait that may not run, or may be for something else, does not end the program. */
-static void run_wait(struct cryo_scanner *scanner, struct cryo_args arguments)
+static void run_wait(struct cryo_scanner *scanner, struct cryo_argv arguments)
 {
     struct cryo_starts *starts = &scanner->starts;
 
@@ -344,12 +342,12 @@ static void run_wait(struct cryo_scanner *scanner, struct cryo_args arguments)
 
 /* Returns false for a kind whose arguments are used, and not only printed or stored. */
 static bool run_passing_arguments(struct cryo_scanner *scanner, enum cryo_harmless_kind kind,
-                                  struct cryo_args args)
+                                  struct cryo_argv args)
 {
-    const struct cryo_args arguments = cryo_args_after(args, 1);
+    const struct cryo_argv arguments = cryo_argv_after(args, 1);
 
     if (kind == CRYO_HARMLESS_PRINT)
-        print_text(scanner, cryo_args_marks(arguments) | named_marks(scanner, arguments));
+        print_text(scanner, cryo_argv_marks(arguments) | named_marks(scanner, arguments));
     else if (kind == CRYO_HARMLESS_PRINTF)
         run_printf(scanner, arguments);
     else if (kind == CRYO_HARMLESS_DECLARE)
@@ -357,7 +355,7 @@ static bool run_passing_arguments(struct cryo_scanner *scanner, enum cryo_harmle
     else if (kind == CRYO_HARMLESS_SET)
         run_set(scanner, arguments);
     else if (kind == CRYO_HARMLESS_SETENV && arguments.count)
-        assign_words(scanner, arguments.words, cryo_args_after(arguments, 1));
+        assign_words(scanner, arguments.words, cryo_argv_after(arguments, 1));
     else if (kind == CRYO_HARMLESS_EVAL)
         cryo_command_run_text(scanner, args.words,
                               cryo_words_join(&scanner->words, arguments, ' '));
@@ -371,11 +369,11 @@ static bool run_passing_arguments(struct cryo_scanner *scanner, enum cryo_harmle
 void cryo_builtin_run(struct cryo_scanner *scanner, enum cryo_harmless_kind kind,
                       const struct cryo_command *command)
 {
-    const struct cryo_args arguments = cryo_args_after(command->args, 1);
+    const struct cryo_argv arguments = cryo_argv_after(command->args, 1);
 
     if (run_passing_arguments(scanner, kind, command->args))
         return;
-    cryo_size_use(scanner, cryo_args_marks(command->args));
+    cryo_size_use(scanner, cryo_argv_marks(command->args));
     switch (kind) {
     case CRYO_HARMLESS_COPY:
     case CRYO_HARMLESS_TEE:

@@ -8,7 +8,7 @@ void cryo_builtin_run(struct cryo_scanner *scanner, enum cryo_harmless_kind kind
                       const struct cryo_command *command);
 
 /* The command prints the path of the one that its arguments name. */
-void cryo_builtin_which(struct cryo_scanner *scanner, struct cryo_args arguments);
+void cryo_builtin_which(struct cryo_scanner *scanner, struct cryo_argv arguments);
 
 /* The command of this name prints the job's size, among other things. */
 void cryo_builtin_print_job(struct cryo_scanner *scanner, const char *name);
@@ -23,7 +23,7 @@ struct cryo_declaration {
     bool is_integer;
 };
 
-struct cryo_declaration cryo_declaration_of(struct cryo_budget *budget, struct cryo_args args);
+struct cryo_declaration cryo_declaration_of(struct cryo_budget *budget, struct cryo_argv args);
 void cryo_declare(struct cryo_scanner *scanner, struct cryo_declaration declaration,
                   const char *name, size_t length, struct cryo_word value);
 

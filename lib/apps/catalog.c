@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "apps/match.h"
 #include "util/text.h"
 
 enum {

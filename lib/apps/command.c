@@ -21,7 +21,7 @@ struct launch {
 
 static void advance(struct launch *launch, size_t count)
 {
-    launch->rest.args = cryo_args_after(launch->rest.args, count);
+    launch->rest.args = cryo_argv_after(launch->rest.args, count);
 }
 
 /* Less the marks around it, as in ${BIN}relion_refine. Its own marks say that there were some. */
@@ -36,7 +36,7 @@ static struct cryo_word trimmed(struct cryo_budget *budget, struct cryo_word wor
 }
 
 /* The first operand, else the first option, else "-". */
-static struct cryo_word subcommand_of(struct cryo_budget *budget, struct cryo_args command)
+static struct cryo_word subcommand_of(struct cryo_budget *budget, struct cryo_argv command)
 {
     for (size_t i = 1; i < command.count && cryo_spend(budget, 4); i++)
         if (command.words[i].text[0] != '-')
@@ -60,8 +60,8 @@ void cryo_command_run_text(struct cryo_scanner *scanner, const struct cryo_word 
 static void run_unknown(struct cryo_scanner *scanner, const struct cryo_command *command,
                         const struct cryo_word *name, const char *why)
 {
-    const struct cryo_args args = command->args;
-    unsigned marks = cryo_args_marks(args) | command->input_marks;
+    const struct cryo_argv args = command->args;
+    unsigned marks = cryo_argv_marks(args) | command->input_marks;
 
     cryo_mixed_by_command(scanner, name, why);
     cryo_note_program(scanner);
@@ -75,7 +75,7 @@ static void run_unknown(struct cryo_scanner *scanner, const struct cryo_command 
 /* Returns false if the shell runs no file, so that nothing is left to read. */
 static bool pass_shell(struct cryo_scanner *scanner, struct launch *launch)
 {
-    const struct cryo_args *rest = &launch->rest.args;
+    const struct cryo_argv *rest = &launch->rest.args;
     bool has_text = false;
     bool reads_input = false;
 
@@ -83,7 +83,7 @@ static bool pass_shell(struct cryo_scanner *scanner, struct launch *launch)
          advance(launch, 1)) {
         const char *option = rest->words->text;
 
-        cryo_spend(&scanner->budget, 2 * CRYO_COST_STEP + rest->words->length);
+        cryo_spend(&scanner->budget, CRYO_COST_OPTION + rest->words->length);
         if (cryo_word_is(rest->words, "--version") || (option[1] != '-' && strchr(option, 'n')))
             return false; /* -n only checks the syntax */
         if (option[1] == '-')
@@ -114,7 +114,7 @@ static bool pass_shell(struct cryo_scanner *scanner, struct launch *launch)
 static bool read_option(struct cryo_scanner *scanner, const struct cryo_launcher *launcher,
                         struct launch *launch, struct cryo_step *step)
 {
-    const struct cryo_args before = launch->rest.args;
+    const struct cryo_argv before = launch->rest.args;
     const struct cryo_launcher_option option =
         cryo_launcher_read_option(launcher, &scanner->budget, &launch->rest.args);
 
@@ -154,7 +154,7 @@ static bool is_image(struct cryo_budget *budget, const struct cryo_word *word)
 }
 
 /* In `apptainer exec $BINDS a.sif`, the word that is not known is not the image. */
-static bool stands_for_options(struct cryo_budget *budget, struct cryo_args rest)
+static bool stands_for_options(struct cryo_budget *budget, struct cryo_argv rest)
 {
     const struct cryo_word *word = rest.words;
     const bool may_be_empty = word->length == 1 && word->marks == CRYO_MARK_UNSURE;
@@ -214,7 +214,7 @@ static void note_launcher(struct cryo_scanner *scanner, const struct cryo_launch
 static bool pass_launcher(struct cryo_scanner *scanner, const struct cryo_launcher *launcher,
                           struct launch *launch)
 {
-    const struct cryo_args *rest = &launch->rest.args;
+    const struct cryo_argv *rest = &launch->rest.args;
     size_t operands = launcher->operands;
     struct cryo_step step = {0};
 
@@ -280,7 +280,7 @@ static void run_last(struct cryo_scanner *scanner, const struct launch *launch,
 static bool run_next(struct cryo_scanner *scanner, struct launch *launch)
 {
     struct cryo_budget *budget = &scanner->budget;
-    const struct cryo_args args = launch->rest.args;
+    const struct cryo_argv args = launch->rest.args;
     const struct cryo_word name = trimmed(budget, cryo_word_basename(args.words));
     const struct cryo_word subcommand = subcommand_of(budget, args);
     const struct cryo_match match = cryo_catalog_match(scanner->catalog, budget, name, subcommand);
@@ -304,7 +304,7 @@ static bool run_next(struct cryo_scanner *scanner, struct launch *launch)
 }
 
 /* A lone colon parts the programs of one srun or mpirun. */
-static void check_for_second_program(struct cryo_scanner *scanner, struct cryo_args args)
+static void check_for_second_program(struct cryo_scanner *scanner, struct cryo_argv args)
 {
     for (size_t i = 0; i < args.count; i++)
         if (cryo_word_is(&args.words[i], ":"))
@@ -319,7 +319,7 @@ static void run_function(struct cryo_scanner *scanner, struct cryo_function *fun
     if (command->args.words->marks)
         cryo_mixed(scanner, "a command", "is known only when the job runs");
     scanner->flow.input = command->input_marks;
-    cryo_function_call(scanner, function, cryo_args_after(command->args, 1));
+    cryo_function_call(scanner, function, cryo_argv_after(command->args, 1));
     scanner->flow.input = input_before;
 }
 

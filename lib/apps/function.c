@@ -44,7 +44,7 @@ struct cryo_function *cryo_function_named(struct cryo_scanner *scanner, struct c
 }
 
 void cryo_function_call(struct cryo_scanner *scanner, struct cryo_function *function,
-                        struct cryo_args arguments)
+                        struct cryo_argv arguments)
 {
     struct cryo_variables *variables = &scanner->variables;
     const struct cryo_change *since = variables->changes;
@@ -89,7 +89,7 @@ void cryo_functions_read_uncalled(struct cryo_scanner *scanner)
 
         for (struct cryo_function *function = first; function != done; function = function->next)
             if (!function->was_called && cryo_spend(&scanner->budget, CRYO_COST_COMMAND))
-                cryo_function_call(scanner, function, (struct cryo_args){scanner->words.words, 0});
+                cryo_function_call(scanner, function, (struct cryo_argv){scanner->words.words, 0});
         done = first;
     }
 }

@@ -32,7 +32,7 @@ bool cryo_function_is_sure(const struct cryo_scanner *scanner,
 
 /* Reads its text, with these as $1 and on. */
 void cryo_function_call(struct cryo_scanner *scanner, struct cryo_function *function,
-                        struct cryo_args arguments);
+                        struct cryo_argv arguments);
 
 void cryo_functions_read_uncalled(struct cryo_scanner *scanner);
 

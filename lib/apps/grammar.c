@@ -102,10 +102,10 @@ static void read_for_list(struct cryo_scanner *scanner, struct cryo_lexer *lexer
         while (cryo_lex_peek(lexer) && cryo_at_word(lexer))
             cryo_expand_word(scanner, lexer);
 
-    const struct cryo_args items = cryo_words_since(words, level);
-    cryo_size_use(scanner, cryo_args_marks(items));
+    const struct cryo_argv items = cryo_words_since(words, level);
+    cryo_size_use(scanner, cryo_argv_marks(items));
     cryo_put_unsure(words, items.count ? items.words[0].text : "");
-    cryo_words_put_marks(words, cryo_args_marks(items) & CRYO_MARK_HIDDEN);
+    cryo_words_put_marks(words, cryo_argv_marks(items) & CRYO_MARK_HIDDEN);
     for (size_t i = 1; i < items.count; i++)
         if (cryo_spend(&scanner->budget, CRYO_COST_STEP) && strpbrk(items.words[i].text, ";&|\n`("))
             cryo_words_put_marks(words, CRYO_MARK_HIDDEN);

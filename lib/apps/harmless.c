@@ -1,11 +1,11 @@
 /* The one list of harmless commands and environment files. docs/recognition.md summarises it. */
 #include "apps/harmless.h"
 
-#include "apps/catalog.h"
+#include "apps/match.h"
 
-static bool is_plain_awk(struct cryo_budget *budget, struct cryo_args arguments);
-static bool is_plain_sed(struct cryo_budget *budget, struct cryo_args arguments);
-static bool shows_facts(struct cryo_budget *budget, struct cryo_args arguments);
+static bool is_plain_awk(struct cryo_budget *budget, struct cryo_argv arguments);
+static bool is_plain_sed(struct cryo_budget *budget, struct cryo_argv arguments);
+static bool shows_facts(struct cryo_budget *budget, struct cryo_argv arguments);
 
 const struct cryo_harmless cryo_harmless_commands[] = {
     /* The shell's own */
@@ -134,7 +134,7 @@ static bool awk_runs_command(const char *program)
     return false;
 }
 
-static bool is_plain_awk(struct cryo_budget *budget, struct cryo_args arguments)
+static bool is_plain_awk(struct cryo_budget *budget, struct cryo_argv arguments)
 {
     for (size_t i = 0; i < arguments.count; i++)
         if (!cryo_spend(budget, 4 * (CRYO_COST_STEP + arguments.words[i].length)) ||
@@ -160,7 +160,7 @@ static bool sed_runs_command(const char *script)
 }
 
 /* Its scripts are the first operand, and whatever follows -e. */
-static bool is_plain_sed(struct cryo_budget *budget, struct cryo_args arguments)
+static bool is_plain_sed(struct cryo_budget *budget, struct cryo_argv arguments)
 {
     bool expects_script = true;
 
@@ -168,7 +168,7 @@ static bool is_plain_sed(struct cryo_budget *budget, struct cryo_args arguments)
         const struct cryo_word *word = &arguments.words[i];
         const char *equals = word->text[0] == '-' ? strchr(word->text, '=') : NULL;
 
-        if (!cryo_spend(budget, 2 * CRYO_COST_STEP * (word->length + 1)))
+        if (!cryo_spend(budget, CRYO_COST_STEP * (2 * word->length + 1)))
             return false;
         if (word->text[0] == '-' && !equals)
             expects_script |= strchr(word->text, 'e') != NULL;
@@ -181,10 +181,10 @@ static bool is_plain_sed(struct cryo_budget *budget, struct cryo_args arguments)
 }
 
 /* `scontrol show hostnames` is how a script finds the nodes to start work on. */
-static bool shows_facts(struct cryo_budget *budget, struct cryo_args arguments)
+static bool shows_facts(struct cryo_budget *budget, struct cryo_argv arguments)
 {
     while (arguments.count && !cryo_word_is(arguments.words, "show"))
-        arguments = cryo_args_after(arguments, 1);
+        arguments = cryo_argv_after(arguments, 1);
     for (size_t i = 1; i < arguments.count; i++)
         if (arguments.words[i].text[0] != '-')
             return cryo_listed(budget, "job jobs jobid step steps node nodes partition config",
@@ -209,9 +209,9 @@ bool cryo_is_installed_path(const struct cryo_word *path)
 }
 
 bool cryo_harmless_allows(const struct cryo_harmless *harmless, struct cryo_budget *budget,
-                          struct cryo_args command)
+                          struct cryo_argv command)
 {
-    const struct cryo_args arguments = cryo_args_after(command, 1);
+    const struct cryo_argv arguments = cryo_argv_after(command, 1);
 
     if (harmless->kind != CRYO_HARMLESS_SITE && !cryo_is_installed_path(command.words))
         return false;

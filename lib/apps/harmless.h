@@ -39,7 +39,7 @@ struct cryo_harmless {
     enum cryo_harmless_kind kind;
     const char *subcommands; /* parted by |, or NULL for any */
     const char *unless;      /* options with which it is not harmless, parted by spaces */
-    bool (*is_harmless)(struct cryo_budget *budget, struct cryo_args arguments);
+    bool (*is_harmless)(struct cryo_budget *budget, struct cryo_argv arguments);
 };
 
 /* Ends with an entry whose names is NULL. */
@@ -50,7 +50,7 @@ bool cryo_is_installed_path(const struct cryo_word *path);
 
 /* Whether the command is harmless when it is run by this path, with these arguments. */
 bool cryo_harmless_allows(const struct cryo_harmless *harmless, struct cryo_budget *budget,
-                          struct cryo_args command);
+                          struct cryo_argv command);
 
 /* Whether a file is well known to do nothing but set up an environment. */
 bool cryo_is_environment_file(struct cryo_budget *budget, const struct cryo_word *path);

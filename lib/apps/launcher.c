@@ -101,7 +101,7 @@ static bool takes_value(const struct cryo_launcher *launcher,
 
 struct cryo_launcher_option cryo_launcher_read_option(const struct cryo_launcher *launcher,
                                                       struct cryo_budget *budget,
-                                                      struct cryo_args *rest)
+                                                      struct cryo_argv *rest)
 {
     const struct cryo_word *word = rest->words;
     /* mpirun's long options have one dash, and it joins no value to a short one. */
@@ -113,7 +113,7 @@ struct cryo_launcher_option cryo_launcher_read_option(const struct cryo_launcher
     const char *after = word->text + option.name_length;
     size_t taken = 1;
 
-    cryo_spend(budget, 2 * CRYO_COST_STEP + word->length);
+    cryo_spend(budget, CRYO_COST_OPTION + word->length);
     option.is_unsure = cryo_marks_in(word->text, option.name_length + 1) & CRYO_MARK_UNSURE;
     after += cryo_marks_in(after, 1) == CRYO_MARK_UNSURE;
     if (*after) {
@@ -126,7 +126,7 @@ struct cryo_launcher_option cryo_launcher_read_option(const struct cryo_launcher
         option.value = word[1];
         taken = 2;
     }
-    option.marks = cryo_args_marks((struct cryo_args){word, CRYO_MIN(taken, rest->count)});
-    *rest = cryo_args_after(*rest, taken);
+    option.marks = cryo_argv_marks((struct cryo_argv){word, CRYO_MIN(taken, rest->count)});
+    *rest = cryo_argv_after(*rest, taken);
     return option;
 }

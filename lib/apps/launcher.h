@@ -51,7 +51,7 @@ struct cryo_launcher_option {
 /* Reads the option that rest starts with, and advances past it. */
 struct cryo_launcher_option cryo_launcher_read_option(const struct cryo_launcher *launcher,
                                                       struct cryo_budget *budget,
-                                                      struct cryo_args *rest);
+                                                      struct cryo_argv *rest);
 
 bool cryo_launcher_option_is(const struct cryo_launcher_option *option, const char *names);
 

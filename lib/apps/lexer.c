@@ -49,9 +49,9 @@ char cryo_lex_peek(struct cryo_lexer *lexer)
 
 char cryo_lex_peek_past_lines(struct cryo_lexer *lexer)
 {
-    char next = '\0';
+    char next = cryo_lex_peek(lexer);
 
-    while ((next = cryo_lex_peek(lexer)) == '\n') {
+    for (; next == '\n'; next = cryo_lex_peek(lexer)) {
         if (lexer->at == lexer->line_end) {
             lexer->at = lexer->documents_end;
             lexer->line_end = NULL;

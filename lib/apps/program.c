@@ -28,7 +28,7 @@ static bool is_help_option(const struct cryo_word *word)
     return cryo_word_is(word, "-?") || cryo_word_is(word, "--usage");
 }
 
-bool cryo_asks_for_help(struct cryo_budget *budget, struct cryo_args command)
+bool cryo_asks_for_help(struct cryo_budget *budget, struct cryo_argv command)
 {
     for (size_t i = 1; i < command.count && cryo_spend(budget, CRYO_COST_STEP); i++) {
         const struct cryo_word *word = &command.words[i];
@@ -42,7 +42,7 @@ bool cryo_asks_for_help(struct cryo_budget *budget, struct cryo_args command)
     return false;
 }
 
-bool cryo_program_accepts(const struct cryo_entry *entry, struct cryo_args command)
+bool cryo_program_accepts(const struct cryo_entry *entry, struct cryo_argv command)
 {
     if (!entry->profile->takes_no_options || entry->role == CRYO_ROLE_SERVER || command.count == 1)
         return true;
@@ -53,7 +53,7 @@ bool cryo_program_accepts(const struct cryo_entry *entry, struct cryo_args comma
 
 /* --j 4, --j=4 and -j4 */
 static void note_thread_flag(struct cryo_scanner *scanner, const char *flag,
-                             struct cryo_args command)
+                             struct cryo_argv command)
 {
     for (size_t i = 1; i < command.count && cryo_spend(&scanner->budget, CRYO_COST_STEP); i++) {
         const char *word = command.words[i].text;
@@ -70,7 +70,7 @@ static void note_thread_flag(struct cryo_scanner *scanner, const char *flag,
 
 /* relion_refine_mpi is of type relion_refine, and `topaz train` of type train. */
 static void note_type(struct cryo_findings *findings, struct cryo_word name,
-                      struct cryo_args command)
+                      struct cryo_argv command)
 {
     const char *subcommand = command.count > 1 ? command.words[1].text : "";
     char *type = findings->type;
@@ -96,7 +96,7 @@ void cryo_program_note(struct cryo_scanner *scanner, const struct cryo_entry *en
     const struct cryo_profile *profile = entry->profile;
 
     cryo_note_program(scanner);
-    cryo_size_pass(scanner, cryo_args_marks(command->args) | command->input_marks |
+    cryo_size_pass(scanner, cryo_argv_marks(command->args) | command->input_marks |
                                 cryo_size_in_files(scanner, command->args));
     if (entry->role == CRYO_ROLE_SERVER) {
         findings->starts_server = true;

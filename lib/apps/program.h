@@ -5,10 +5,10 @@
 #include "apps/scanner.h"
 
 /* Whether the command only asks for help or a version, in any spelling. */
-bool cryo_asks_for_help(struct cryo_budget *budget, struct cryo_args command);
+bool cryo_asks_for_help(struct cryo_budget *budget, struct cryo_argv command);
 
 /* Whether the real program could be called with these arguments. If not, this is a namesake. */
-bool cryo_program_accepts(const struct cryo_entry *entry, struct cryo_args command);
+bool cryo_program_accepts(const struct cryo_entry *entry, struct cryo_argv command);
 
 /* Notes that the job runs the program. name is its file name, less any marks. */
 void cryo_program_note(struct cryo_scanner *scanner, const struct cryo_entry *entry,

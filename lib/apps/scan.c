@@ -44,7 +44,7 @@ static size_t room_for(const struct cryo_source *source, struct cryo_budget *bud
     return LEAST_ROOM + 2 * length;
 }
 
-static struct cryo_args put_argv(struct cryo_words *words, const struct cryo_source *source)
+static struct cryo_argv put_argv(struct cryo_words *words, const struct cryo_source *source)
 {
     const struct cryo_words_level level = cryo_words_open(words);
 
@@ -58,7 +58,7 @@ static struct cryo_args put_argv(struct cryo_words *words, const struct cryo_sou
 static void read_source(struct cryo_scanner *scanner, const struct cryo_source *source)
 {
     const struct cryo_words_level level = cryo_words_open(&scanner->words);
-    const struct cryo_args argv = put_argv(&scanner->words, source);
+    const struct cryo_argv argv = put_argv(&scanner->words, source);
 
     if (!source->script) {
         if (argv.count)
@@ -66,7 +66,7 @@ static void read_source(struct cryo_scanner *scanner, const struct cryo_source *
     } else if (is_shell_script(scanner, source->script)) {
         cryo_variables_set(
             &scanner->variables, CRYO_ARGUMENTS, 1,
-            cryo_words_join(&scanner->words, cryo_args_after(argv, 1), CRYO_ITEM_END));
+            cryo_words_join(&scanner->words, cryo_argv_after(argv, 1), CRYO_ITEM_END));
         cryo_words_close(&scanner->words, level);
         cryo_read_text(scanner, source->script);
     } else {

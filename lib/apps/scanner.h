@@ -12,8 +12,8 @@
 #ifndef CRYO_APPS_SCANNER_H
 #define CRYO_APPS_SCANNER_H
 
-#include "apps/catalog.h"
 #include "apps/findings.h"
+#include "apps/match.h"
 #include "apps/variables.h"
 
 /* The marks that travel as commands' input and output. */
@@ -64,7 +64,7 @@ struct cryo_scanner {
 
 /* A command, once expanded. */
 struct cryo_command {
-    struct cryo_args args;
+    struct cryo_argv args;
     struct cryo_word document; /* its text is NULL unless the input is in the script */
     unsigned input_marks;
 };

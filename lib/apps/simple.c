@@ -42,7 +42,7 @@ static void read_input(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
         lexer->at += lexer->at[1] == '&' || lexer->at[1] == '>' ? 2 : 1;
         const struct cryo_word file = read_target(scanner, lexer);
         redirections->input_marks |=
-            file.marks | cryo_size_in_files(scanner, (struct cryo_args){&file, 1});
+            file.marks | cryo_size_in_files(scanner, (struct cryo_argv){&file, 1});
     }
     redirections->has_input = true;
     redirections->document = input;
@@ -150,7 +150,7 @@ static void read_assignment(struct cryo_scanner *scanner, struct cryo_lexer *lex
     cryo_words_close(words, level);
 }
 
-static void run(struct cryo_scanner *scanner, struct cryo_args args,
+static void run(struct cryo_scanner *scanner, struct cryo_argv args,
                 const struct redirections *redirections)
 {
     struct cryo_flow *flow = &scanner->flow;
@@ -198,7 +198,7 @@ void cryo_read_simple(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
             break;
         }
     }
-    const struct cryo_args args = cryo_words_since(&scanner->words, level);
+    const struct cryo_argv args = cryo_words_since(&scanner->words, level);
     if (!scanner->is_defining && cryo_spend(&scanner->budget, CRYO_COST_COMMAND))
         run(scanner, args, &redirections);
     /* The assignments before a command last only as long as it does. */

@@ -215,7 +215,7 @@ void cryo_size_write_file(struct cryo_scanner *scanner, const struct cryo_word *
     flow->file_count = CRYO_MAX(flow->file_count, i + 1);
 }
 
-unsigned cryo_size_in_files(struct cryo_scanner *scanner, struct cryo_args paths)
+unsigned cryo_size_in_files(struct cryo_scanner *scanner, struct cryo_argv paths)
 {
     const struct cryo_flow *flow = &scanner->flow;
     unsigned marks = 0;

@@ -33,6 +33,6 @@ void cryo_size_use(struct cryo_scanner *scanner, unsigned marks);
 /* A file keeps the size marks that were printed to it, for whatever reads it later. */
 void cryo_size_write_file(struct cryo_scanner *scanner, const struct cryo_word *path,
                           unsigned marks);
-unsigned cryo_size_in_files(struct cryo_scanner *scanner, struct cryo_args paths);
+unsigned cryo_size_in_files(struct cryo_scanner *scanner, struct cryo_argv paths);
 
 #endif

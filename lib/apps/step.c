@@ -42,7 +42,7 @@ static bool is_plain_flags(const struct cryo_launcher_option *option)
 {
     const char *letters = option->name + 1;
 
-    cryo_spend(option->budget, 2 * CRYO_COST_STEP);
+    cryo_spend(option->budget, CRYO_COST_OPTION);
     return *letters && !letters[strspn(letters, "EKQXkluv01")];
 }
 

@@ -17,7 +17,7 @@ unsigned cryo_marks_in(const char *text, size_t length)
     return marks;
 }
 
-unsigned cryo_args_marks(struct cryo_args args)
+unsigned cryo_argv_marks(struct cryo_argv args)
 {
     unsigned marks = 0;
 
@@ -133,7 +133,7 @@ struct cryo_word cryo_words_take(struct cryo_words *words)
     return words->words[--words->top.count];
 }
 
-struct cryo_word cryo_words_join(struct cryo_words *words, struct cryo_args args, char after)
+struct cryo_word cryo_words_join(struct cryo_words *words, struct cryo_argv args, char after)
 {
     for (size_t i = 0; i < args.count; i++) {
         cryo_words_put(words, args.words[i].text, args.words[i].length);

@@ -42,18 +42,18 @@ struct cryo_word {
 };
 
 /* Consecutive words, such as a command's or those of them that are still to be read. */
-struct cryo_args {
+struct cryo_argv {
     const struct cryo_word *words;
     size_t count;
 };
 
-static inline struct cryo_args cryo_args_after(struct cryo_args args, size_t count)
+static inline struct cryo_argv cryo_argv_after(struct cryo_argv args, size_t count)
 {
     count = CRYO_MIN(count, args.count);
-    return (struct cryo_args){args.words + count, args.count - count};
+    return (struct cryo_argv){args.words + count, args.count - count};
 }
 
-unsigned cryo_args_marks(struct cryo_args args);
+unsigned cryo_argv_marks(struct cryo_argv args);
 
 static inline bool cryo_word_is(const struct cryo_word *word, const char *text)
 {
@@ -104,13 +104,13 @@ void cryo_words_end(struct cryo_words *words);
 /* Ends the word in progress, or an empty one, and leaves it out of the command's words. */
 struct cryo_word cryo_words_take(struct cryo_words *words);
 
-static inline struct cryo_args cryo_words_since(const struct cryo_words *words,
+static inline struct cryo_argv cryo_words_since(const struct cryo_words *words,
                                                 struct cryo_words_level level)
 {
-    return (struct cryo_args){words->words + level.count, words->top.count - level.count};
+    return (struct cryo_argv){words->words + level.count, words->top.count - level.count};
 }
 
 /* One word, taken as above, in which `after` follows each of args. */
-struct cryo_word cryo_words_join(struct cryo_words *words, struct cryo_args args, char after);
+struct cryo_word cryo_words_join(struct cryo_words *words, struct cryo_argv args, char after);
 
 #endif

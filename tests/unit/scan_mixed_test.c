@@ -13,8 +13,7 @@ TEST(setting_up_an_environment_is_plain)
           "source $MODULESHOME/init/bash", "source /programs/sbgrid.shrc", "source activate drgn",
           "source $(conda info --base)/etc/profile.d/conda.sh; conda activate drgn",
           "source venv/bin/activate; deactivate", "eval \"$(conda shell.bash hook)\"",
-          "s=\"$('/opt/conda/bin/conda' 'shell.bash' 'hook' 2> /dev/null)\"\n"
-          "if [ $? -eq 0 ]; then eval \"$s\"; fi; unset s",
+          "s=\"$('/opt/conda/bin/conda' 'shell.bash' 'hook' 2> /dev/null)\"; eval \"$s\"; unset s",
           "eval `micromamba shell hook -s bash`", "source <(conda shell.bash hook)",
           "for f in /etc/profile.d/*.sh; do . $f; done", "export PATH=/a:$PATH A; unset B",
           "#!/bin/tcsh\nsetenv A b\nset c = relion_refine\n$c >& log");
