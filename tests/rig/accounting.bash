@@ -115,8 +115,14 @@ add_qos() {
     accounts add qos "$@" && accounts modify user "$(job_user)" where Account=lab set QOS+="$1"
 }
 
+# slurmdbd sends a message in two writes, and the second waits 40 ms for a delayed ACK.
+acknowledge_at_once() {
+    ! has_own_namespaces || ip route replace local 127.0.0.1 dev lo table local src 127.0.0.1 quickack 1 || true
+}
+
 # The jobs' user begins with the default account `lab`, which has no limits.
 accounting_start() {
+    acknowledge_at_once
     database_start && slurmdbd_start || return
     [[ -z $(sacctmgr -n list account lab) ]] || return 0
     accounts add cluster "$(sed -n 's/^ClusterName=//p' "$SLURM_CONF")" && add_account lab
