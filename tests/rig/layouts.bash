@@ -83,6 +83,28 @@ PartitionName=cpu-down Nodes=d2
 CONF
 }
 
+# For jobs that run side by side and must not meet. Slot N has the partitions gpuN, smtN, cpuN and spreadN.
+SLOTS=12
+layout_slots() {
+    local slot port
+    echo 'NodeName=DEFAULT Sockets=2 ThreadsPerCore=1'
+    echo 'PartitionName=DEFAULT DefMemPerCPU=1000 DefaultTime=60'
+    for ((slot = 0; slot < SLOTS; slot++)); do
+        port=$(free_ports)
+        add_gpus "g${slot}n[1-3]" rtx2080ti rtx2080ti 10
+        add_gpus "h${slot}n1" rtx3090 rtx3090 9
+        cat <<CONF
+NodeName=g${slot}n[1-3] $HERE Port=[$port-$((port + 2))] CoresPerSocket=10 RealMemory=512000 Gres=gpu:rtx2080ti:4
+NodeName=h${slot}n1 $HERE Port=$((port + 3)) CoresPerSocket=9 ThreadsPerCore=2 RealMemory=256000 Gres=gpu:rtx3090:4
+NodeName=c${slot}n[1-2] $HERE Port=[$((port + 4))-$((port + 5))] CoresPerSocket=16 RealMemory=256000
+PartitionName=gpu$slot Nodes=g${slot}n[1-3]
+PartitionName=smt$slot Nodes=h${slot}n1
+PartitionName=cpu$slot Nodes=c${slot}n[1-2]
+PartitionName=spread$slot Nodes=c${slot}n[1-2] LLN=YES
+CONF
+    done
+}
+
 # One node that is this machine.
 layout_real() {
     local machine
