@@ -267,7 +267,10 @@ static int read_settings(struct parser *parser)
     char *for_nodes = cryo_settings_allocate(settings, CRYO_FOR_NODES_SIZE, 1);
     settings->for_nodes = for_nodes && cryo_for_nodes_write(settings, for_nodes) ? for_nodes : NULL;
     settings->catalog = cryo_catalog_create(apps->items, apps->count);
-    return settings->catalog ? 0 : cryo_fail(parser->error, "out of memory");
+    return settings->catalog &&
+                   cryo_catalog_add_harmless(settings->catalog, settings->harmless_commands) == 0
+               ? 0
+               : cryo_fail(parser->error, "out of memory");
 }
 
 /* Jansson says what it expected; this says what the writer probably did. */

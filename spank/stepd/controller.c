@@ -101,12 +101,9 @@ bool cryo_controller_consult(spank_t spank, const char *partition, struct cryo_s
     if ((step->controller = cryo_settings_parse(text, strlen(text), &unused)))
         return step->controller->site.exempt;
 
-    /* A filter of release 0.1.0 gives a batch job only its mode. */
-    const bool enforces = cryo_equal(cryo_step_getenv(spank, CRYO_ENV_MODE).text, "enforce");
-    step->controller = cryo_settings_default(enforces ? CRYO_MODE_ENFORCE : CRYO_MODE_AUDIT);
-    if (!enforces)
-        slurm_info("cryo: job %u: the filter did not say what it allows, so the mode is audit; see "
-                   "`cryoctl doctor`",
-                   step->job_id);
+    step->controller = cryo_settings_default(CRYO_MODE_AUDIT);
+    slurm_info("cryo: job %u: the filter did not say what it allows, so the mode is audit; see "
+               "`cryoctl doctor`",
+               step->job_id);
     return false;
 }
