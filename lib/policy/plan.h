@@ -51,6 +51,7 @@ struct cryo_plan {
     struct cryo_gpus gpus; /* that one node must hold */
     uint64_t mem_mb;       /* likewise */
     uint64_t cache_mb;     /* the part of asked's memory on a node that is a RAM cache */
+    bool cannot_run;       /* as it was asked, so that even a mixed job may be cut */
     bool has_vram;         /* --cryo-min-vram has been seen to */
 };
 
@@ -157,8 +158,7 @@ bool cryo_require_memory(struct cryo_plan *plan, const struct cryo_memory_need *
 bool cryo_require_vram(struct cryo_plan *plan);
 
 /* task_cpus.c: new CPUs per task, for a job that keeps its tasks. False if no node holds it. */
-bool cryo_resize_tasks(struct cryo_plan *plan, const struct cryo_memory_need *memory,
-                       bool may_cut_to_fit);
+bool cryo_resize_tasks(struct cryo_plan *plan, const struct cryo_memory_need *memory);
 
 /* threaded.c, ranked.c, route.c */
 bool cryo_shape_threaded(struct cryo_plan *plan);

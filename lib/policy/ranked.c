@@ -143,8 +143,8 @@ static bool exceeds_every_node(const struct cryo_plan *plan)
 static bool pack(struct cryo_plan *plan, struct whole_job *job)
 {
     struct cryo_decision *decision = plan->decision;
-    const bool may_cut_to_fit = !cryo_is_mixed(plan) || exceeds_every_node(plan);
 
+    plan->cannot_run |= exceeds_every_node(plan);
     plan->gpus = job->gpus;
     for (size_t i = 0; i < plan->candidate_count; i++)
         plan->candidates[i].cpus =
@@ -157,7 +157,7 @@ static bool pack(struct cryo_plan *plan, struct whole_job *job)
     if (!pack_memory(plan, &job->memory))
         return span_nodes(plan, "asks for more memory in all than one node holds");
     raise_memory(plan, &job->memory);
-    if (!cryo_resize_tasks(plan, &job->memory, may_cut_to_fit))
+    if (!cryo_resize_tasks(plan, &job->memory))
         return keep_cpus(plan, cryo_candidates_sizes(plan).most_cpus);
     cryo_memory_keep(plan, &job->memory, decision->cpus_asked);
     /* Without GPUs, nothing is stranded if Slurm spreads its tasks. */

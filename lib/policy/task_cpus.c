@@ -89,13 +89,13 @@ static uint64_t wanted_cpus(struct cryo_plan *plan)
     return CRYO_MAX(wanted, threads);
 }
 
-bool cryo_resize_tasks(struct cryo_plan *plan, const struct cryo_memory_need *memory,
-                       bool may_cut_to_fit)
+bool cryo_resize_tasks(struct cryo_plan *plan, const struct cryo_memory_need *memory)
 {
     const uint64_t asked = plan->decision->cpus_asked;
     const uint64_t tasks = cryo_request_tasks_on(plan->asked, 1);
     const uint64_t most = cryo_candidates_sizes(plan).most_cpus;
     const bool fits = asked <= most;
+    const bool may_cut_to_fit = !cryo_is_mixed(plan) || plan->cannot_run;
 
     if (is_pinned(plan, memory) || (fits && tasks_follow_cpus(plan)))
         return fits;

@@ -171,6 +171,22 @@ static uint64_t reshape(struct cryo_plan *plan, const struct part *part, uint64_
     return cpus;
 }
 
+/* The memory on nodes that it could not use goes with them, though its request may not change. */
+static void record_memory_of_other_nodes(struct cryo_plan *plan,
+                                         const struct cryo_memory_need *memory)
+{
+    const struct cryo_request *asked = plan->asked;
+    const bool is_by_node = !memory->per_cpu && (asked->memory.kind != CRYO_MEM_PER_GPU ||
+                                                 cryo_request_has_gpus_by_node(asked));
+    const uint32_t parts = is_by_node ? plan->decision->nodes_asked : cryo_request_nodes(asked);
+
+    if (asked->memory.kind == CRYO_MEM_PER_NODE && !plan->decision->why[CRYO_ASPECT_MEMORY][0])
+        cryo_plan_why(plan, CRYO_ASPECT_MEMORY, "one node's part");
+    else if (asked->memory.kind != CRYO_MEM_PER_NODE && parts > 1 && memory->mb)
+        cryo_plan_note(plan, "total memory %u x %s -> %s (one node's part)", parts,
+                       cryo_show_size(memory->mb).text, cryo_show_size(memory->mb).text);
+}
+
 bool cryo_shape_threaded(struct cryo_plan *plan)
 {
     const struct cryo_request *asked = plan->asked;
@@ -207,7 +223,7 @@ bool cryo_shape_threaded(struct cryo_plan *plan)
 
     decision->cpus_given = reshape(plan, &part, cpus, most);
     if (decision->nodes_asked > 1)
-        cryo_plan_why(plan, CRYO_ASPECT_MEMORY, "one node's part");
+        record_memory_of_other_nodes(plan, &part.memory);
     part.memory.restate &= !asked->client_waits && !plan->findings->step_sets_memory;
     cryo_memory_keep(plan, &part.memory, part.cpus);
     cryo_plan_one_node(plan, "it cannot use more");

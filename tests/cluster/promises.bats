@@ -73,6 +73,8 @@ child_of() {
 @test "the record names the GPUs and memory that go with a second node" {
     gives 'all_gpus=4 mem=64000' "$CRYOSPARC" -n24 --gres=gpu:4 --mem=64000M
     contains "$(admin_comment "$job")" 'nodes 2 or more -> 1' 'gpus 2 x 4 -> 4' 'memory 2 x 64000M -> 64000M'
+    gives 'mem=8000' "$CRYOSPARC" -N3 -c8 --gres=gpu:2
+    contains "$(admin_comment "$job")" 'gpus 3 x 2 -> 2' 'memory 3 x 8000M -> 8000M'
 }
 
 @test "--cryo-min-vram is granted to a job that the filter otherwise leaves alone" {
