@@ -167,13 +167,13 @@ $(BUILD)/fuzz/fuzzer: $(FUZZ_OBJECTS)
 
 -include $(wildcard $(BUILD)/fuzz/*/*/*.d $(BUILD)/unit/*/*/*.d)
 
-bench-programs: $(addprefix $(STAGE)/bench/,scan burst cputime job_submit_start.so job_submit_stop.so)
+bench-programs: $(addprefix $(STAGE)/bench/,scan slow burst cputime job_submit_start.so job_submit_stop.so)
 
 $(STAGE)/bench/burst $(STAGE)/soak/client: $(STAGE)/%: tests/%.c $(BUILD)/configuration
 	@mkdir -p $(@D)
 	$(TEST_COMPILE) $(INCLUDES) $< $(LIBSLURM) -o $@
 
-$(STAGE)/bench/scan: tests/bench/scan.c $(LIBRARY)
+$(STAGE)/bench/scan $(STAGE)/bench/slow: $(STAGE)/%: tests/%.c $(LIBRARY)
 	@mkdir -p $(@D)
 	$(COMPILE) $^ $(JANSSON_LIBS) -o $@
 

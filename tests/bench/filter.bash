@@ -16,13 +16,14 @@ layout_sized() {
     echo "PartitionName=gpu Nodes=n[1-$NODES] Default=YES DefMemPerCPU=1000"
 }
 
-# timed_controller NAME PLUGIN NODES
+# timed_controller NAME PLUGIN NODES [COMMAND...]   With a command, it has accounting, which that fills.
 timed_controller() {
     NODES=$3 cluster_create "$1" stock sized
     sed -i "s|^PluginDir=.*|&:$RIG/bench|" "$SLURM_CONF"
     echo "JobSubmitPlugins=start,$2,stop" >>"$SLURM_CONF"
     cp "$BENCH/job_submit.lua" "$CLUSTER"
     munge_start
+    if (($# > 3)); then accounting_create && accounting_start && "${@:4}"; fi
     STOPWATCH=$CLUSTER/times controller_start
     wait_until 60 filter_has_shapes
 }

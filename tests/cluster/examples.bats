@@ -73,7 +73,7 @@ queue() {
     is "$(queue 1 4 0 "$RIG/fakes/relion_refine --j 4")" '4 0 32768'
     is "$(queue 3 1 1 "$RIG/fakes/relion_refine_mpi --gpu \"\"")" '3 1 32768'
     is "$(queue 5 4 4 "$RIG/fakes/relion_refine_mpi --j 4 --gpu \"\"")" '20 4 32768'
-    is "$(queue 5 6 4 "$RIG/fakes/relion_refine_mpi --j 6 --gpu \"\"")" '20 4 32768'
+    is "$(queue 5 6 4 "$RIG/fakes/relion_refine_mpi --j 6 --gpu \"\"")" '20 4 65536' # the memory of both nodes that it needed
     is "$(grep -c '^started' Class3D/job001/run.out)" 14
 }
 

@@ -97,7 +97,7 @@ runs() {
     local mode id
     echo hung >"$NVML/init"
     for mode in warn wait fail; do
-        id=$(submit "$RIG/fakes/$CRYOSPARC --then sleep 4" --gres=gpu:1 "--cryo-gpu-busy=$mode" --cryo-stall=12s)
+        id=$(submit "$RIG/fakes/$CRYOSPARC --then sleep 4" -c4 --gres=gpu:1 "--cryo-gpu-busy=$mode" --cryo-stall=12s)
         runs COMPLETED 1 "$id"
         contains "$(<"slurm-$id.out")" 'NVML did not answer within 2s'
         # With warn, the program's first line does not wait for that news.
@@ -109,7 +109,7 @@ runs() {
 @test "a stranger on another GPU, the job's own process, and audit mode fail nothing" {
     local id
     mv "$NVML/gpu.0" "$NVML/gpu.1"
-    id=$(submit "$(on_gpu busy 90 "$PROGRAM")" --cryo-app=cryosparc --gres=gpu:1 --cryo-gpu-busy=fail --cryo-stall=2s)
+    id=$(submit "$(on_gpu busy 90 "$PROGRAM")" --cryo-app=cryosparc -c4 --gres=gpu:1 --cryo-gpu-busy=fail --cryo-stall=2s)
     runs COMPLETED 1 "$id"
     lacks "$(<"slurm-$id.out")" 'cryo: '
     configure "$(nvml_settings '"mode": "audit", "gpu_busy": "fail"')"
