@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Generated scripts, requests and limits, each run on stock Slurm and with the plugins.
-# SEED and SAMPLES choose the cases, and CASE runs one alone. PLUGINS=stock compares stock Slurm with itself.
+# SEED and SAMPLES choose the cases, and CASE runs one alone. AGAINST=stock compares stock Slurm with itself.
 # shellcheck disable=SC2154
 
 load common
@@ -8,7 +8,7 @@ load ../harm/cases
 load ../harm/site
 load ../harm/run
 
-: "${SEED:=1}" "${SAMPLES:=300}" "${PLUGINS:=cryo}"
+: "${SEED:=1}" "${SAMPLES:=300}" "${AGAINST:=cryo}"
 
 case_numbers() {
     if [[ -n ${CASE:-} ]]; then echo "$CASE"; else seq "$SAMPLES"; fi
@@ -51,7 +51,7 @@ setup_file() {
     chmod -R a+rX "$CASES"
     (trap - DEBUG && run_on stock stock) 3>&- &
     stock=$!
-    (trap - DEBUG && run_on ours "$PLUGINS") 3>&- &
+    (trap - DEBUG && run_on ours "$AGAINST") 3>&- &
     ours=$!
     wait "$stock"
     wait "$ours"
