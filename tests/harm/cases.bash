@@ -15,7 +15,7 @@ LIMITS=$((SLOTS * 8))
 write_case() {
     local slot=$(($2 % SLOTS)) name=limit-$(($2 % LIMITS)) limit=''
     reseed "$1" "$2"
-    if chance 25; then make_misfit_request "$slot"; else make_request "$slot"; fi
+    if chance 35; then make_misfit_request "$slot"; else make_request "$slot"; fi
     make_script "$slot"
     if chance 45; then
         reseed "$1" $((-1 - $2 % LIMITS))
