@@ -9,7 +9,7 @@ enum {
     CRYO_BUDGET = 25 * 1000 * 1000,
     CRYO_COST_STEP = 12,    /* a token, a piece of a word, or an entry of a table */
     CRYO_COST_PEEK = 7,     /* a look at what comes next */
-    CRYO_COST_OPTION = 24,  /* of a launcher, besides the lists that are searched for it */
+    CRYO_COST_OPTION = 24,  /* or a redirection, besides its words */
     CRYO_COST_COMMAND = 80, /* besides its words */
 };
 

@@ -175,6 +175,7 @@ struct cryo_declaration cryo_declaration_of(struct cryo_budget *budget, struct c
     if (!cryo_word_is(args.words, "local") && !cryo_word_is(args.words, "declare") &&
         !cryo_word_is(args.words, "typeset"))
         return (struct cryo_declaration){0};
+    cryo_spend(budget, CRYO_COST_COMMAND);
     for (size_t i = 1; i < args.count && is_option(&args.words[i]); i++)
         cryo_spend(budget, CRYO_COST_OPTION + args.words[i].length);
     declaration.is_local = !has_flag(args, 'g');

@@ -73,7 +73,10 @@ static void read_until(struct expansion *x, char closer)
     if (!cryo_scanner_enter(x->scanner))
         return;
     while (goes_on(x) && *x->lexer->at != closer)
-        read_piece(x);
+        if (x->is_quoted && *x->lexer->at == '"' && cryo_spend(x->lexer->budget, CRYO_COST_STEP))
+            x->lexer->at++; /* as in "${name:-"default"}" */
+        else
+            read_piece(x);
     expect(x, closer);
     cryo_scanner_leave(x->scanner);
 }

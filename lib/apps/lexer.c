@@ -62,9 +62,21 @@ char cryo_lex_peek_past_lines(struct cryo_lexer *lexer)
     return next;
 }
 
+/* What follows text, if that comes next, or NULL. */
+static const char *after_text(struct cryo_lexer *lexer, const char *text)
+{
+    if (cryo_lex_peek(lexer) != text[0])
+        return NULL;
+    const char *at = lexer->at;
+    for (; *text; text++, at++)
+        if (*at != *text)
+            return NULL;
+    return at;
+}
+
 bool cryo_lex_accept(struct cryo_lexer *lexer, const char *text)
 {
-    const char *after = cryo_lex_peek(lexer) == text[0] ? cryo_after(lexer->at, text) : NULL;
+    const char *after = after_text(lexer, text);
 
     if (after)
         lexer->at = after;
@@ -73,7 +85,7 @@ bool cryo_lex_accept(struct cryo_lexer *lexer, const char *text)
 
 bool cryo_lex_accept_word(struct cryo_lexer *lexer, const char *text)
 {
-    const char *after = cryo_lex_peek(lexer) == text[0] ? cryo_after(lexer->at, text) : NULL;
+    const char *after = after_text(lexer, text);
 
     if (!after || !cryo_char_is(*after, CRYO_CHAR_WORD_END))
         return false;

@@ -54,6 +54,7 @@ static void read_redirection(struct cryo_scanner *scanner, struct cryo_lexer *le
 {
     const char first = *lexer->at;
 
+    cryo_spend(lexer->budget, CRYO_COST_OPTION);
     lexer->at += first != '<' && first != '>';
     if (*lexer->at == '<') {
         read_input(scanner, lexer, redirections);

@@ -49,8 +49,9 @@ TEST(blocks_functions_and_variables_are_plain)
           "for f in a b; do c=AreTomo3; [ $f ] && c+=\" -In $f\"; eval $c; done",
           "if a=1; then d=/a; else d=/b; fi; $d/bin/relion_refine", "${W:=topaz} train; $W train",
           "c=topaz; (c=simulate); c=simulate true; f() { local c=a; }; f; $c train",
-          "cd a && c=topaz && $c train", "declare -A m; m[a]=1; echo ${m[$k]} $'\\t'",
-          "o=(); srun \"${o[@]}\" topaz train", "topaz train & p=$!; wait $p; topaz extract",
+          "\"${P:-\"topaz\"}\" train", "cd a && c=topaz && $c train",
+          "declare -A m; m[a]=1; echo ${m[$k]} $'\\t'", "o=(); srun \"${o[@]}\" topaz train",
+          "topaz train & p=$!; wait $p; topaz extract",
           "nvidia-smi dmon >log & topaz train; kill $!");
 }
 
