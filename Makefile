@@ -62,7 +62,7 @@ LIBRARY := $(BUILD)/libcryo.a
 PLUGINS := $(BUILD)/job_submit_cryo.so $(BUILD)/spank_cryo.so $(BUILD)/$(STEPD_FILE)
 HELPERS := $(addprefix $(BUILD)/,cryo-watchdog cryo-stacks cryo-gpu-probe cryo-machine cryo-sweep)
 
-DOCUMENTS := README.md $(wildcard *.example docs/*.md examples/*.* examples/*/*)
+DOCUMENTS := README.md CHANGELOG.md $(wildcard *.example docs/*.md examples/*.* examples/*/*)
 MANUALS := $(addprefix $(BUILD)/,cryoctl.1 cryo.json.5 slurm-cryo.7)
 
 .PHONY: all install uninstall dist deb clean FORCE
@@ -151,7 +151,7 @@ RELEASE := slurm-cryo-$(VERSION)
 dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/$(RELEASE).tar.gz --sort=name --owner=0 --group=0 --transform='s,^,$(RELEASE)/,S' \
-		Makefile COPYING README.md *.example .ci .clang-* cmd debian docs examples job_submit lib man spank tests
+		Makefile COPYING README.md CHANGELOG.md *.example .ci .clang-* cmd debian docs examples job_submit lib man spank tests
 
 # From a copy, since dpkg-buildpackage writes beside its source.
 deb: dist

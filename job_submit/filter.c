@@ -53,7 +53,7 @@ static int apply(job_desc_msg_t *job, struct work *work, char **message)
         !submission->request.unusual;
     char *record = work->record;
 
-    if (decision->unread)
+    if (decision->unread || decision->oversized)
         slurm_info("cryo: a job of user %u passes unchanged: %s", job->user_id, decision->note);
     if (!is_recorded && !refuses && !submission->options.explain)
         return SLURM_SUCCESS;

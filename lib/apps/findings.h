@@ -18,9 +18,7 @@ struct cryo_findings {
 
     bool runs_lane_program; /* `cryosparcw run`, anywhere in the script */
     bool needs_ranks;       /* a ranked program, or mpirun */
-    bool calls_scripts;     /* which are never opened, and may start ranks */
     bool reads_task_count;  /* $SLURM_NTASKS and its kin, other than to print it */
-    bool reads_per_gpu;     /* a program is told $SLURM_CPUS_PER_GPU or the like */
     bool reads_mem_per_cpu; /* any mention of $SLURM_MEM_PER_CPU */
     uint32_t threads;
 

@@ -5,25 +5,28 @@
 
 #define SLURM_PREFIX "SLURM_"
 
-/* Values are marks, as in words.h. A variable of Slurm's that is not here counts as a size. */
+/* The marks of words.h, as text. */
+#define UNKNOWN "\1"
+#define TASKS "\4"
+#define CPUS "\5"
+#define SIZE "\6"
+
+/* A variable of Slurm's that is not here counts as a size. */
 static const struct {
     const char *names;
     const char *value;
 } slurm_variables[] = {
-    {"CPUS_PER_TASK CPUS_ON_NODE JOB_CPUS_PER_NODE", "\5"},
+    {"CPUS_PER_TASK CPUS_ON_NODE JOB_CPUS_PER_NODE CPUS_PER_GPU", CPUS},
     {"NTASKS NPROCS NTASKS_PER_NODE TASKS_PER_NODE NTASKS_PER_SOCKET NTASKS_PER_CORE "
-     "STEP_NUM_TASKS STEP_TASKS_PER_NODE",
-     "\4"},
+     "STEP_NUM_TASKS STEP_TASKS_PER_NODE NTASKS_PER_GPU",
+     TASKS},
     {"JOB_ID JOBID SUBMIT_DIR ARRAY_TASK_ID ARRAY_JOB_ID JOB_NAME TMPDIR SCRATCH JOB_USER JOB_UID "
      "JOB_GID JOB_ACCOUNT JOB_QOS JOB_PARTITION JOB_RESERVATION JOB_START_TIME JOB_END_TIME "
      "SUBMIT_HOST CLUSTER_NAME RESTART_COUNT ARRAY_TASK_COUNT ARRAY_TASK_MIN ARRAY_TASK_MAX "
      "ARRAY_TASK_STEP STEP_ID STEPID TASK_PID CONF EXPORT_ENV MPI_TYPE UNBUFFEREDIO KILL_BAD_EXIT "
      "LABELIO TIME_FORMAT",
-     "\1"},
-    {"PROCID LOCALID", "\1\4"},
-    {"CPUS_PER_GPU", "\5\7"},
-    {"NTASKS_PER_GPU", "\4\7"},
-    {"GPUS_PER_TASK MEM_PER_GPU", "\6\7"},
+     UNKNOWN},
+    {"PROCID LOCALID", UNKNOWN TASKS},
 };
 
 static bool is_named(const char *name, size_t length, const char *text)
@@ -38,7 +41,7 @@ static bool is_slurms(const char *name, size_t length)
 
 static struct cryo_word slurm_value(struct cryo_scanner *scanner, const char *name, size_t length)
 {
-    const char *value = "\6";
+    const char *value = SIZE;
 
     name += strlen(SLURM_PREFIX);
     length -= strlen(SLURM_PREFIX);
@@ -179,7 +182,6 @@ void cryo_size_use(struct cryo_scanner *scanner, unsigned marks)
     if (scanner->is_defining)
         return;
     scanner->findings->reads_task_count |= (marks & CRYO_MARK_TASKS) != 0;
-    scanner->findings->reads_per_gpu |= (marks & CRYO_MARK_PER_GPU) != 0;
     if (marks & (CRYO_MARK_CPUS | CRYO_MARK_SIZE))
         cryo_mixed(scanner, scanner->size_name[0] ? scanner->size_name : "a variable",
                    "makes the script depend on the job's size");

@@ -7,17 +7,16 @@
 /* A set of marks is a sum of these. In text, the mark 1 << n is the byte n. */
 enum cryo_mark {
     CRYO_MARK_UNKNOWN = 1 << 1,
-    CRYO_MARK_UNSURE = 1 << 2,  /* the text before it is one of several that it could be */
-    CRYO_MARK_HIDDEN = 1 << 3,  /* the text may hold commands, which eval would run */
-    CRYO_MARK_TASKS = 1 << 4,   /* the job's task count */
-    CRYO_MARK_CPUS = 1 << 5,    /* a count of its CPUs, as Slurm gives it */
-    CRYO_MARK_SIZE = 1 << 6,    /* its nodes, GPUs or memory, or a figure computed from its CPUs */
-    CRYO_MARK_PER_GPU = 1 << 7, /* gone once tasks and CPUs are no longer asked per GPU */
-    CRYO_SIZE_MARKS = CRYO_MARK_TASKS | CRYO_MARK_CPUS | CRYO_MARK_SIZE | CRYO_MARK_PER_GPU,
+    CRYO_MARK_UNSURE = 1 << 2, /* the text before it is one of several that it could be */
+    CRYO_MARK_HIDDEN = 1 << 3, /* the text may hold commands, which eval would run */
+    CRYO_MARK_TASKS = 1 << 4,  /* the job's task count */
+    CRYO_MARK_CPUS = 1 << 5,   /* a count of its CPUs, as Slurm gives it */
+    CRYO_MARK_SIZE = 1 << 6,   /* its nodes, GPUs or memory, or a figure computed from its CPUs */
+    CRYO_SIZE_MARKS = CRYO_MARK_TASKS | CRYO_MARK_CPUS | CRYO_MARK_SIZE,
 };
 
 enum {
-    CRYO_LAST_MARK_BYTE = 7,
+    CRYO_LAST_MARK_BYTE = 6,
     CRYO_ITEM_END = 0x1f, /* follows each item in the value of an array */
 };
 

@@ -200,19 +200,23 @@ static void measure(const struct cryo_plan *plan, const struct cryo_request *req
 bool cryo_bounds_hold(const struct cryo_plan *plan)
 {
     const struct cryo_decision *decision = plan->decision;
+    const bool may_spread = !cryo_request_is_one_node(plan->asked);
     uint64_t before[CRYO_RESOURCE_BILLING];
     uint64_t after[CRYO_RESOURCE_BILLING];
 
     if (plan->given->max_nodes != 1)
         return true;
-    if (plan->limits.value[CRYO_LIMIT_PER_NODE][CRYO_RESOURCE_BILLING] != CRYO_NO_LIMIT &&
-        !cryo_request_is_one_node(plan->asked))
+    if (may_spread &&
+        (plan->limits.value[CRYO_LIMIT_LEAST][CRYO_RESOURCE_BILLING] ||
+         plan->limits.value[CRYO_LIMIT_PER_NODE][CRYO_RESOURCE_BILLING] != CRYO_NO_LIMIT))
         return false;
     measure(plan, plan->asked, decision->nodes_asked, decision->cpus_asked, before);
     measure(plan, plan->given, 1, decision->cpus_given, after);
+    /* A job that Slurm may spread can reach a minimum by taking more nodes than it needs. */
     for (enum cryo_resource resource = 0; resource < CRYO_RESOURCE_BILLING; resource++)
         if (after[resource] > most_of(plan, resource, before[resource]) ||
-            after[resource] < least_of(plan, resource, before[resource]))
+            after[resource] < least_of(plan, resource, before[resource]) ||
+            (may_spread && after[resource] < plan->limits.value[CRYO_LIMIT_LEAST][resource]))
             return false;
     return decision->cpus_given >= cryo_bounds_least_cpus(plan);
 }

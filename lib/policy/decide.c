@@ -70,7 +70,7 @@ static bool claim(struct cryo_plan *plan, const struct cryo_submission *submissi
     if (stance.exempt)
         return cryo_plan_keep(plan, "the site exempts its user or partition");
     if (script && strnlen(script, CRYO_LARGEST_SCRIPT + 1) > CRYO_LARGEST_SCRIPT) {
-        decision->unread = true;
+        decision->oversized = true;
         return cryo_plan_keep(plan, "its script is larger than %d MB", CRYO_LARGEST_SCRIPT >> 20);
     }
     if (cryo_identify(plan->site->settings, plan->rules, stance.allow_opt_out, plan->options,
@@ -140,7 +140,8 @@ static void decide(struct cryo_plan *plan, const struct cryo_submission *submiss
         return;
     }
     widen_to_reservation(plan);
-    if (!is_ours && !decision->unread) /* the record is then about its options alone */
+    if (!is_ours && !decision->unread &&
+        !decision->oversized) /* the record is then about its options alone */
         decision->note[0] = '\0';
 
     const bool may_shape = cryo_bounds_find(plan) && is_ours && !decision->unread;

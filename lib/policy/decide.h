@@ -68,18 +68,20 @@ struct cryo_decision {
     char mixed_by[CRYO_NAME_SIZE]; /* the first command that made it mixed; may be empty */
     bool ranked;
     bool lacked_memory;                 /* so the job is kept, whatever had been decided */
-    bool unread;                        /* its script is past a limit of the scanner */
+    bool oversized;                     /* its script is too large to read */
+    bool unread;                        /* its script is past the scanner's budget */
     bool wants_vram;                    /* it has --cryo-min-vram */
     bool holds_cache;                   /* its memory has room for its RAM cache */
     const struct cryo_profile *profile; /* NULL if the job is not ours */
     char type[CRYO_NAME_SIZE];
     const char *node_settings;
 
-    struct cryo_request given; /* the request itself unless the outcome is CRYO_SHAPED */
-    bool hides_cpus;           /* the new -c is kept out of the environment */
-    char *exclude;             /* a host list to add to the excluded nodes, or NULL */
-    uint32_t nodes_asked;      /* the fewest that Slurm would have needed */
-    uint64_t cpus_asked;       /* totals, as Slurm would allocate them */
+    struct cryo_request given;   /* the request itself unless the outcome is CRYO_SHAPED */
+    bool hides_cpus;             /* the new -c is kept out of the environment */
+    uint32_t shown_cpus_per_gpu; /* in the environment, where -c has taken its place; or 0 */
+    char *exclude;               /* a host list to add to the excluded nodes, or NULL */
+    uint32_t nodes_asked;        /* the fewest that Slurm would have needed */
+    uint64_t cpus_asked;         /* totals, as Slurm would allocate them */
     uint64_t cpus_given;
     char why[CRYO_ASPECT_COUNT][128];
     char note[640]; /* why it is not ours, kept or refused; or a remark on its shape */

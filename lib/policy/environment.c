@@ -31,8 +31,9 @@ static void edit_cpus(const struct cryo_decision *decision, struct cryo_env_edit
 {
     const struct cryo_request *given = &decision->given;
     const uint32_t per_task = decision->hides_cpus ? 0 : given->cpus_per_task;
-    const uint32_t per_gpu = given->cpus_per_gpu; /* srun dies when it inherits both */
+    const uint32_t per_gpu = CRYO_MAX(given->cpus_per_gpu, decision->shown_cpus_per_gpu);
 
+    /* srun dies when it inherits both. */
     put_count(edits, per_gpu ? CRYO_EDIT_UPDATE : CRYO_EDIT_SET, "SLURM_CPUS_PER_TASK", per_task);
     put_count(edits, CRYO_EDIT_UPDATE, "SLURM_CPUS_PER_GPU", per_gpu);
     put_count(edits, CRYO_EDIT_UPDATE, "SRUN_CPUS_PER_TASK", per_task);

@@ -106,17 +106,22 @@ static void fold_gpus(struct cryo_plan *plan)
 static void fold(struct cryo_plan *plan, const struct part *part, uint32_t cpus)
 {
     struct cryo_request *given = plan->given;
-    const bool is_per_gpu = given->cpus_per_gpu && part->gpus;
 
     given->tasks = 1;
     given->tasks_per_node = given->tasks_per_node != 0;
     given->tasks_per_gpu = given->tasks_per_gpu != 0;
     given->tasks_per_socket = 0; /* which would keep the task's CPUs on one socket */
-    /* From Slurm 23.11 a step inherits -c, which an `srun -n4` would then need four times. */
-    plan->decision->hides_cpus = cryo_steps_divide(plan->findings) && !given->cpus_per_task;
-    given->cpus_per_gpu = is_per_gpu ? cpus / (uint32_t)part->gpus : 0;
-    given->cpus_per_task = is_per_gpu && !given->cpus_per_task ? 0 : cpus;
-    given->cpus_per_node = given->cpus_per_task;
+    /*
+     * From Slurm 23.11 a step inherits -c, which an `srun -n4` would then need four times. And
+     * srun dies when it inherits both -c and --cpus-per-gpu.
+     */
+    plan->decision->hides_cpus =
+        !given->cpus_per_task && (cryo_steps_divide(plan->findings) || given->cpus_per_gpu);
+    /* Slurm 22.05 can hold for good a job of one task with --cpus-per-gpu and one thread a core. */
+    plan->decision->shown_cpus_per_gpu =
+        given->cpus_per_gpu && part->gpus ? cpus / (uint32_t)part->gpus : 0;
+    given->cpus_per_gpu = 0;
+    given->cpus_per_node = given->cpus_per_task = cpus;
     cryo_plan_why(plan, CRYO_ASPECT_TASKS, "one process");
     fold_gpus(plan);
 }

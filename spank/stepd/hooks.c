@@ -19,25 +19,26 @@ static struct cryo_step step;
 static struct cryo_binding binding;
 static struct cryo_watchdog watchdog;
 static uint32_t tasks_ended;
+static char record[CRYO_RECORD_SIZE + 1]; /* the line that says what the filter changed */
 
-/* What the filter changed. The user can forge it, but it goes only to the job's own stderr. */
-static void tell_record(spank_t spank)
+/* The user can forge it, but it goes only to the job's own stderr. */
+static void take_record(spank_t spank)
 {
-    char record[CRYO_RECORD_SIZE];
-
     if (!step.is_batch ||
-        spank_getenv(spank, CRYO_ENV_RECORD, record, sizeof record) != ESPANK_SUCCESS)
+        spank_getenv(spank, CRYO_ENV_RECORD, record, CRYO_RECORD_SIZE) != ESPANK_SUCCESS) {
+        record[0] = '\0';
         return;
+    }
     (void)spank_unsetenv(spank, CRYO_ENV_RECORD);
-    if (cryo_after(record, "cryo: "))
-        cryo_step_tell(&step, "%s", record + strlen("cryo: "));
+    cryo_make_printable(record);
+    cryo_join(record, sizeof record, "\n");
 }
 
 /* Whatever reads a file or waits is done here, before the fork. */
 static void prepare(spank_t spank, int argc, char **argv)
 {
     cryo_step_recognise(spank, argc, argv, &step);
-    tell_record(spank);
+    take_record(spank);
     cryo_bind_hear_client(spank, &binding);
     cryo_tune_forget(spank);
     if (step.profile) {
@@ -71,6 +72,7 @@ static void in_task(spank_t spank)
     cryo_bind_apply(spank, &step, &binding, task, &gpus);
     if (step.profile || step.options.cache == CRYO_CACHE_RAM)
         cryo_job_cache_export(spank, &step);
+    (void)cryo_write_all(STDERR_FILENO, record, strlen(record));
     (void)cryo_write_all(STDERR_FILENO, lines, strlen(lines));
     if (!step.profile)
         return;

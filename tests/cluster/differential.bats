@@ -101,6 +101,11 @@ keeps_its_memory() {
 
 runs_once_or_is_refused() {
     [[ $stock == *' exit=0:0' ]] || return 2
+    # One task with several GPUs would make SLURM_NTASKS_PER_GPU false, so those keep their tasks.
+    if [[ $options == *--ntasks-per-gpu* ]] && (($(value_in "$stock" gpus) > 1)); then
+        keeps_its_ranks
+        return
+    fi
     [[ $ours == *' nodes=1 '*' runs=1 exit=0:0' || $ours == *'cryo: '*' GPUs, but the largest node'* ]]
 }
 

@@ -91,7 +91,7 @@ spread_of_eight() {
     gives 'partition=big' "$CRYOSPARC" -p big --tmp=100G
     gives 'partition=gpu' "$CRYOSPARC" --prefer=intel
     gives 'partition=gpu mem=512000' "$CRYOSPARC" --mem=0
-    gives 'partition=cpu-spread mem=256000' "$CRYOSPARC" -p cpu --mem=0
+    gives 'partition=cpu mem=256000' "$CRYOSPARC" -p cpu --mem=0
     scontrol create reservation ReservationName=mine "users=$(job_user)" nodes=c1 start=now duration=5
     gives 'partition=cpu host=c1' "$CRYOSPARC" -p cpu --reservation=mine
     scontrol delete reservation=mine

@@ -96,6 +96,7 @@ submit_twelve() {
     gives 'nodes=1 cpus=12 gputype=a6000' "$CRYOSPARC" -p mixed -n12 --gres=gpu:a6000:1
     gives 'nodes=1 cpus=4 gputype=2g.10gb' "$CRYOSPARC" -p mig -n6 --gres=gpu:2g.10gb:1
     gives 'nodes=1 cpus=8 mem=6000' "$CRYOSPARC" -p smt -n6 --gres=gpu:1 --hint=nomultithread
+    gives 'nodes=1 cpus=8 runs=1' "srun $CRYOSPARC" -p smt -n6 --cpus-per-gpu=3 --gpus=1 --hint=nomultithread
 }
 
 @test "node lists, constraints and memory decide which nodes the job could use" {

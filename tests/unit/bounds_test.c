@@ -181,6 +181,9 @@ TEST(a_job_is_not_put_on_one_node_against_a_limit)
         only_limit(CRYO_LIMIT_LEAST, i ? "node" : "gres/gpu", i ? 2 : 8);
         assert_int_equal(lane(24, 0, 4), 24);
         assert_contains(w.record, "a limit of its QOS or association is in the way");
+        ask("mpirun relion_refine_mpi", 12, 0, 4); /* which fits one node, but may get two */
+        decide();
+        assert_int_equal(w.decision.given.max_nodes, 0);
     }
 }
 

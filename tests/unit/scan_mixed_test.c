@@ -226,8 +226,7 @@ TEST(a_cpu_count_may_be_passed_on_but_not_computed_with)
              "srun -n $SLURM_CPUS_PER_TASK topaz train", "export SLURM_CPUS_PER_TASK=4");
     MIXED("n=$(nproc); [[ n -gt 4 ]]", "for i in $(seq `nproc`); do :; done",
           "mpirun -n $(nproc) relion_refine_mpi", "declare -i n=SLURM_CPUS_ON_NODE/2");
-    EACH(found.reads_per_gpu, "topaz train -j $SLURM_CPUS_PER_GPU",
-         "srun -c $SLURM_CPUS_PER_GPU a");
+    PLAIN("topaz train -j $SLURM_CPUS_PER_GPU");
 }
 
 TEST(nodes_gpus_and_memory_may_only_be_printed)
