@@ -133,7 +133,7 @@ static void stage_undo(struct changes *changes, const job_desc_msg_t *job, size_
 {
     const struct cryo_env_edit *edit = &changes->edits.edit[index];
     const char *ours = edit->kind == CRYO_EDIT_UNSET ? "" : edit->value;
-    char undo[TRES_SIZE] = "";
+    char undo[TRES_SIZE] = CRYO_ENV_UNDO;
 
     if (cryo_after(edit->name, CRYO_ENV_PREFIX))
         return;
@@ -142,7 +142,7 @@ static void stage_undo(struct changes *changes, const job_desc_msg_t *job, size_
     const char *original = found ? found : "";
     if (cryo_equal(ours, original) || (!found && edit->kind == CRYO_EDIT_UPDATE))
         return;
-    cryo_join(undo, sizeof undo, CRYO_ENV_UNDO, edit->name, "=", ours);
+    cryo_join(undo, sizeof undo, edit->name, "=", ours);
     changes->failed |= !(changes->undos[index] = joined(undo, "|", original));
 }
 

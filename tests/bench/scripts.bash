@@ -3,9 +3,9 @@
 source "$BENCH/filter.bash"
 
 # A long variable, expanded 400,000 times.
+# shellcheck disable=SC2016
 write_stalling_job() {
     printf '#!/bin/bash\nY=%031000d\nnice %032750d $(' 0 0
-    # shellcheck disable=SC2016
     printf '$Y;%.0s' {1..400000}
     printf ')\ncryosparcw run\n'
 }

@@ -230,6 +230,25 @@ still_runs() {
     gives host=a1 "$CRYOSPARC" -p part-down -c4 --gres=gpu:1 --cryo-min-vram=20G
 }
 
+# explain_agrees SBATCH-OPTION...   With the record of a held lane.
+explain_agrees() {
+    local id
+    id=$(submit "$CRYOSPARC" --hold "$@")
+    is "$(as_user cryoctl explain --json "$@" --wrap "$CRYOSPARC" | jq -r .record)" "$(admin_comment "$id")" || fail "for: $*"
+}
+
+@test "cryoctl explain sees the same limits, reservations and drained nodes" {
+    local choice
+    for choice in -q{job-10,node-9,user-6,group-9,minutes-300} -A{job-5,child-of-group-9,usual} -pwith-qos; do
+        explain_agrees "$choice" -c2 --gres=gpu:3
+    done
+    explain_agrees -q least-7 -c9 --gres=gpu:1
+    explain_agrees -p reserved --reservation=few -c2 --gres=gpu:1
+    explain_agrees -A capped-in-cpu -p cpu -c4
+    explain_agrees -p cpu -c4
+    explain_agrees -p cpu-up -c4
+}
+
 @test "a limit that is set, and then removed, is followed within 30 s" {
     held_lane_gets 8 -q changing -c2 --gres=gpu:2
     on_stock accounts modify qos changing set MaxTRESPerJob=cpu=6
