@@ -29,9 +29,11 @@ struct job_record;
 #if CRYO_SLURM_SINCE(23, 2)
 #define CRYO_MODIFY_MESSAGE , char **message __attribute__((unused))
 #define CRYO_HAS_JOB_SIZE_STR 1
+#define CRYO_MAX_CPUS_PER_SOCKET(partition) ((partition)->max_cpus_per_socket)
 #else
 #define CRYO_MODIFY_MESSAGE
 #define CRYO_HAS_JOB_SIZE_STR 0
+#define CRYO_MAX_CPUS_PER_SOCKET(partition) INFINITE
 #endif
 
 #if CRYO_SLURM_SINCE(23, 11)

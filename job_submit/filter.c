@@ -7,6 +7,7 @@
 #include "policy/record.h"
 #include "questions.h"
 #include "rewrite.h"
+#include "site.h"
 
 #define NO_MEMORY "cryo: out of memory; a job of user %u passes unchanged"
 
@@ -42,6 +43,14 @@ static const char *log_line(const struct cryo_decision *decision, const char *re
                                 : NULL;
 }
 
+static void count_gpus(const struct cryo_request *request)
+{
+    struct cryo_gpus gpus;
+
+    cryo_request_all_gpus(request, &gpus);
+    cryo_site_count_gpus(cryo_gpus_total(&gpus));
+}
+
 static int apply(job_desc_msg_t *job, struct work *work, char **message)
 {
     const struct cryo_submission *submission = &work->descriptor.submission;
@@ -65,6 +74,8 @@ static int apply(job_desc_msg_t *job, struct work *work, char **message)
         slurm_error(NO_MEMORY, job->user_id);
         return SLURM_SUCCESS;
     }
+    if (decision->profile && !refuses && job->priority != 0)
+        count_gpus(&decision->given);
     /* sbatch prints nothing extra, because CryoSPARC parses its output. srun has no other log. */
     if (refuses || submission->options.explain)
         cryo_add_message(message, record);

@@ -41,12 +41,15 @@ static int add_reservation(struct cryo_occupancy *occupancy, const struct cryo_c
                            const node_info_msg_t *nodes, const reserve_info_t *info, time_t now)
 {
     const bool is_loose = info->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES);
-    const enum cryo_reservation_kind kind = is_loose              ? CRYO_RESERVES_OTHER
-                                            : info->core_spec_cnt ? CRYO_RESERVES_CORES
-                                                                  : CRYO_RESERVES_NODES;
+    const struct cryo_reservation reservation = {
+        .name = info->name,
+        .partition = info->partition,
+        .kind = is_loose              ? CRYO_RESERVES_OTHER
+                : info->core_spec_cnt ? CRYO_RESERVES_CORES
+                                      : CRYO_RESERVES_NODES,
+        .starts_in_min = cryo_minutes_until(info->start_time, info->end_time, now)};
 
-    if (cryo_occupancy_add_reservation(occupancy, info->name, kind,
-                                       info->start_time <= now && now < info->end_time) != 0)
+    if (cryo_occupancy_add_reservation(occupancy, &reservation) != 0)
         return -1;
     for (uint32_t i = 0; i < info->core_spec_cnt; i++)
         if (cryo_occupancy_reserve(occupancy, cluster, info->core_spec[i].node_name,

@@ -31,6 +31,11 @@ static void read_memory(uint64_t own, uint64_t inherited, uint64_t *per_cpu, uin
         *(value & MEM_PER_CPU ? per_cpu : per_node) = value & ~MEM_PER_CPU;
 }
 
+static uint32_t unless_unlimited(uint32_t limit)
+{
+    return limit >= NO_VAL ? 0 : limit;
+}
+
 static char *gate(char *list)
 {
     return list && strcasecmp(list, "ALL") != 0 ? list : NULL;
@@ -60,7 +65,8 @@ static int add_partition(struct cryo_cluster *cluster, const partition_info_t *i
         .refuses_root = info->flags & PART_FLAG_NO_ROOT,
         .spans_nodes = info->min_nodes > 1,
         .has_unseen_nodes = has_unseen_nodes(info, nodes),
-        .max_cpus_per_node = info->max_cpus_per_node >= NO_VAL ? 0 : info->max_cpus_per_node,
+        .max_cpus_per_node = unless_unlimited(info->max_cpus_per_node),
+        .max_cpus_per_socket = unless_unlimited(CRYO_MAX_CPUS_PER_SOCKET(info)),
         .default_minutes = info->default_time == NO_VAL ? max_minutes : info->default_time,
         .max_minutes = max_minutes,
         .gates =

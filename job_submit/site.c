@@ -40,6 +40,7 @@ static struct cryo_accounting *accounting;
 static time_t confirmed_stamp = -1;
 
 static atomic_bool active;
+static atomic_uint_least64_t gpus_just_asked;
 
 /* After cryo_site_start, only the thread touches these. */
 static struct cryo_settings_feed feed;
@@ -64,6 +65,7 @@ void cryo_site_acquire(struct cryo_site *site)
                                .cluster = cluster,
                                .confirmed = confirmed_stamp == change_stamp(),
                                .occupancy = occupancy,
+                               .gpus_just_asked = atomic_load(&gpus_just_asked),
                                .has_accounting = cryo_accounting_is_enforced(),
                                .accounting = accounting};
 }
@@ -71,6 +73,11 @@ void cryo_site_acquire(struct cryo_site *site)
 void cryo_site_release(void)
 {
     pthread_rwlock_unlock(&lock);
+}
+
+void cryo_site_count_gpus(uint64_t gpus)
+{
+    atomic_fetch_add(&gpus_just_asked, gpus);
 }
 
 static void refresh_settings(void)
@@ -140,6 +147,7 @@ static void refresh_shapes(time_t stamp)
     struct cryo_occupancy *old_occupancy = occupancy;
     cluster = fresh;
     occupancy = fresh_occupancy;
+    atomic_store(&gpus_just_asked, 0);
     confirmed_stamp = stamp;
     pthread_rwlock_unlock(&lock);
     cryo_cluster_destroy(old);

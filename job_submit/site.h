@@ -15,4 +15,7 @@ void cryo_site_stop(void);
 void cryo_site_acquire(struct cryo_site *site);
 void cryo_site_release(void);
 
+/* Those of a job that was just let through, which the nodes do not show yet. */
+void cryo_site_count_gpus(uint64_t gpus);
+
 #endif

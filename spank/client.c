@@ -75,6 +75,38 @@ static void forget_cache(void)
             unsetenv(*name);
 }
 
+/* What srun's job was given at submission, if srun runs inside one. */
+static struct cryo_options of_job;
+static bool is_in_job;
+
+void cryo_client_start_srun(void)
+{
+    struct cryo_error unused;
+
+    is_in_job = getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID");
+    if (!is_in_job)
+        cryo_client_forget_parent_job();
+    for (const struct cryo_option *option = cryo_option_table; is_in_job && option->name;
+         option++) {
+        char name[128] = CRYO_INHERITED_OPTION_PREFIX;
+
+        cryo_join(name, sizeof name, option->variable);
+        if (getenv(name))
+            (void)cryo_option_set(option, getenv(name), &of_job, &unused);
+    }
+}
+
+void cryo_client_check_step(void)
+{
+    const struct cryo_options *own = cryo_spank_options_given();
+
+    if (is_in_job && own->min_vram_mb > of_job.min_vram_mb)
+        slurm_error("cryo: --cryo-min-vram is not applied to a step, whose job already has its "
+                    "GPUs; give it to sbatch or salloc");
+    if (is_in_job && own->cache_mb > of_job.cache_mb)
+        setenv(CRYO_ENV_UNRESERVED, "1", 1);
+}
+
 /* Puts a variable back as stock Slurm would have had it, unless the job has since changed it. */
 static void undo(const char *entry)
 {

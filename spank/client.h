@@ -10,4 +10,10 @@ void cryo_client_forget_parent_job(void);
 /* In srun: a node cannot tell an explicit --cpu-bind from a task plugin's default. */
 void cryo_client_note_binding(spank_t spank);
 
+/* Before srun reads its options. Outside a job it is about to submit one, as sbatch would. */
+void cryo_client_start_srun(void);
+
+/* A step cannot change what its job was given, so it is told if it asks for more. */
+void cryo_client_check_step(void);
+
 #endif

@@ -34,6 +34,11 @@ void cryo_spank_options_register(spank_t spank)
     }
 }
 
+const struct cryo_options *cryo_spank_options_given(void)
+{
+    return &given;
+}
+
 /* Before Slurm 24.05, --export=NONE or a list drops the copy that would have called on_option. */
 void cryo_spank_options_collect(spank_t spank, struct cryo_options *options)
 {

@@ -22,6 +22,8 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
     (void)argv;
     if (context == S_CTX_ALLOCATOR)
         cryo_client_forget_parent_job();
+    if (context == S_CTX_LOCAL)
+        cryo_client_start_srun();
     if (context == S_CTX_REMOTE)
         stepd = cryo_stepd_load();
     if (stepd)
@@ -43,6 +45,7 @@ int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
     (void)argc;
     (void)argv;
     cryo_client_note_binding(spank);
+    cryo_client_check_step();
     return 0;
 }
 

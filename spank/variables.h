@@ -13,6 +13,9 @@
 /* Takes the next of those from *rest, which it cuts up. */
 bool cryo_next_tuned(char **rest, const char **name, const char **value);
 
+/* In a step whose job has no memory for the RAM cache that it asks for. */
+#define CRYO_ENV_UNRESERVED CRYO_ENV_PREFIX "UNRESERVED"
+
 /* The cache's path, by which it is known whether the variables that follow still hold ours. */
 #define CRYO_ENV_CACHE CRYO_ENV_PREFIX "CACHE"
 extern const char *const cryo_cache_variables[];

@@ -34,7 +34,8 @@ struct explanation {
     struct cryo_settings *settings;
     struct cryo_cluster *cluster;
     struct cryo_occupancy *occupancy;
-    struct cryo_accounting *accounting; /* NULL if Slurm enforces none */
+    bool has_accounting;
+    struct cryo_accounting *accounting;
 };
 
 static char *read_script(const char *path, struct cryo_error *error)
@@ -106,7 +107,8 @@ static int load_site(struct explanation *x, struct cryo_error *error)
 
     if (!(x->cluster = cryo_scontrol_cluster(slurm_conf, error)) ||
         !(x->occupancy = cryo_scontrol_occupancy(x->cluster, error)) ||
-        cryo_sacctmgr_accounting(x->submission.request.uid, &x->accounting, error) != 0)
+        cryo_sacctmgr_accounting(x->submission.request.uid, &x->has_accounting, &x->accounting,
+                                 error) != 0)
         return -1;
     cryo_settings_file_read(cryo_args_get(&x->args, "config"), own_conf ? own_conf : slurm_conf,
                             &file);
@@ -140,7 +142,7 @@ static enum cryo_exit explain(struct explanation *x, int argc, char **argv,
                                    .cluster = x->cluster,
                                    .confirmed = true,
                                    .occupancy = x->occupancy,
-                                   .has_accounting = x->accounting != NULL,
+                                   .has_accounting = x->has_accounting,
                                    .accounting = x->accounting};
     cryo_decide(&site, &x->submission, &decision);
     if (cryo_args_get(&x->args, "json"))

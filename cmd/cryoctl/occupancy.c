@@ -63,20 +63,31 @@ static int reserve_nodes(const struct reader *reader, const char *list)
     return result;
 }
 
+static time_t time_of(struct cryo_words line, const char *key)
+{
+    const char *text = cryo_value_of(line, key);
+    struct tm local = {.tm_isdst = -1};
+
+    return text && strptime(text, "%Y-%m-%dT%H:%M:%S", &local) ? mktime(&local) : 0;
+}
+
 static int read_reservation(const struct reader *reader, struct cryo_words line)
 {
-    const char *name = cryo_value_of(line, "ReservationName");
     const char *flags = cryo_value_of(line, "Flags");
     const bool has_cores = cryo_value_of(line, "CoreIDs") != NULL;
-    const enum cryo_reservation_kind kind =
-        lists(flags, ',', "FLEX") || lists(flags, ',', "ANY_NODES") ? CRYO_RESERVES_OTHER
-        : has_cores                                                 ? CRYO_RESERVES_CORES
-                                                                    : CRYO_RESERVES_NODES;
+    const bool is_loose = lists(flags, ',', "FLEX") || lists(flags, ',', "ANY_NODES");
+    const struct cryo_reservation reservation = {
+        .name = cryo_value_of(line, "ReservationName"),
+        .partition = cryo_value_of(line, "PartitionName"),
+        .kind = is_loose    ? CRYO_RESERVES_OTHER
+                : has_cores ? CRYO_RESERVES_CORES
+                            : CRYO_RESERVES_NODES,
+        .starts_in_min =
+            cryo_minutes_until(time_of(line, "StartTime"), time_of(line, "EndTime"), time(NULL))};
 
-    if (!name)
+    if (!reservation.name)
         return 0;
-    if (cryo_occupancy_add_reservation(reader->occupancy, name, kind,
-                                       cryo_says(line, "State", "ACTIVE")) != 0)
+    if (cryo_occupancy_add_reservation(reader->occupancy, &reservation) != 0)
         return cryo_fail(reader->error, "out of memory");
     return has_cores ? reserve_cores(reader, line)
                      : reserve_nodes(reader, cryo_value_of(line, "Nodes"));
@@ -107,6 +118,7 @@ struct cryo_occupancy *cryo_scontrol_occupancy(const struct cryo_cluster *cluste
         cryo_fail(error, "out of memory");
         return NULL;
     }
+    unsetenv("SLURM_TIME_FORMAT");
     if (read_each(&reader, "node", read_node) != 0 ||
         read_each(&reader, "reservation", read_reservation) != 0) {
         cryo_occupancy_destroy(reader.occupancy);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "capture.h"
+#include "commands.h"
 #include "util/units.h"
 #include "words.h"
 
@@ -135,7 +136,7 @@ static int read_tables(struct reader *reader, const char *cluster, struct cryo_e
     return 0;
 }
 
-int cryo_sacctmgr_accounting(uid_t uid, struct cryo_accounting **accounting,
+int cryo_sacctmgr_accounting(uid_t uid, bool *is_enforced, struct cryo_accounting **accounting,
                              struct cryo_error *error)
 {
     char *text = cryo_scontrol_show("config", NULL, error);
@@ -147,13 +148,17 @@ int cryo_sacctmgr_accounting(uid_t uid, struct cryo_accounting **accounting,
     const char *enforced = cryo_value_of(conf, "AccountingStorageEnforce");
     const struct passwd *user = getpwuid(uid);
     struct reader reader = {.uid = uid, .user = user ? user->pw_name : "", .root_qos = "normal"};
-    int result = 0;
 
     if (enforced && strstr(enforced, "associations")) {
         reader.accounting = cryo_accounting_create(strstr(enforced, "limits"));
-        result = read_tables(&reader, cryo_value_of(conf, "ClusterName"), error);
+        *is_enforced = true;
+        if (read_tables(&reader, cryo_value_of(conf, "ClusterName"), error) != 0) {
+            cryo_complain("%s, so the limits are taken as not known", error->text);
+            cryo_accounting_destroy(reader.accounting);
+            reader.accounting = NULL;
+        }
     }
     free(text);
     *accounting = reader.accounting;
-    return result;
+    return 0;
 }

@@ -5,8 +5,9 @@
 #include "policy/accounting.h"
 #include "util/text.h"
 
-/* Reads the QOSes, the accounts and that user's associations. NULL if Slurm enforces none. */
-int cryo_sacctmgr_accounting(uid_t uid, struct cryo_accounting **accounting,
+/* Reads the QOSes, the accounts and that user's associations. *accounting is NULL if Slurm enforces
+ * none, or they cannot be read. */
+int cryo_sacctmgr_accounting(uid_t uid, bool *is_enforced, struct cryo_accounting **accounting,
                              struct cryo_error *error);
 
 #endif

@@ -77,8 +77,11 @@ bool cryo_for_nodes_answer(const struct cryo_settings *settings, const char *par
 {
     json_t *root = section_for(settings, cryo_settings_rules(settings, partition), NULL);
     json_t *exempt = json_boolean(cryo_settings_exempt(settings, partition, uid));
+    bool is_whole = json_object_set_new(root, "exempt", exempt) == 0;
 
-    return finish(root, json_object_set_new(root, "exempt", exempt) == 0, text);
+    if (!settings->cache.ram) /* and so the filter adds no memory for one */
+        is_whole &= json_object_set_new(root, "cache", json_pack("{s:s}", "ram", "off")) == 0;
+    return finish(root, is_whole, text);
 }
 
 /* One side's settings for a partition. */

@@ -106,21 +106,28 @@ static uint64_t cluster_total(const struct cryo_cluster *cluster, enum cryo_reso
     return total;
 }
 
-static bool limits_billing(const struct cryo_limits *limits)
+bool cryo_bounds_limit_billing(const struct cryo_plan *plan)
 {
+    const struct cryo_limits *limits = &plan->limits;
+
     for (size_t kind = CRYO_LIMIT_PER_JOB; kind < CRYO_LIMIT_KIND_COUNT; kind++)
         if (limits->value[kind][CRYO_RESOURCE_BILLING] != CRYO_NO_LIMIT)
             return true;
     return false;
 }
 
-/* Whatever more a job takes of a shared allowance, the user's other jobs go without. */
+/*
+ * Whatever more a job takes of a shared allowance, the user's other jobs go without. Under
+ * a limit on nodes they must fit beside each other.
+ */
 static bool may_grow(const struct cryo_plan *plan, enum cryo_resource resource)
 {
     const uint64_t shared = plan->limits.value[CRYO_LIMIT_SHARED][resource];
 
     if (plan->limits.value[CRYO_LIMIT_SHARED_MINUTES][resource] != CRYO_NO_LIMIT ||
-        limits_billing(&plan->limits) ||
+        cryo_bounds_limit_billing(plan) ||
+        plan->limits.value[CRYO_LIMIT_SHARED][CRYO_RESOURCE_NODES] <
+            plan->site->cluster->node_count ||
         (plan->reservation && plan->reservation->kind == CRYO_RESERVES_CORES &&
          resource == CRYO_RESOURCE_CPUS))
         return false;

@@ -24,33 +24,14 @@ static void count_hosts(const struct cryo_plan *plan, struct cryo_hosts hosts, s
     }
 }
 
-static bool is_allowed(const struct cryo_plan *plan, size_t index)
+/* By its node lists, reservation and constraint. */
+bool cryo_node_is_allowed(const struct cryo_plan *plan, size_t index)
 {
     const struct cryo_cluster *cluster = plan->site->cluster;
     const struct cryo_node *node = &cluster->nodes[index];
 
     return (!plan->listed || plan->listed[index]) &&
            has_features(plan->asked, &cluster->shapes[node->shape], node->group);
-}
-
-bool cryo_node_takes_job(const struct cryo_plan *plan, size_t node)
-{
-    const struct cryo_occupancy *occupancy = plan->site->occupancy;
-    const struct cryo_node_use *use = occupancy ? &occupancy->nodes[node] : NULL;
-
-    return !(use && (use->down || (use->reserved && !plan->reservation))) && is_allowed(plan, node);
-}
-
-static bool has_up_node(const struct cryo_plan *plan, size_t shape)
-{
-    const struct cryo_occupancy *occupancy = plan->site->occupancy;
-
-    if (!occupancy)
-        return true;
-    for (size_t i = occupancy->up_start[shape]; i < occupancy->up_start[shape + 1]; i++)
-        if (cryo_node_takes_job(plan, occupancy->up[i]))
-            return true;
-    return false;
 }
 
 static bool has_group_with_features(const struct cryo_plan *plan, const struct cryo_shape *shape)
@@ -88,7 +69,7 @@ static void apply_node_lists(const struct cryo_plan *plan, size_t *counts)
         memset(plan->listed, true, cluster->node_count);
     mark_hosts(plan, asked->excluded, false);
     for (size_t i = 0; i < cluster->node_count; i++)
-        counts[cluster->nodes[i].shape] += is_allowed(plan, i);
+        counts[cluster->nodes[i].shape] += cryo_node_is_allowed(plan, i);
 }
 
 static bool has_hardware(const struct cryo_request *request, const struct cryo_shape *shape)
@@ -104,8 +85,7 @@ static struct cryo_candidate candidate_for(const struct cryo_plan *plan,
 {
     const uint32_t wanted = plan->asked->threads_per_core;
     const uint32_t threads = wanted && wanted < shape->threads ? wanted : shape->threads;
-    const uint32_t allowed = partition->max_cpus_per_node;
-    const uint32_t cpus = allowed && allowed < shape->cpus ? allowed : shape->cpus;
+    const uint32_t cpus = cryo_partition_cpus(partition, shape);
 
     return (struct cryo_candidate){
         .shape = shape,
@@ -133,8 +113,10 @@ static void add_partition(struct cryo_plan *plan, const struct cryo_partition *p
         struct cryo_candidate *candidate = &plan->candidates[plan->candidate_count];
         *candidate = candidate_for(plan, partition, shape);
         candidate->rules = rules;
-        candidate->is_up = !partition->is_down && has_up_node(plan, index);
-        plan->candidate_count += candidate->is_up || !plan->only_up;
+        candidate->up_cpus = cryo_candidate_up_cpus(plan, candidate);
+        if (plan->only_up)
+            candidate->cpus = candidate->up_cpus;
+        plan->candidate_count += candidate->cpus > 0;
     }
 }
 
@@ -241,8 +223,11 @@ uint32_t cryo_candidate_reach(const struct cryo_candidate *candidate,
         sockets = CRYO_MAX(sockets, needed);
     }
 
-    const uint64_t reach =
-        sockets * CRYO_MAX(cores / candidate->shape->sockets, 1) * candidate->core_cpus;
+    const uint32_t allowed = candidate->partition->max_cpus_per_socket / candidate->shape->threads;
+    const uint32_t on_socket = cores / candidate->shape->sockets;
+    const uint64_t reach = sockets *
+                           CRYO_MAX(allowed ? CRYO_MIN(allowed, on_socket) : on_socket, 1) *
+                           candidate->core_cpus;
     return (uint32_t)CRYO_MIN(reach, candidate->cpus);
 }
 

@@ -194,6 +194,16 @@ const struct cryo_partition *cryo_cluster_partition(const struct cryo_cluster *c
     return NULL;
 }
 
+uint32_t cryo_partition_cpus(const struct cryo_partition *partition, const struct cryo_shape *shape)
+{
+    const uint64_t by_sockets = (uint64_t)partition->max_cpus_per_socket * shape->sockets;
+    uint32_t cpus = shape->cpus;
+
+    if (partition->max_cpus_per_node)
+        cpus = CRYO_MIN(cpus, partition->max_cpus_per_node);
+    return by_sockets ? (uint32_t)CRYO_MIN(cpus, by_sockets) : cpus;
+}
+
 static int compare_name_to_node(const void *name, const void *node)
 {
     return strcmp(name, ((const struct cryo_node *)node)->name);

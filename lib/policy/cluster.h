@@ -74,6 +74,7 @@ struct cryo_partition {
     bool spans_nodes;      /* MinNodes is above 1 */
     bool has_unseen_nodes; /* Slurm does not describe future nodes, or some cloud ones */
     uint32_t max_cpus_per_node;
+    uint32_t max_cpus_per_socket;
     uint32_t def_cpus_per_gpu;
     uint64_t def_mem_per_cpu_mb;
     uint64_t def_mem_per_node_mb;
@@ -111,6 +112,10 @@ void cryo_cluster_destroy(struct cryo_cluster *cluster);
 
 const struct cryo_partition *cryo_cluster_partition(const struct cryo_cluster *cluster,
                                                     const char *name, size_t length);
+/* How many of such a node's CPUs all of the partition's jobs may have. */
+uint32_t cryo_partition_cpus(const struct cryo_partition *partition,
+                             const struct cryo_shape *shape);
+
 const struct cryo_node *cryo_cluster_node(const struct cryo_cluster *cluster, const char *name);
 
 #endif

@@ -6,7 +6,10 @@
 static bool find_partitions(struct cryo_plan *plan)
 {
     const struct cryo_cluster *cluster = plan->site->cluster;
-    const char *names = plan->asked->partitions;
+    const struct cryo_reservation *reservation =
+        cryo_occupancy_reservation(plan->site->occupancy, plan->asked->reservation);
+    const char *names =
+        plan->asked->partitions || !reservation ? plan->asked->partitions : reservation->partition;
 
     for (size_t i = 0; !names && i < cluster->partition_count; i++)
         if (cluster->partitions[i].is_default)
@@ -21,18 +24,6 @@ static bool find_partitions(struct cryo_plan *plan)
         names += length + (names[length] == ',');
     }
     return plan->partition_count > 0;
-}
-
-/* A reservation brings its own partition, which only Slurm knows: it could be any. */
-static void widen_to_reservation(struct cryo_plan *plan)
-{
-    const struct cryo_cluster *cluster = plan->site->cluster;
-
-    if (!plan->asked->reservation || plan->asked->partitions)
-        return;
-    plan->partition_count = CRYO_MIN(cluster->partition_count, CRYO_MOST_PARTITIONS);
-    for (size_t i = 0; i < plan->partition_count; i++)
-        plan->partitions[i] = &cluster->partitions[i];
 }
 
 /* Across several partitions the gentlest setting wins, except that any of them can bar opting out.
@@ -139,7 +130,6 @@ static void decide(struct cryo_plan *plan, const struct cryo_submission *submiss
         pass_or_refuse(plan, wants_ram, "it is ", plan->asked->unusual);
         return;
     }
-    widen_to_reservation(plan);
     if (!is_ours && !decision->unread &&
         !decision->oversized) /* the record is then about its options alone */
         decision->note[0] = '\0';

@@ -21,10 +21,11 @@ struct cryo_submission {
 
 struct cryo_site {
     const struct cryo_settings *settings;
-    const struct cryo_cluster *cluster;       /* NULL until the shapes are known */
-    bool confirmed;                           /* the shapes came from the running slurmctld */
-    const struct cryo_occupancy *occupancy;   /* NULL stands for an idle cluster */
-    bool has_accounting;                      /* Slurm enforces associations or limits */
+    const struct cryo_cluster *cluster;     /* NULL until the shapes are known */
+    bool confirmed;                         /* the shapes came from the running slurmctld */
+    const struct cryo_occupancy *occupancy; /* NULL stands for an idle cluster */
+    uint64_t gpus_just_asked;               /* by our jobs that came after the occupancy was read */
+    bool has_accounting;                    /* Slurm enforces associations or limits */
     const struct cryo_accounting *accounting; /* NULL until it has been read */
 };
 

@@ -4,9 +4,11 @@
 static enum cryo_script_kind script_kind(const struct cryo_plan *plan)
 {
     const struct cryo_findings *findings = plan->findings;
+    const struct cryo_profile *profile = plan->decision->profile;
+    const bool is_named =
+        plan->options->app[0] || !findings->profile; /* by the job or its partition */
 
-    if (plan->decision->profile->always_threaded ||
-        (findings->runs_lane_program && !plan->options->app[0]))
+    if (is_named ? profile->always_threaded : findings->runs_lane_program)
         return CRYO_SCRIPT_LANE;
     return findings->profile && !findings->mixed_why ? CRYO_SCRIPT_PLAIN : CRYO_SCRIPT_MIXED;
 }
@@ -33,14 +35,43 @@ static bool cannot_be_folded(const struct cryo_plan *plan)
            (findings->step_reads_cpus || plan->site->cluster->steps_inherit_c);
 }
 
+static uint64_t most_gpus_on_a_node(const struct cryo_plan *plan)
+{
+    uint64_t most = 0;
+
+    for (size_t p = 0; p < plan->partition_count; p++)
+        for (size_t i = 0; i < plan->partitions[p]->shape_count; i++) {
+            const uint64_t gpus =
+                cryo_gpus_total(&plan->site->cluster->shapes[plan->partitions[p]->shapes[i]].gpus);
+
+            most = CRYO_MAX(most, gpus);
+        }
+    return most;
+}
+
+/* With no -n, Slurm starts a task on each node that it finds, and tells the script of one for each
+ * CPU. */
+static bool may_have_tasks(const struct cryo_plan *plan)
+{
+    const struct cryo_request *asked = plan->asked;
+
+    if (cryo_request_tasks_on(asked, 1) > 1)
+        return true;
+    return !asked->tasks && (asked->max_nodes > 1 ||
+                             (plan->findings->reads_task_count && !asked->cpus_per_task &&
+                              plan->decision->script_kind != CRYO_SCRIPT_LANE) ||
+                             (asked->max_nodes != 1 && cryo_gpus_total(&asked->gpus[CRYO_PER_JOB]) >
+                                                           most_gpus_on_a_node(plan)));
+}
+
 /* Whether the job is seen to need its task count. */
 static bool is_ranked(const struct cryo_plan *plan)
 {
     const struct cryo_findings *findings = plan->findings;
     const struct cryo_profile *profile = plan->decision->profile;
-    const bool has_tasks = cryo_request_tasks_on(plan->asked, 1) > 1;
+    const bool has_tasks = may_have_tasks(plan);
 
-    if (findings->needs_ranks || findings->steps_overlap ||
+    if (findings->needs_ranks || findings->steps_overlap || findings->step_counts_by_node ||
         (has_tasks && !cryo_is_mixed(plan) && cannot_be_folded(plan)))
         return true;
     if (plan->decision->script_kind == CRYO_SCRIPT_LANE)

@@ -10,7 +10,7 @@ static struct cryo_memory default_of(const struct cryo_partition *partition, uin
     return (struct cryo_memory){CRYO_MEM_PER_NODE, partition->def_mem_per_node_mb};
 }
 
-/* Across several partitions it is the most that any of them would have given. */
+/* Where its partitions' defaults differ it is uncertain, and then the most that any would give. */
 struct cryo_memory_need cryo_memory_need(const struct cryo_plan *plan, uint64_t cpus, uint64_t gpus)
 {
     const struct cryo_memory typed = plan->asked->memory;
@@ -25,6 +25,7 @@ struct cryo_memory_need cryo_memory_need(const struct cryo_plan *plan, uint64_t 
         const uint64_t count = per_cpu ? allocated : memory.kind == CRYO_MEM_PER_GPU ? gpus : 1;
         const uint64_t mb = cryo_times(memory.mb, count);
 
+        need.uncertain |= i > 0 && (mb != need.mb || per_cpu != need.per_cpu);
         need.mb = CRYO_MAX(need.mb, mb);
         need.per_cpu |= per_cpu;
         whole_node |= mb == 0;
@@ -32,7 +33,6 @@ struct cryo_memory_need cryo_memory_need(const struct cryo_plan *plan, uint64_t 
         need.restate |=
             per_cpu && partition->max_mem_per_cpu_mb && memory.mb > partition->max_mem_per_cpu_mb;
     }
-    need.uncertain = whole_node && need.per_cpu;
     if (whole_node)
         need.mb = 0;
     return need;
@@ -49,10 +49,10 @@ bool cryo_memory_is_all(const struct cryo_plan *plan)
     return false;
 }
 
-/* Whether $SLURM_MEM_PER_CPU must stay set. */
+/* Whether $SLURM_MEM_PER_CPU must stay set. A lane too may run something that was not read. */
 bool cryo_memory_stays_per_cpu(const struct cryo_plan *plan)
 {
-    return cryo_is_mixed(plan) || plan->findings->reads_mem_per_cpu ||
+    return cryo_is_mixed(plan) || plan->findings->mixed_why || plan->findings->reads_mem_per_cpu ||
            plan->findings->step_sets_memory;
 }
 
@@ -61,7 +61,8 @@ bool cryo_memory_pins_cpus(const struct cryo_plan *plan, const struct cryo_memor
 {
     return need->per_cpu &&
            (need->uncertain || plan->findings->step_sets_memory ||
-            (cryo_memory_stays_per_cpu(plan) && plan->findings->step_cpus_per_task));
+            (cryo_memory_stays_per_cpu(plan) &&
+             (plan->findings->step_cpus_per_task || plan->findings->step_is_exact)));
 }
 
 void cryo_memory_raise_to_type(const struct cryo_plan *plan, struct cryo_memory_need *need)

@@ -54,6 +54,7 @@ void cryo_occupancy_set_node(struct cryo_occupancy *occupancy, const struct cryo
     const struct cryo_shape *shape = &cluster->shapes[node->shape];
     struct cryo_node_use *use = &occupancy->nodes[node - cluster->nodes];
     use->down = load->down;
+    use->whole_reserved_in_min = use->cores_reserved_in_min = CRYO_FOREVER;
     use->free_cpus = (uint32_t)less(shape->cpus, load->cpus);
     use->free_mem_mb = less(shape->mem_mb, load->mem_mb);
     for (size_t i = 0; i < shape->gpus.kinds; i++)
@@ -61,8 +62,8 @@ void cryo_occupancy_set_node(struct cryo_occupancy *occupancy, const struct cryo
                                            cryo_gpus_of_type(&used, shape->gpus.kind[i].type));
 }
 
-int cryo_occupancy_add_reservation(struct cryo_occupancy *occupancy, const char *name,
-                                   enum cryo_reservation_kind kind, bool is_active)
+int cryo_occupancy_add_reservation(struct cryo_occupancy *occupancy,
+                                   const struct cryo_reservation *reservation)
 {
     struct cryo_reservation *all =
         cryo_grow(occupancy->reservations, occupancy->reservation_count, sizeof *all);
@@ -70,9 +71,14 @@ int cryo_occupancy_add_reservation(struct cryo_occupancy *occupancy, const char 
     if (!all)
         return -1;
     occupancy->reservations = all;
-    all[occupancy->reservation_count] =
-        (struct cryo_reservation){.name = strdup(name), .kind = kind, .is_active = is_active};
-    return all[occupancy->reservation_count++].name ? 0 : -1;
+
+    struct cryo_reservation *copy = &all[occupancy->reservation_count++];
+    *copy = (struct cryo_reservation){
+        .name = strdup(reservation->name),
+        .partition = reservation->partition ? strdup(reservation->partition) : NULL,
+        .kind = reservation->kind,
+        .starts_in_min = reservation->starts_in_min};
+    return copy->name && (copy->partition || !reservation->partition) ? 0 : -1;
 }
 
 static uint64_t count_ids(const char *list)
@@ -106,10 +112,14 @@ int cryo_occupancy_reserve(struct cryo_occupancy *occupancy, const struct cryo_c
     nodes[latest->node_count++] = (size_t)(found - cluster->nodes);
 
     struct cryo_node_use *use = &occupancy->nodes[found - cluster->nodes];
-    if (latest->is_active && cores)
-        use->free_cpus = (uint32_t)less(
-            use->free_cpus, cryo_times(count_ids(cores), cluster->shapes[found->shape].threads));
-    use->reserved |= latest->is_active && !cores;
+    uint32_t *from_min = cores ? &use->cores_reserved_in_min : &use->whole_reserved_in_min;
+    const struct cryo_shape *shape = &cluster->shapes[found->shape];
+    const uint64_t cpus = cores ? cryo_times(count_ids(cores), shape->threads) : 0;
+
+    *from_min = CRYO_MIN(*from_min, latest->starts_in_min);
+    use->reserved_cpus += (uint32_t)CRYO_MIN(cpus, shape->cpus - use->reserved_cpus);
+    if (latest->starts_in_min == 0)
+        use->free_cpus = (uint32_t)less(use->free_cpus, cpus);
     return 0;
 }
 
@@ -154,6 +164,7 @@ void cryo_occupancy_destroy(struct cryo_occupancy *occupancy)
         return;
     for (size_t i = 0; i < occupancy->reservation_count; i++) {
         free(occupancy->reservations[i].name);
+        free(occupancy->reservations[i].partition);
         free(occupancy->reservations[i].nodes);
     }
     free(occupancy->reservations);
@@ -166,8 +177,15 @@ void cryo_occupancy_destroy(struct cryo_occupancy *occupancy)
 const struct cryo_reservation *cryo_occupancy_reservation(const struct cryo_occupancy *occupancy,
                                                           const char *name)
 {
-    for (size_t i = 0; occupancy && i < occupancy->reservation_count; i++)
+    for (size_t i = 0; name && occupancy && i < occupancy->reservation_count; i++)
         if (cryo_equal(occupancy->reservations[i].name, name))
             return &occupancy->reservations[i];
     return NULL;
+}
+
+uint32_t cryo_minutes_until(time_t start, time_t end, time_t now)
+{
+    if (now >= end)
+        return CRYO_FOREVER;
+    return start <= now ? 0 : (uint32_t)CRYO_MIN((start - now) / 60 + 1, CRYO_FOREVER);
 }

@@ -5,6 +5,8 @@
 #ifndef CRYO_POLICY_OCCUPANCY_H
 #define CRYO_POLICY_OCCUPANCY_H
 
+#include <time.h>
+
 #include "policy/cluster.h"
 
 /* Free CPUs are remembered for this many periods: half a minute in all. */
@@ -14,8 +16,10 @@ enum {
 };
 
 struct cryo_node_use {
-    bool down;     /* it starts no job: down, drained or not responding */
-    bool reserved; /* as a whole, and now */
+    bool down;                      /* it starts no job: down, drained or not responding */
+    uint32_t whole_reserved_in_min; /* 0 if it is now, and CRYO_FOREVER if it will not be */
+    uint32_t cores_reserved_in_min;
+    uint32_t reserved_cpus; /* those of all such cores, whenever they are reserved */
     uint32_t free_cpus;
     uint32_t most_free_cpus[CRYO_OCCUPANCY_PERIODS]; /* in each period, the latest first */
     uint64_t free_mem_mb;
@@ -30,9 +34,10 @@ enum cryo_reservation_kind {
 
 struct cryo_reservation {
     char *name;
+    char *partition; /* for its jobs that name none; may be NULL */
     enum cryo_reservation_kind kind;
-    bool is_active;
-    size_t *nodes; /* indexes into the cluster's */
+    uint32_t starts_in_min; /* 0 if it has begun */
+    size_t *nodes;          /* indexes into the cluster's */
     size_t node_count;
 };
 
@@ -64,8 +69,8 @@ struct cryo_node_load {
 struct cryo_occupancy *cryo_occupancy_create(const struct cryo_cluster *cluster);
 void cryo_occupancy_set_node(struct cryo_occupancy *occupancy, const struct cryo_cluster *cluster,
                              const struct cryo_node_load *load);
-int cryo_occupancy_add_reservation(struct cryo_occupancy *occupancy, const char *name,
-                                   enum cryo_reservation_kind kind, bool is_active);
+int cryo_occupancy_add_reservation(struct cryo_occupancy *occupancy,
+                                   const struct cryo_reservation *reservation);
 /* To the latest reservation. cores is a list such as "0-2,5", or NULL for the whole node. */
 int cryo_occupancy_reserve(struct cryo_occupancy *occupancy, const struct cryo_cluster *cluster,
                            const char *node, const char *cores);
@@ -80,5 +85,8 @@ void cryo_occupancy_follow(struct cryo_occupancy *occupancy, const struct cryo_c
 
 const struct cryo_reservation *cryo_occupancy_reservation(const struct cryo_occupancy *occupancy,
                                                           const char *name);
+
+/* For starts_in_min. One that is over never starts. */
+uint32_t cryo_minutes_until(time_t start, time_t end, time_t now);
 
 #endif

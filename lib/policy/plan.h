@@ -11,8 +11,8 @@ struct cryo_candidate {
     const struct cryo_rules *rules;
     uint32_t node_cpus;
     uint32_t core_cpus;
-    uint32_t cpus; /* the most for one job: less under MaxCPUsPerNode or enforce-binding */
-    bool is_up;    /* one of its nodes could start the job */
+    uint32_t cpus;    /* the most for one job: less under MaxCPUsPerNode or enforce-binding */
+    uint32_t up_cpus; /* the most on one of its nodes that could start the job now; or 0 */
 };
 
 /* How much the rules may change. */
@@ -83,6 +83,7 @@ void cryo_apply_rules(struct cryo_plan *plan, bool wants_ram);
 bool cryo_bounds_find(struct cryo_plan *plan);
 uint64_t cryo_bounds_least_cpus(const struct cryo_plan *plan);
 uint64_t cryo_bounds_cpus(struct cryo_plan *plan, uint64_t cpus);
+bool cryo_bounds_limit_billing(const struct cryo_plan *plan);
 bool cryo_bounds_hold(const struct cryo_plan *plan);
 
 /* free_cpus.c: how far a job can be raised from `cpus` toward `wanted` and strand no free GPU. */
@@ -91,7 +92,7 @@ uint64_t cryo_free_cpus(const struct cryo_plan *plan, uint64_t cpus, uint64_t wa
 /* candidates.c */
 bool cryo_candidates_gather(struct cryo_plan *plan);
 void cryo_candidates_free(struct cryo_plan *plan);
-bool cryo_node_takes_job(const struct cryo_plan *plan, size_t node);
+bool cryo_node_is_allowed(const struct cryo_plan *plan, size_t index);
 bool cryo_shape_holds(const struct cryo_shape *shape, const struct cryo_gpus *gpus);
 uint32_t cryo_candidate_reach(const struct cryo_candidate *candidate,
                               const struct cryo_request *request, const struct cryo_gpus *gpus);
@@ -113,11 +114,22 @@ struct cryo_sizes {
 };
 struct cryo_sizes cryo_candidates_sizes(const struct cryo_plan *plan);
 
+/* availability.c */
+uint32_t cryo_candidate_up_cpus(const struct cryo_plan *plan,
+                                const struct cryo_candidate *candidate);
+/* Whether a node that is up has that many CPUs for the job. */
+bool cryo_candidates_can_start(const struct cryo_plan *plan, uint64_t cpus);
+/* If it is not known which of its partitions let the job in, each must have such a node. */
+bool cryo_candidates_are_admitted(const struct cryo_plan *plan, uint64_t cpus);
+bool cryo_node_takes_job(const struct cryo_plan *plan, size_t node);
+
 /* stock.c: what Slurm would give without the filter, on one of `nodes` nodes. */
 bool cryo_stock_exclusive(const struct cryo_plan *plan);
 bool cryo_stock_core_per_task(const struct cryo_plan *plan);
 bool cryo_stock_needs_node_range(const struct cryo_request *asked);
 uint64_t cryo_stock_cpus(const struct cryo_plan *plan, uint32_t nodes, uint64_t gpus);
+#define CRYO_ADDS_CORES "Slurm gives it the free cores beside its GPUs"
+bool cryo_stock_adds_cores(const struct cryo_plan *plan);
 uint32_t cryo_stock_nodes(const struct cryo_plan *plan);
 uint64_t cryo_stock_allocated(const struct cryo_plan *plan, uint64_t cpus);
 

@@ -113,8 +113,8 @@ static bool pack_memory(struct cryo_plan *plan, struct cryo_memory_need *memory)
         (plan->asked->memory.kind == CRYO_MEM_PER_GPU &&
          !cryo_request_has_gpus_by_node(plan->asked)))
         return true;
-    if (memory->mb == 0)
-        return !is_all;
+    if (memory->mb == 0 || memory->uncertain)
+        return !is_all && !memory->uncertain;
     memory->mb = cryo_times(memory->mb - plan->cache_mb, nodes) + plan->cache_mb;
     memory->restate = true;
     return cryo_memory_narrow(plan, memory) && cryo_memory_can_keep(plan, memory, 1);
@@ -151,6 +151,8 @@ static bool pack(struct cryo_plan *plan, struct whole_job *job)
             cryo_candidate_reach(&plan->candidates[i], plan->asked, &job->gpus);
     if (cryo_stock_needs_node_range(plan->asked))
         return cryo_plan_keep(plan, "Slurm may refuse --gpus with its --mincpus on one node");
+    if (cryo_stock_adds_cores(plan))
+        return cryo_plan_keep(plan, CRYO_ADDS_CORES);
     if (job->memory.restate)
         return cryo_plan_keep(plan, "MaxMemPerCPU will raise its CPUs");
     decision->nodes_asked = cryo_stock_nodes(plan);

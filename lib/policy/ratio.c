@@ -53,16 +53,17 @@ static uint64_t ceiling_of(const struct cryo_plan *plan, uint64_t gpus, uint64_t
     return any_limited && reaching != UINT64_MAX ? reaching : smallest;
 }
 
-/* MaxCPUsPerNode is for all of a partition's jobs on a node, so each has only its part. */
+/* MaxCPUsPerNode and MaxCPUsPerSocket are for all of a partition's jobs on a node, so each has only
+ * its part. */
 static uint64_t partition_share(const struct cryo_plan *plan, uint64_t gpus)
 {
     uint64_t smallest = UINT64_MAX;
 
     for (size_t i = 0; i < plan->candidate_count; i++) {
         struct cryo_candidate limited = plan->candidates[i];
-        const uint32_t allowed = limited.partition->max_cpus_per_node;
+        const uint32_t allowed = cryo_partition_cpus(limited.partition, limited.shape);
 
-        if (!allowed || allowed >= limited.shape->cpus)
+        if (allowed == limited.shape->cpus)
             continue;
         limited.node_cpus = allowed / limited.shape->threads * limited.core_cpus;
 
@@ -80,7 +81,7 @@ static uint64_t raise_toward(struct cryo_plan *plan, uint64_t cpus, uint64_t wan
 
     if (wanted > cpus && wanted > allowed && partition_share(plan, 1) != UINT64_MAX) {
         wanted = CRYO_MAX(allowed, cpus);
-        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "its part of MaxCPUsPerNode");
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "its part of the partition's CPUs on a node");
     }
     if (wanted <= cpus || gpus == 0)
         return wanted;

@@ -25,19 +25,21 @@ static const char *common_destination(const struct cryo_plan *plan)
     return common;
 }
 
-/* Groups, and an account or QOS that was not typed, are unknown here: the gate must be the same. */
+/*
+ * Unless it allows an account or QOS that the job names, a list must be the same in both places.
+ * Groups are not looked up, and a list that denies an account denies those below it too.
+ */
 static bool passes_gate(const struct cryo_plan *plan, const struct cryo_partition *to,
                         enum cryo_gate gate)
 {
-    const bool by_account = gate == CRYO_GATE_ALLOW_ACCOUNTS || gate == CRYO_GATE_DENY_ACCOUNTS;
-    const bool by_qos = gate == CRYO_GATE_ALLOW_QOS || gate == CRYO_GATE_DENY_QOS;
-    const bool denies = gate == CRYO_GATE_DENY_ACCOUNTS || gate == CRYO_GATE_DENY_QOS;
-    const char *typed = by_account ? plan->asked->account : by_qos ? plan->asked->qos : NULL;
+    const char *typed = gate == CRYO_GATE_ALLOW_ACCOUNTS ? plan->asked->account
+                        : gate == CRYO_GATE_ALLOW_QOS    ? plan->asked->qos
+                                                         : NULL;
 
     if (!to->gates[gate])
         return true;
-    if (typed)
-        return cryo_list_has(to->gates[gate], ',', typed, strlen(typed)) != denies;
+    if (typed && cryo_list_has(to->gates[gate], ',', typed, strlen(typed)))
+        return true;
     for (size_t i = 0; i < plan->partition_count; i++)
         if (!cryo_equal(to->gates[gate], plan->partitions[i]->gates[gate]))
             return false;
@@ -83,6 +85,7 @@ static const char *other_limits(const struct cryo_plan *plan, const struct cryo_
     if (from->closed)
         return "the partition that it was sent to is closed";
     if (lifts(from->max_cpus_per_node, to->max_cpus_per_node) ||
+        lifts(from->max_cpus_per_socket, to->max_cpus_per_socket) ||
         lifts(from->max_mem_per_cpu_mb, to->max_mem_per_cpu_mb) ||
         lifts(from->max_mem_per_node_mb, to->max_mem_per_node_mb))
         return "that would lift its partition's limit on CPUs or memory";
@@ -90,6 +93,9 @@ static const char *other_limits(const struct cryo_plan *plan, const struct cryo_
         return NULL;
     if (!cryo_equal(from->gates[CRYO_GATE_QOS], to->gates[CRYO_GATE_QOS]))
         return "the two have different QOSes";
+    if (cryo_bounds_limit_billing(plan) ||
+        plan->limits.value[CRYO_LIMIT_LEAST][CRYO_RESOURCE_BILLING])
+        return "it has a limit on billing, which may be weighed differently there";
     if (!is_alike(plan,
                   cryo_accounting_association(accounting, asked->uid, asked->account, from->name),
                   cryo_accounting_association(accounting, asked->uid, asked->account, to->name)))

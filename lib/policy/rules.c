@@ -11,23 +11,16 @@ struct faults {
     bool drops_option;
 };
 
-static bool any_up_holds(const struct cryo_plan *plan, uint64_t cpus)
-{
-    for (size_t i = 0; i < plan->candidate_count; i++)
-        if (plan->candidates[i].is_up && plan->candidates[i].cpus >= cpus)
-            return true;
-    return false;
-}
-
 static void apply(struct cryo_plan *plan, struct faults *faults)
 {
-    const bool had_up_nodes = any_up_holds(plan, 0);
+    const bool had_up_nodes = cryo_candidates_can_start(plan, 0);
 
     if (plan->freedom == CRYO_OPTIONS_ONLY) {
         if (plan->options->min_vram_mb)
             cryo_require_ranked_gpus(plan);
     } else if (cryo_shape(plan)) {
-        faults->passes_limit = !cryo_bounds_hold(plan);
+        faults->passes_limit = !cryo_bounds_hold(plan) ||
+                               !cryo_candidates_are_admitted(plan, plan->decision->cpus_given);
         if (!faults->passes_limit && !plan->decision->ranked)
             cryo_route_cpu_job(plan);
     }
@@ -35,7 +28,8 @@ static void apply(struct cryo_plan *plan, struct faults *faults)
     const bool is_moved = !cryo_equal(plan->given->partitions, plan->asked->partitions);
     faults->needs_down_nodes =
         had_up_nodes && !is_moved && !cryo_request_equal(plan->given, plan->asked) &&
-        !any_up_holds(plan, plan->given->max_nodes == 1 ? plan->decision->cpus_given : 0);
+        !cryo_candidates_can_start(plan,
+                                   plan->given->max_nodes == 1 ? plan->decision->cpus_given : 0);
     if (!faults->passes_limit)
         cryo_require_whole_cache(plan);
 }
@@ -126,7 +120,7 @@ void cryo_apply_rules(struct cryo_plan *plan, bool wants_ram)
         faults = attempt_with(plan, CRYO_MAY_RESIZE, &blank, wants_ram);
     if (faults.passes_limit) {
         cryo_join(blank.note, sizeof blank.note, blank.note[0] ? "; " : "",
-                  "a limit of its QOS or association is in the way");
+                  "a limit of its QOS, association or partitions is in the way");
         faults = attempt_with(plan, CRYO_SAME_SIZE, &blank, wants_ram);
     }
     if (faults.passes_limit) {

@@ -9,6 +9,7 @@ enum {
 enum field_type {
     FLAG,
     U32,
+    U32_IF_SET, /* left out while it is 0 */
     U64,
     TEXT,
 };
@@ -45,6 +46,7 @@ static const struct field partition_fields[] = {
     FIELD(cryo_partition, spans_nodes, FLAG),
     FIELD(cryo_partition, has_unseen_nodes, FLAG),
     FIELD(cryo_partition, max_cpus_per_node, U32),
+    FIELD(cryo_partition, max_cpus_per_socket, U32_IF_SET),
     FIELD(cryo_partition, def_cpus_per_gpu, U32),
     FIELD(cryo_partition, def_mem_per_cpu_mb, U64),
     FIELD(cryo_partition, def_mem_per_node_mb, U64),
@@ -81,6 +83,7 @@ static json_t *write_field(enum field_type type, const void *member)
     case FLAG:
         return json_boolean(*(const bool *)member);
     case U32:
+    case U32_IF_SET:
         return json_integer(*(const uint32_t *)member);
     case U64:
         return json_integer((json_int_t)CRYO_MIN(*(const uint64_t *)member, INT64_MAX));
@@ -93,12 +96,16 @@ static json_t *write_record(const struct field *fields, const void *record)
 {
     json_t *object = json_object();
 
-    for (; fields->key; fields++)
-        if (json_object_set_new(object, fields->key,
-                                write_field(fields->type, (const char *)record + fields->offset))) {
+    for (; fields->key; fields++) {
+        const void *member = (const char *)record + fields->offset;
+
+        if (fields->type == U32_IF_SET && *(const uint32_t *)member == 0)
+            continue;
+        if (json_object_set_new(object, fields->key, write_field(fields->type, member))) {
             json_decref(object);
             return NULL;
         }
+    }
     return object;
 }
 
@@ -112,7 +119,8 @@ static bool read_record(const struct field *fields, const json_t *object, void *
 
         if (fields->type == FLAG && json_is_boolean(value))
             *(bool *)member = json_is_true(value);
-        else if (fields->type == U32 && number >= 0 && number <= UINT32_MAX)
+        else if ((fields->type == U32 || fields->type == U32_IF_SET) && number >= 0 &&
+                 number <= UINT32_MAX)
             *(uint32_t *)member = (uint32_t)number;
         else if (fields->type == U64 && number >= 0)
             *(uint64_t *)member = (uint64_t)number;

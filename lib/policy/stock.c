@@ -50,6 +50,20 @@ uint64_t cryo_stock_cpus(const struct cryo_plan *plan, uint32_t nodes, uint64_t 
     return CRYO_MAX(tasks * per_task, least);
 }
 
+/*
+ * With enforce-binding, Slurm 24.11 and later give a job with a loose task count all the free cores
+ * beside its GPUs, and their memory. Any change to the request would take those away.
+ */
+bool cryo_stock_adds_cores(const struct cryo_plan *plan)
+{
+    const struct cryo_request *asked = plan->asked;
+    const bool is_loose = !asked->tasks || (asked->tasks > 1 && asked->max_nodes != 1);
+
+    return plan->site->cluster->steps_inherit_c && asked->enforce_binding && plan->gpus.kinds &&
+           !asked->cpus_per_gpu && !asked->tasks_per_node && is_loose &&
+           plan->decision->cpus_asked <= cryo_candidates_sizes(plan).most_cpus;
+}
+
 /* The fewest nodes that hold its tasks. No task straddles two. */
 uint32_t cryo_stock_nodes(const struct cryo_plan *plan)
 {

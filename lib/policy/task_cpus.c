@@ -10,15 +10,12 @@ static bool is_pinned(const struct cryo_plan *plan, const struct cryo_memory_nee
 }
 
 /* With no -n, srun and mpirun may start a task for every -c CPUs that the job was given. */
-static bool tasks_follow_cpus(const struct cryo_plan *plan)
+static bool tasks_follow_cpus(const struct cryo_plan *plan, const struct cryo_request *request,
+                              uint64_t cpus)
 {
-    const struct cryo_request *asked = plan->asked;
-    const uint64_t cpus = asked->cpus_per_task || plan->findings->needs_ranks
-                              ? cryo_stock_allocated(plan, plan->decision->cpus_asked)
-                              : plan->decision->cpus_asked;
-
-    return !asked->tasks && !asked->tasks_per_gpu &&
-           cpus / CRYO_MAX(asked->cpus_per_task, 1) > cryo_request_tasks(asked);
+    return !request->tasks && !request->tasks_per_gpu && !request->tasks_per_node &&
+           cryo_stock_allocated(plan, cpus) / CRYO_MAX(request->cpus_per_task, 1) >
+               cryo_request_tasks(request);
 }
 
 /* More CPUs could break a layout that the job has chosen, and a literal `srun -c` uses none. */
@@ -26,6 +23,10 @@ static bool can_use_more(const struct cryo_plan *plan)
 {
     const struct cryo_request *asked = plan->asked;
 
+    /* Its steps may be in a file that was not read, and each rely on the memory of its own CPUs. */
+    if (cryo_is_mixed(plan) && asked->memory.kind == CRYO_MEM_PER_CPU &&
+        cryo_request_tasks(asked) > 1 && !plan->options->cpus_per_gpu)
+        return false;
     return !asked->tasks_per_socket && asked->tasks_per_core <= 1 &&
            !asked->gpus[CRYO_PER_SOCKET].kinds && !plan->findings->step_cpus_per_task &&
            !(asked->cpus_per_gpu && asked->threads_per_core);
@@ -53,9 +54,6 @@ static uint64_t resize(const struct cryo_plan *plan, uint64_t total, struct cryo
     request->cpus_per_node = copies_c || request->cpus_per_node <= 1
                                  ? request->cpus_per_task
                                  : (uint32_t)CRYO_MIN(request->cpus_per_node, total);
-    /* Without a task count, srun would start a copy for every -c CPUs. */
-    if (!request->tasks && !request->tasks_per_gpu && request->cpus_per_task)
-        request->tasks = cryo_request_tasks(request);
 
     struct cryo_plan after = *plan;
     after.asked = request;
@@ -98,7 +96,7 @@ bool cryo_resize_tasks(struct cryo_plan *plan, const struct cryo_memory_need *me
     const bool fits = asked <= most;
     const bool may_cut_to_fit = !cryo_is_mixed(plan) || plan->cannot_run;
 
-    if (is_pinned(plan, memory) || (fits && tasks_follow_cpus(plan)))
+    if (is_pinned(plan, memory) || (fits && tasks_follow_cpus(plan, plan->asked, asked)))
         return fits;
 
     const uint64_t wanted = wanted_cpus(plan);
@@ -110,6 +108,7 @@ bool cryo_resize_tasks(struct cryo_plan *plan, const struct cryo_memory_need *me
     const uint64_t cpus = resize(plan, CRYO_MIN(wanted, most), &sized);
     if (cpus > most || (wanted > asked && fits ? cpus <= asked : cpus >= asked) ||
         !cryo_memory_can_keep(plan, memory, cpus) ||
+        (fits && tasks_follow_cpus(plan, &sized, cpus)) ||
         (cpus < asked && !is_enough(plan, memory, &sized, cpus)))
         return fits;
     if (cuts_to_fit && (!may_cut_to_fit || (tasks > 1 && cpus * 2 < asked)))

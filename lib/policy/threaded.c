@@ -216,6 +216,8 @@ bool cryo_shape_threaded(struct cryo_plan *plan)
 
     if (asked->client_waits && cryo_stock_needs_node_range(asked))
         return cryo_plan_keep(plan, "Slurm may refuse --gpus with its --mincpus on one node");
+    if (nodes == 1 && part.memory.per_cpu && cryo_stock_adds_cores(plan))
+        return cryo_plan_keep(plan, CRYO_ADDS_CORES);
 
     if (nodes > 1)
         cryo_plan_why(plan, CRYO_ASPECT_CPUS, "one node's part");

@@ -191,5 +191,8 @@ bool cryo_may_quote(const struct cryo_readers *source, const struct cryo_readers
     for (size_t i = 0; i < source->count; i++)
         if (!allows_all_readers(&source->directories[i], destination, user))
             return false;
-    return allows_all_readers(source->is_path_known ? &source->file : &unknown, destination, user);
+    /* People open a finished job's folder to others, and rely on a file's own mode to keep it
+     * closed. */
+    const struct cryo_readers alone = {.file = destination->file};
+    return allows_all_readers(source->is_path_known ? &source->file : &unknown, &alone, user);
 }

@@ -56,17 +56,16 @@ static bool make_directory(int caches, const char *name, const struct cryo_step 
 }
 
 /*
- * Whether the job's memory lacks room for a RAM cache. A batch job that the filter has given it is
- * marked so. A node that runs without the filter trusts a cryo-EM script, and then its steps.
+ * Whether the job's memory lacks room for a RAM cache. The filter marks a batch job that has it.
+ * Where no filter has seen the job, a cryo-EM script is trusted to have asked for enough.
  */
 static bool is_unreserved(spank_t spank, const struct cryo_step *step)
 {
-    const bool is_in_batch_job =
-        step->is_batch || cryo_equal(cryo_step_getenv(spank, "ENVIRONMENT").text, "BATCH");
-
-    if (!is_in_batch_job || cryo_step_getenv(spank, CRYO_ENV_RESERVED).text[0])
-        return false;
-    return step->is_batch ? !step->profile : !cryo_step_getenv(spank, CRYO_ENV_CACHE).text[0];
+    if (!step->is_batch)
+        return cryo_step_getenv(spank, CRYO_ENV_UNRESERVED).text[0] ||
+               (step->controller && !step->controller->cache.ram);
+    return !cryo_step_getenv(spank, CRYO_ENV_RESERVED).text[0] &&
+           (!step->profile || step->controller);
 }
 
 static int join(spank_t spank, struct cryo_step *step, struct cryo_error *error)
@@ -81,7 +80,7 @@ static int join(spank_t spank, struct cryo_step *step, struct cryo_error *error)
     if (is_ram && step->audit)
         return cryo_fail(error, "in audit mode no memory is reserved for it");
     if (is_ram && is_unreserved(spank, step))
-        return cryo_fail(error, "no memory was reserved for it; give --cryo-cache to sbatch");
+        return cryo_fail(error, "no memory was reserved for it when the job was submitted");
 
     const int caches = cryo_caches_open(base_of(step), true, path, error);
     if (caches < 0)
@@ -108,6 +107,8 @@ void cryo_job_cache_join(spank_t spank, struct cryo_step *step)
     const bool is_ram = step->options.cache == CRYO_CACHE_RAM;
     struct cryo_error error;
 
+    if (is_ram && step->is_batch && is_unreserved(spank, step))
+        (void)spank_setenv(spank, CRYO_ENV_UNRESERVED, "1", 1);
     /* A RAM cache is for any job that asks, cryo-EM or not. */
     if (!(is_ram || (step->profile && step->options.cache == CRYO_CACHE_SSD)) ||
         join(spank, step, &error) == 0)

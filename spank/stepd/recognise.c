@@ -145,11 +145,12 @@ void cryo_step_recognise(spank_t spank, int argc, char **argv, struct cryo_step 
 
     /* Only now, so that other jobs never wait for a directory service or the controller. */
     cryo_settings_resolve_users(step->settings);
-    if (cryo_settings_exempt(step->settings, partition.text, step->uid) ||
-        cryo_controller_consult(spank, partition.text, step)) {
+    const bool is_exempt = cryo_settings_exempt(step->settings, partition.text, step->uid);
+    if ((is_exempt && step->options.cache != CRYO_CACHE_RAM) ||
+        cryo_controller_consult(spank, partition.text, step) || is_exempt)
         step->profile = NULL;
+    if (!step->profile && step->options.cache != CRYO_CACHE_RAM)
         return;
-    }
     step->allowed = cryo_for_nodes_apply(step->settings, step->controller, partition.text);
     step->rules = &step->allowed;
     step->audit = step->rules->mode == CRYO_MODE_AUDIT ||

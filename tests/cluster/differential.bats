@@ -86,13 +86,7 @@ still_runs_once() {
 
 keeps_its_memory() {
     [[ $stock == *' nodes=1 '*' exit=0:0' && $ours == *' nodes=1 '* ]] && same host || return 2
-    local due
-    due=$(value_in "$stock" mem)
-    # With enforce-binding, Slurm 24.11 and later add whatever cores happen to be free.
-    if [[ $options == *enforce-binding* && $options != *--mem@(=|-per-gpu)* && $options =~ \ -c([0-9]+) ]] && (($(slurm_major) >= 24)); then
-        due=$((due * BASH_REMATCH[1] * $(value_in "$stock" tasks) / $(value_in "$stock" cpus)))
-    fi
-    (($(value_in "$ours" mem) >= due))
+    (($(value_in "$ours" mem) >= $(value_in "$stock" mem)))
 }
 
 @test "no job that ran on one node has less memory there" {

@@ -269,3 +269,10 @@ has_been_busy_for() {
     lane_gets 2 3 -p busy -c2 --gres=gpu:2
     lane_gets 2 8 -c2 --gres=gpu:2
 }
+
+@test "while slurmdbd is down the filter keeps to the limits, and explain says that it lacks them" {
+    slurmdbd_stop
+    held_lane_gets 10 -q job-10 -c2 --gres=gpu:3
+    run -0 as_user cryoctl explain -q job-10 -c2 --gres=gpu:3 --wrap "$CRYOSPARC"
+    contains "$output" 'the limits are taken as not known' 'kept as asked'
+}

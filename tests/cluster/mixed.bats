@@ -10,6 +10,7 @@ setup_file() {
     for name in stock ours; do
         cluster_use "$name"
         echo 'srun simulate' >ranks.env
+        echo ': "${SLURM_MEM_PER_CPU?}"' >memory.env
         write_script launch 'exec srun "$@"'
     done
 }
@@ -37,6 +38,20 @@ runs_as_on_stock() {
         runs_as_on_stock "relion_refine --o first; $script" -n3 -c6 --gres=gpu:2
         contains "$(admin_comment "$job")" 'its script is mixed, because '
     done
+}
+
+@test "a job with no -n runs as many tasks as Slurm would have found for it" {
+    runs_as_on_stock 'srun MotionCor2_1.6.4_Cuda118' -N1-3 --gres=gpu:1
+    runs_as_on_stock 'srun MotionCor2_1.6.4_Cuda118' --gpus=8
+    runs_as_on_stock 'srun --ntasks-per-node=2 topaz extract' -c2 --gres=gpu:2
+    runs_as_on_stock 'topaz extract; ./launch --ntasks-per-node=2 simulate' -c2 --gres=gpu:2
+    runs_as_on_stock 'for i in $(seq $SLURM_TASKS_PER_NODE); do topaz extract; done' --gres=gpu:2 --cpus-per-gpu=2
+    runs_as_on_stock 'topaz extract; seq $SLURM_TASKS_PER_NODE | xargs -n1 simulate' -p smt --gres=gpu:1
+}
+
+@test "steps that take only their own CPUs keep their memory" {
+    gives 'cpus=4 runs=3' 'relion_refine; ./launch -c $SLURM_CPUS_PER_TASK --mem-per-cpu=4G simulate' -n2 -c2 --gres=gpu:2 --mem-per-cpu=4G
+    gives 'cpus=1 mem=8192' 'srun -n1 --exact topaz extract; simulate' -N1 --gres=gpu:4 --mem-per-cpu=8G
 }
 
 @test "a mixed job keeps its CPUs and its nodes" {
@@ -83,6 +98,7 @@ runs_as_on_stock() {
     gives 'tasks=1 cpus=5' 'set -euo pipefail; module purge; out=run_$SLURM_JOB_ID; mkdir -p "$out"; cd "$out"
         echo "on $(hostname) with $SLURM_NTASKS tasks"; for k in 1 2; do topaz extract "$k" 2>&1 | tee -a log; done' -n16 --gres=gpu:1
     gives 'nodes=1 tasks=1 cpus=20' "simulate >/dev/null; : >site.rc; . ./site.rc; $CRYOSPARC" -n24 --gres=gpu:4
+    gives 'cpus=5 mem=8000' ". ./memory.env; $CRYOSPARC" -c8 --gres=gpu:1
     gives 'nodes=1 cpus=20 runs=1' "srun --cryo-explain --cryo-trace $CRYOSPARC" -n24 --gres=gpu:4
 }
 

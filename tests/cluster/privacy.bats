@@ -109,6 +109,13 @@ is_quoted() {
         "$(report_of "$job" '.verdicts[] | .verdict, .evidence.last_line_withheld')"
 }
 
+@test "a log of mode 600 stays private when the job's closed folder is opened afterwards" {
+    chmod 700 .
+    stalls 'umask 077; ./say >run.log'
+    chmod 755 .
+    is_withheld run.log
+}
+
 @test "a readable log below a closed folder is withheld, though a public link leads to it" {
     stalls 'mkdir -m 700 closed; mkdir closed/open; ln -s closed/open/run.log link; ./say >link'
     is_withheld closed/open/run.log

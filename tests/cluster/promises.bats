@@ -55,7 +55,9 @@ child_of() {
 
 @test "a job that a shaped job submits behaves as it would have without us" {
     is "$(child_of -n4 --gres=gpu:1 | grep -c '^started')" 4
-    is "$(child_of -N2 -c8 | grep -c '^started')" 2
+    is "$(child_of -N2 --gres=gpu:1 | grep -c '^started')" 2
+    is "$(child_of -N2 -c8)" "$(on_stock child_of -N2 -c8)"
+    gives 'runs=3' "$CRYOSPARC; env -u SLURM_JOB_ID -u SLURM_JOBID srun -p cpu -N2 simulate" --gres=gpu:1
     is "$(child_of -n3 --gres=gpu:1)" "$(on_stock child_of -n3 --gres=gpu:1)"
     is "$(child_of '-n2 --mem=1G' -n12 --gres=gpu:1 --mem=1G)" "$(on_stock child_of '-n2 --mem=1G' -n12 --gres=gpu:1 --mem=1G)"
 }
@@ -104,4 +106,20 @@ child_of() {
     gives 'nodes=2 mem=5000' 'srun relion_refine_mpi' -N2 --ntasks-per-node=2 --cryo-cache=ram:500M
     refuses 'add -N 1, --ntasks-per-node or --mem' 'srun relion_refine_mpi' -N2 -n5 --cryo-cache=ram:500M
     refuses 'cannot have a RAM cache, because it is a job that shares a GPU' "$CRYOSPARC" -p uniform --gres=shard:1 --cryo-cache=ram:500M
+}
+
+@test "a step that asks for more than its job was given is told" {
+    gives 'runs=1' "srun --cryo-min-vram=20G $CRYOSPARC" -c4 --gres=gpu:1
+    contains "$(<"slurm-$job.out")" 'cryo: --cryo-min-vram is not applied to a step'
+    gives 'runs=1' "srun $CRYOSPARC" -c4 --gres=gpu:1 --cryo-min-vram=10G
+    lacks "$(<"slurm-$job.out")" 'not applied'
+    run -0 as_user salloc -Q --mem=1G srun --cryo-cache=ram:20G sh -c 'test -z "$CRYO_CACHE_DIR"'
+    contains "$output" 'without a cache: no memory was reserved'
+    run -0 as_user salloc -Q --mem=1G --cryo-cache=ram:1G srun sh -c 'test -w "$CRYO_CACHE_DIR"'
+}
+
+@test "a node makes no RAM cache for which the controller added no memory" {
+    configure '{"mode": "audit", "exempt": true}'
+    run -0 as_user srun --cryo-cache=ram:2G sh -c 'test -z "$CRYO_CACHE_DIR"'
+    contains "$output" 'without a cache: in audit mode'
 }

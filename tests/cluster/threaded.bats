@@ -117,6 +117,28 @@ submit_twelve() {
     gives 'nodes=1 cpus=16' "$CRYOSPARC" -p max-cpus -n24 --gres=gpu:4
 }
 
+lane_would_get() {
+    [[ $(submit "$CRYOSPARC" --test-only --cryo-explain "${@:2}" 2>&1) == *"-> $1 ("* ]]
+}
+
+@test "a partition's CPUs per socket are respected" {
+    (($(slurm_major) >= 23)) || skip 'this Slurm has no MaxCPUsPerSocket'
+    scontrol create partition=per-socket 'nodes=g[1-3]' MaxCPUsPerSocket=6 DefMemPerCPU=1000
+    wait_until 30 lane_would_get 12 -p per-socket -n24 --gres=gpu:4
+    gives 'nodes=1 cpus=12' "$CRYOSPARC" -p per-socket -n24 --gres=gpu:4
+}
+
+@test "a job is fitted beside cores that are reserved for others, and to its own reservation's partition" {
+    scontrol create reservation ReservationName=theirs users=daemon nodes=a1 CoreCnt=2 start=now+10minutes duration=60
+    scontrol create reservation ReservationName=mine "users=$(job_user)" PartitionName=big nodes=b1 start=now duration=120
+    wait_until 30 lane_would_get 30 -p uniform -w a1 -n32 --gres=gpu:4
+    wait_until 30 lane_would_get 16 --reservation=mine -n24 --gres=gpu:1
+    gives 'host=a1 cpus=30' "$CRYOSPARC" -p uniform -w a1 -n32 --gres=gpu:4
+    gives 'partition=big cpus=16' "$CRYOSPARC" --reservation=mine -n24 --gres=gpu:1
+    scontrol delete reservation=theirs
+    scontrol delete reservation=mine
+}
+
 @test "an exclusive job skips the ratio but stays on one node" {
     gives 'nodes=1 cpus=20' "$CRYOSPARC" --exclusive -n24 --gres=gpu:1
     gives 'nodes=1 cpus=20 runs=1' "srun $CRYOSPARC" -p whole -n24 --gres=gpu:1

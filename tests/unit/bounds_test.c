@@ -40,10 +40,12 @@ static int set_up(void **state)
     for (size_t i = 0; i < CRYO_COUNT(nodes); i++)
         cryo_cluster_add_node(w.cluster, &nodes[i]);
     for (size_t i = 0; i < CRYO_COUNT(partitions); i++)
-        cryo_cluster_add_partition(w.cluster, &(struct cryo_partition){.name = partitions[i],
-                                                                       .is_default = i == 0,
-                                                                       .def_mem_per_cpu_mb = 1000,
-                                                                       .default_minutes = 60});
+        cryo_cluster_add_partition(w.cluster,
+                                   &(struct cryo_partition){.name = partitions[i],
+                                                            .is_default = i == 0,
+                                                            .def_mem_per_cpu_mb = 1000,
+                                                            .default_minutes = 60,
+                                                            .max_minutes = CRYO_FOREVER});
     cryo_cluster_finish(w.cluster);
     w.site = (struct cryo_site){.settings = cryo_settings_parse(rules, strlen(rules), &error),
                                 .cluster = w.cluster,
@@ -157,6 +159,8 @@ TEST(no_job_grows_under_a_shared_limit_that_the_cluster_can_reach)
     w.account.limits = cryo_limits_none();
     only_limit(CRYO_LIMIT_SHARED, "gres/gpu", 4);
     assert_int_equal(lane(1, 2, 2), 8);
+    only_limit(CRYO_LIMIT_SHARED, "node", 1);
+    assert_int_equal(lane(1, 2, 2), 2);
     only_limit(CRYO_LIMIT_SHARED_MINUTES, "cpu", 1000000);
     assert_int_equal(lane(1, 2, 2), 2);
     only_limit(CRYO_LIMIT_PER_JOB, "billing", 1000);
@@ -180,7 +184,7 @@ TEST(a_job_is_not_put_on_one_node_against_a_limit)
     for (int i = 0; i < 2; i++) {
         only_limit(CRYO_LIMIT_LEAST, i ? "node" : "gres/gpu", i ? 2 : 8);
         assert_int_equal(lane(24, 0, 4), 24);
-        assert_contains(w.record, "a limit of its QOS or association is in the way");
+        assert_contains(w.record, "a limit of its QOS, association or partitions is in the way");
         ask("mpirun relion_refine_mpi", 12, 0, 4); /* which fits one node, but may get two */
         decide();
         assert_int_equal(w.decision.given.max_nodes, 0);
@@ -237,6 +241,8 @@ TEST(a_raise_stops_at_what_has_been_free_for_half_a_minute)
     assert_int_equal(lane(1, 2, 2), 3);
     ask("cryosparcw run", 1, 2, 2)->partitions = "all";
     assert_int_equal(decide(), 8);
+    w.site.gpus_just_asked = 3; /* which will take the idle node's */
+    assert_int_equal(decide(), 3);
 
     look(100, 10, NULL, false); /* room for four such jobs on stock Slurm, and so with us */
     assert_int_equal(lane(1, 2, 1), 2);
@@ -266,10 +272,14 @@ TEST(no_change_ties_a_job_to_a_node_that_is_down)
     assert_int_equal(w.decision.given.tasks, 1);
 }
 
-static void reserve(const char *name, enum cryo_reservation_kind kind, const char *node,
-                    const char *cores)
+static void reserve_in(uint32_t minutes, const char *name, const char *node, const char *cores)
 {
-    cryo_occupancy_add_reservation(w.occupancy, name, kind, true);
+    cryo_occupancy_add_reservation(
+        w.occupancy,
+        &(struct cryo_reservation){.name = (char *)name,
+                                   .partition = *node == 'b' ? "big" : NULL,
+                                   .kind = cores ? CRYO_RESERVES_CORES : CRYO_RESERVES_NODES,
+                                   .starts_in_min = minutes});
     cryo_occupancy_reserve(w.occupancy, w.cluster, node, cores);
 }
 
@@ -282,9 +292,9 @@ static uint64_t reserved_lane(const char *reservation, uint32_t tasks, uint32_t 
 TEST(a_job_is_fitted_to_its_reservation_or_left_alone)
 {
     look(0, 0, NULL, false);
-    reserve("whole", CRYO_RESERVES_NODES, "b1", NULL);
-    reserve("few", CRYO_RESERVES_CORES, "g1", "0-2");
-    reserve("split", CRYO_RESERVES_CORES, "g1", "4-6,8");
+    reserve_in(0, "whole", "b1", NULL);
+    reserve_in(0, "few", "g1", "0-2");
+    reserve_in(0, "split", "g1", "4-6,8");
     cryo_occupancy_reserve(w.occupancy, w.cluster, "g2", "0-3");
     assert_int_equal(w.occupancy->nodes[1].free_cpus, 13);
 
@@ -301,6 +311,84 @@ TEST(a_job_is_fitted_to_its_reservation_or_left_alone)
     assert_int_equal(w.decision.given.max_nodes, 0);
 }
 
+/* Whether ranks that only b1 holds are kept on one node. */
+static bool is_tied_to_b1(const char *partitions, uint32_t minutes)
+{
+    ask("mpirun relion_refine_mpi", 24, 0, 1)->partitions = partitions;
+    w.job.request.minutes = minutes;
+    decide();
+    return w.decision.given.max_nodes == 1;
+}
+
+TEST(what_is_reserved_for_others_while_the_job_would_run_is_not_counted_on)
+{
+    look(0, 0, NULL, false);
+    reserve_in(90, "later", "b1", NULL);
+    assert_true(is_tied_to_b1("all", 0));
+    assert_false(is_tied_to_b1("all", 120));
+
+    reserve_in(0, "others", "g1", "0-1");
+    assert_int_equal(lane(24, 0, 4), 20);
+    cryo_occupancy_reserve(w.occupancy, w.cluster, "g2", "0-1");
+    assert_int_equal(lane(24, 0, 4), 18);
+}
+
+TEST(a_job_is_not_tied_to_a_partition_that_may_not_let_it_in)
+{
+    struct cryo_partition *gpu = &w.cluster->partitions[0];
+    struct cryo_partition *big = &w.cluster->partitions[1];
+
+    big->max_minutes = 30;
+    assert_true(is_tied_to_b1("gpu,big", 30));
+    assert_false(is_tied_to_b1("gpu,big", 31));
+    big->gates[CRYO_GATE_ALLOW_ACCOUNTS] = strdup("owners");
+    assert_false(is_tied_to_b1("gpu,big", 30));
+    gpu->gates[CRYO_GATE_ALLOW_GROUPS] = strdup("cryo");
+    assert_false(is_tied_to_b1("gpu,big", 30));
+    assert_true(is_tied_to_b1("big", 30));
+    ask("cryosparcw run", 24, 0, 4)->partitions = "gpu,big";
+    assert_int_equal(decide(), 20);
+}
+
+TEST(cpus_stay_where_the_default_memory_depends_on_the_partition)
+{
+    w.cluster->partitions[1].def_mem_per_cpu_mb = 16000;
+    ask("cryosparcw run", 1, 2, 2)->partitions = "gpu,big";
+    assert_int_equal(decide(), 2);
+    assert_int_equal(w.decision.given.memory.kind, CRYO_MEM_DEFAULT);
+    w.job.request.memory = (struct cryo_memory){CRYO_MEM_PER_NODE, 4000};
+    assert_int_equal(decide(), 8);
+}
+
+TEST(a_raise_keeps_to_its_part_of_the_partitions_cpus)
+{
+    w.cluster->partitions[0].max_cpus_per_socket = 6;
+    assert_int_equal(lane(1, 1, 1), 3);
+    assert_int_equal(lane(24, 0, 4), 12);
+    w.cluster->partitions[0].max_cpus_per_node = 8;
+    assert_int_equal(lane(1, 1, 1), 2);
+}
+
+TEST(a_job_is_not_moved_where_it_could_be_denied_or_billed_otherwise)
+{
+    static const char rules[] = "{\"partitions\": {\"gpu\": {\"cpu_jobs_to\": \"big\"}}}";
+    struct cryo_error error;
+
+    cryo_settings_destroy((struct cryo_settings *)w.site.settings);
+    w.site.settings = cryo_settings_parse(rules, strlen(rules), &error);
+    ask("cryosparcw run", 1, 4, 0)->gpus[CRYO_PER_NODE].kinds = 0;
+    w.job.request.account = "lab";
+    decide();
+    assert_string_equal(w.decision.given.partitions, "big");
+    only_limit(CRYO_LIMIT_SHARED, "billing", 40);
+    decide();
+    assert_null(w.decision.given.partitions);
+    w.qos.limits = cryo_limits_none();
+    w.cluster->partitions[1].gates[CRYO_GATE_DENY_ACCOUNTS] = strdup("its-parent");
+    decide();
+    assert_null(w.decision.given.partitions);
+}
+
 #define IN_WORLD(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 RUN(IN_WORLD(nothing_changes_until_the_limits_of_that_user_and_qos_are_known),
@@ -312,4 +400,9 @@ RUN(IN_WORLD(nothing_changes_until_the_limits_of_that_user_and_qos_are_known),
     IN_WORLD(min_vram_takes_a_type_that_the_job_may_have_and_is_granted_under_unknown_limits),
     IN_WORLD(a_raise_stops_at_what_has_been_free_for_half_a_minute),
     IN_WORLD(no_change_ties_a_job_to_a_node_that_is_down),
+    IN_WORLD(what_is_reserved_for_others_while_the_job_would_run_is_not_counted_on),
+    IN_WORLD(a_job_is_not_tied_to_a_partition_that_may_not_let_it_in),
+    IN_WORLD(cpus_stay_where_the_default_memory_depends_on_the_partition),
+    IN_WORLD(a_raise_keeps_to_its_part_of_the_partitions_cpus),
+    IN_WORLD(a_job_is_not_moved_where_it_could_be_denied_or_billed_otherwise),
     IN_WORLD(a_job_is_fitted_to_its_reservation_or_left_alone))

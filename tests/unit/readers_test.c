@@ -78,10 +78,11 @@ TEST(a_closed_directory_counts_on_either_side)
 
     assert_false(may_quote(below_directory(0744, LAB, open), open));
     assert_true(may_quote(below_directory(0711, LAB, open), open));
-    assert_true(may_quote(file(0640, STAFF), below_directory(0750, STAFF, open)));
-    assert_true(may_quote(file(0600, LAB), linked));
+    assert_true(may_quote(below_directory(0750, STAFF, open), below_directory(0750, STAFF, open)));
+    assert_true(may_quote(below_directory(0700, LAB, open), linked));
+    assert_false(may_quote(file(0600, LAB), linked)); /* the directory may be opened later */
     linked.has_other_links = true;
-    assert_false(may_quote(file(0600, LAB), linked));
+    assert_false(may_quote(below_directory(0700, LAB, open), linked));
 }
 
 TEST(the_owner_of_the_destination_is_a_reader_unless_it_is_root)
