@@ -49,20 +49,26 @@ bool cryo_memory_is_all(const struct cryo_plan *plan)
     return false;
 }
 
+/* Such a step has only its own CPUs, and under memory per CPU only their memory. */
+static bool has_exact_step(const struct cryo_findings *findings)
+{
+    return findings->step_is_exact || findings->step_cpus_per_task;
+}
+
 /* Whether $SLURM_MEM_PER_CPU must stay set. A lane too may run something that was not read. */
 bool cryo_memory_stays_per_cpu(const struct cryo_plan *plan)
 {
-    return cryo_is_mixed(plan) || plan->findings->mixed_why || plan->findings->reads_mem_per_cpu ||
-           plan->findings->step_sets_memory;
+    const struct cryo_findings *findings = plan->findings;
+
+    return cryo_is_mixed(plan) || findings->reads_mem_per_cpu || findings->step_sets_memory ||
+           (findings->mixed_why && !has_exact_step(findings));
 }
 
-/* A step with a count of its own would get less memory if the job's memory per CPU changed. */
+/* Whether other CPUs would leave the job, or one of its steps, with other memory. */
 bool cryo_memory_pins_cpus(const struct cryo_plan *plan, const struct cryo_memory_need *need)
 {
-    return need->per_cpu &&
-           (need->uncertain || plan->findings->step_sets_memory ||
-            (cryo_memory_stays_per_cpu(plan) &&
-             (plan->findings->step_cpus_per_task || plan->findings->step_is_exact)));
+    return need->per_cpu && (need->uncertain || plan->findings->step_sets_memory ||
+                             (cryo_memory_stays_per_cpu(plan) && has_exact_step(plan->findings)));
 }
 
 void cryo_memory_raise_to_type(const struct cryo_plan *plan, struct cryo_memory_need *need)

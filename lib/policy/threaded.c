@@ -49,20 +49,6 @@ static void raise_to(struct cryo_plan *plan, uint64_t *cpus, uint64_t least, con
     cryo_plan_why(plan, CRYO_ASPECT_CPUS, why);
 }
 
-/* With --cpus-per-gpu the count is a multiple of the GPUs: the one below, if that is enough. */
-static uint64_t whole_per_gpu(const struct cryo_plan *plan, const struct part *part, uint64_t cpus)
-{
-    const uint64_t below = cpus - cpus % part->gpus;
-    const uint64_t needs[] = {part->gpus, CRYO_MIN(plan->findings->threads, part->cpus),
-                              cpus_for_steps(plan), cryo_memory_cpus(plan, &part->memory),
-                              cryo_bounds_least_cpus(plan)};
-
-    for (size_t i = 0; i < CRYO_COUNT(needs); i++)
-        if (below < CRYO_MIN(needs[i], cpus))
-            return cryo_round_up(cpus, part->gpus);
-    return below;
-}
-
 /* The ratio's CPUs, within a node and its limits, but never under a count that it relies on. */
 static uint64_t choose_cpus(struct cryo_plan *plan, const struct part *part, uint64_t most)
 {
@@ -78,16 +64,12 @@ static uint64_t choose_cpus(struct cryo_plan *plan, const struct part *part, uin
         raise_to(plan, &cpus,
                  (uint64_t)plan->asked->sockets_per_node * cryo_candidates_sizes(plan).core_cpus,
                  "a core on each of its sockets");
-    if (plan->asked->cpus_per_gpu && part->gpus)
-        most -= most > part->gpus ? most % part->gpus : 0;
     if (cpus > most) {
         cpus = most;
         cryo_plan_why(plan, CRYO_ASPECT_CPUS, "all that it can have on a node");
     }
     raise_to(plan, &cpus, cryo_memory_cpus(plan, &part->memory), "MaxMemPerCPU");
     raise_to(plan, &cpus, cpus_for_steps(plan), "what its srun asks for");
-    if (plan->asked->cpus_per_gpu && part->gpus)
-        cpus = whole_per_gpu(plan, part, cpus);
     return cryo_memory_can_keep(plan, &part->memory, cpus) ? cpus : part->cpus;
 }
 
@@ -111,15 +93,15 @@ static void fold(struct cryo_plan *plan, const struct part *part, uint32_t cpus)
     given->tasks_per_node = given->tasks_per_node != 0;
     given->tasks_per_gpu = given->tasks_per_gpu != 0;
     given->tasks_per_socket = 0; /* which would keep the task's CPUs on one socket */
+    /* Slurm 22.05 can hold for good a job of one task with --cpus-per-gpu and one thread a core. */
+    plan->decision->shown_cpus_per_gpu =
+        given->cpus_per_gpu && part->gpus ? cpus / (uint32_t)part->gpus : 0;
     /*
      * From Slurm 23.11 a step inherits -c, which an `srun -n4` would then need four times. And
      * srun dies when it inherits both -c and --cpus-per-gpu.
      */
-    plan->decision->hides_cpus =
-        !given->cpus_per_task && (cryo_steps_divide(plan->findings) || given->cpus_per_gpu);
-    /* Slurm 22.05 can hold for good a job of one task with --cpus-per-gpu and one thread a core. */
-    plan->decision->shown_cpus_per_gpu =
-        given->cpus_per_gpu && part->gpus ? cpus / (uint32_t)part->gpus : 0;
+    plan->decision->hides_cpus = !given->cpus_per_task && (cryo_steps_divide(plan->findings) ||
+                                                           plan->decision->shown_cpus_per_gpu);
     given->cpus_per_gpu = 0;
     given->cpus_per_node = given->cpus_per_task = cpus;
     cryo_plan_why(plan, CRYO_ASPECT_TASKS, "one process");

@@ -338,9 +338,7 @@ PROPERTY(a_threaded_job_ends_between_floor_and_ceiling)
     }
     const uint64_t raised = CRYO_MAX(cpus_of(trial->asked), CRYO_MIN(4 * gpus, smallest));
     const uint64_t ceiling = reaching != UINT64_MAX ? reaching : smallest;
-    const uint64_t due = CRYO_MIN(raised, ceiling);
-    const uint64_t unit = trial->asked->cpus_per_gpu ? gpus : 1;
-    return holds_if(cpus_of(trial->given) == CRYO_MAX(due - due % unit, unit));
+    return holds_if(cpus_of(trial->given) == CRYO_MIN(raised, ceiling));
 }
 
 PROPERTY(a_ranked_or_mixed_job_keeps_its_tasks_and_is_raised_only_within_its_share)
@@ -391,18 +389,18 @@ PROPERTY(the_environment_agrees_so_that_srun_starts_one_copy)
 
     const uint64_t tasks = variable(&edits, "SLURM_NTASKS", asked->tasks);
     const uint64_t per_task = variable(&edits, "SLURM_CPUS_PER_TASK", asked->cpus_per_task);
+    const uint64_t per_gpu = asked->cpus_per_gpu ? cpus_of(trial->given) / gpus_of(asked) : 0;
     const bool stale_memory =
         trial->given->memory.kind == CRYO_MEM_PER_NODE &&
         variable(&edits, "SLURM_MEM_PER_CPU", asked->memory.kind == CRYO_MEM_PER_CPU);
-    return holds_if(
-        (tasks == 1 || (tasks == 0 && per_task == 0)) &&
-        variable(&edits, "SLURM_NTASKS_PER_NODE", asked->tasks_per_node) ==
-            (asked->tasks_per_node != 0) &&
-        !variable(&edits, "SLURM_CPUS_PER_GPU", asked->cpus_per_gpu) == !asked->cpus_per_gpu &&
-        per_task == (asked->cpus_per_gpu ? 0 : trial->given->cpus_per_task) && !stale_memory &&
-        !(per_task && variable(&edits, "SLURM_CPUS_PER_GPU", asked->cpus_per_gpu)) &&
-        variable(&edits, "SLURM_GPUS", cryo_gpus_total(&asked->gpus[CRYO_PER_JOB])) ==
-            cryo_gpus_total(&trial->given->gpus[CRYO_PER_JOB]));
+    return holds_if((tasks == 1 || (tasks == 0 && per_task == 0)) &&
+                    variable(&edits, "SLURM_NTASKS_PER_NODE", asked->tasks_per_node) ==
+                        (asked->tasks_per_node != 0) &&
+                    variable(&edits, "SLURM_CPUS_PER_GPU", asked->cpus_per_gpu) == per_gpu &&
+                    per_task == (per_gpu ? 0 : trial->given->cpus_per_task) && !stale_memory &&
+                    !(per_task && variable(&edits, "SLURM_CPUS_PER_GPU", asked->cpus_per_gpu)) &&
+                    variable(&edits, "SLURM_GPUS", cryo_gpus_total(&asked->gpus[CRYO_PER_JOB])) ==
+                        cryo_gpus_total(&trial->given->gpus[CRYO_PER_JOB]));
 }
 
 PROPERTY(nothing_is_cut_under_a_count_that_a_step_or_client_relies_on)
@@ -427,7 +425,7 @@ PROPERTY(a_thread_count_is_undercut_only_to_fit_a_node)
 
     if (!is_shaped(trial, THREADED) || !trial->script->threads)
         return DOES_NOT_APPLY;
-    one_more.cpus_per_task += trial->asked->cpus_per_gpu ? (uint32_t)gpus_of(trial->asked) : 1;
+    one_more.cpus_per_task++;
     return holds_if(cpus_of(trial->given) >=
                         CRYO_MIN(cpus_of(trial->asked), trial->script->threads) ||
                     !holders(trial, &one_more));
