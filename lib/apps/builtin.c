@@ -5,6 +5,8 @@
 #include "apps/function.h"
 #include "apps/size.h"
 #include "apps/step.h"
+#include "apps/test.h"
+#include "apps/written.h"
 
 /* Stands for the text that a hook prints. As a command it does nothing. */
 static const struct cryo_word hook_output = {":", 1, 0};
@@ -37,7 +39,7 @@ static unsigned named_marks(struct cryo_scanner *scanner, struct cryo_argv argum
 
 static void print(struct cryo_scanner *scanner, unsigned marks)
 {
-    scanner->flow.printed |= marks & CRYO_SIZE_MARKS;
+    scanner->flow.printed |= (marks | scanner->flow.deciding) & CRYO_SIZE_MARKS;
 }
 
 /* What is copied from arguments or files may be anything. */
@@ -58,19 +60,6 @@ void cryo_builtin_which(struct cryo_scanner *scanner, struct cryo_argv arguments
     arguments = operands_of(arguments);
     if (arguments.count == 1)
         scanner->output = cryo_variables_keep(&scanner->variables, *arguments.words);
-}
-
-void cryo_note_output(struct cryo_scanner *scanner, const struct cryo_word *path, unsigned marks)
-{
-    cryo_size_write_file(scanner, path, marks);
-    if (!(marks & CRYO_MARK_HIDDEN))
-        return;
-    const struct cryo_match match =
-        cryo_catalog_match(scanner->catalog, &scanner->budget, cryo_word_basename(path),
-                           (struct cryo_word){.text = ""});
-    if ((match.entry && match.entry->profile && match.is_proof) ||
-        cryo_is_environment_file(&scanner->budget, path))
-        cryo_mixed_by_command(scanner, path, "is written by the script");
 }
 
 static void run_printenv(struct cryo_scanner *scanner, struct cryo_argv names)
@@ -153,7 +142,7 @@ static void run_unset(struct cryo_scanner *scanner, struct cryo_argv names)
 
         if (function)
             function->was_unset = true;
-        if (!is_option(&names.words[i]))
+        if (!is_option(&names.words[i]) && !cryo_variable_unset(scanner, &names.words[i]))
             forget(scanner, &names.words[i], 0);
     }
 }
@@ -170,7 +159,8 @@ struct cryo_declaration cryo_declaration_of(struct cryo_budget *budget, struct c
 {
     struct cryo_declaration declaration = {.takes_assignments = true};
 
-    if (!args.count || cryo_word_is(args.words, "export") || cryo_word_is(args.words, "readonly"))
+    declaration.is_exported = args.count && cryo_word_is(args.words, "export");
+    if (!args.count || declaration.is_exported || cryo_word_is(args.words, "readonly"))
         return declaration;
     if (!cryo_word_is(args.words, "local") && !cryo_word_is(args.words, "declare") &&
         !cryo_word_is(args.words, "typeset"))
@@ -180,6 +170,7 @@ struct cryo_declaration cryo_declaration_of(struct cryo_budget *budget, struct c
         cryo_spend(budget, CRYO_COST_OPTION + args.words[i].length);
     declaration.is_local = !has_flag(args, 'g');
     declaration.is_integer = has_flag(args, 'i');
+    declaration.is_exported = has_flag(args, 'x');
     return declaration;
 }
 
@@ -191,6 +182,8 @@ void cryo_declare(struct cryo_scanner *scanner, struct cryo_declaration declarat
     if (declaration.is_integer)
         cryo_size_use(scanner, cryo_size_in_arithmetic(scanner, &value));
     cryo_variable_assign(scanner, name, length, value);
+    if (declaration.is_exported)
+        cryo_variable_export(scanner, name, length);
     if (declaration.is_local)
         cryo_variables_make_local(&scanner->variables, since);
 }
@@ -235,16 +228,18 @@ static void run_declare(struct cryo_scanner *scanner, struct cryo_argv args)
         else if (cryo_word_is(args.words, "local"))
             cryo_declare(scanner, declaration, word->text, word->length,
                          (struct cryo_word){.text = ""});
+        else if (declaration.is_exported)
+            cryo_variable_export(scanner, word->text, word->length);
     }
 }
 
 /* csh's `setenv NAME value`, and its `set NAME = value` less the sign. */
 static void assign_words(struct cryo_scanner *scanner, const struct cryo_word *name,
-                         struct cryo_argv values)
+                         struct cryo_argv values, bool exports)
 {
     if (is_name(name))
-        cryo_variable_assign(scanner, name->text, name->length,
-                             values.count ? *values.words : (struct cryo_word){.text = ""});
+        cryo_declare(scanner, (struct cryo_declaration){.is_exported = exports}, name->text,
+                     name->length, values.count ? *values.words : (struct cryo_word){.text = ""});
     else
         forget(scanner, name, 0);
 }
@@ -256,7 +251,7 @@ static void run_set(struct cryo_scanner *scanner, struct cryo_argv arguments)
     if (!arguments.count)
         cryo_builtin_print_job(scanner, "set");
     if (arguments.count > 1 && cryo_word_is(&arguments.words[1], "=")) {
-        assign_words(scanner, arguments.words, cryo_argv_after(arguments, 2));
+        assign_words(scanner, arguments.words, cryo_argv_after(arguments, 2), false);
         return;
     }
     if (arguments.count == 1 &&
@@ -266,6 +261,9 @@ static void run_set(struct cryo_scanner *scanner, struct cryo_argv arguments)
         const struct cryo_word *option = arguments.words;
 
         sets_arguments = cryo_word_is(option, "--");
+        scanner->exports_all |= option->text[0] == '-' &&
+                                (strchr(option->text, 'a') ||
+                                 (arguments.count > 1 && cryo_word_is(&option[1], "allexport")));
         arguments = cryo_argv_after(arguments, option->text[option->length - 1] == 'o' ? 2 : 1);
     }
     if (sets_arguments || arguments.count)
@@ -307,10 +305,17 @@ static bool is_sites_file(struct cryo_scanner *scanner, const struct cryo_word *
 
 static void run_source(struct cryo_scanner *scanner, struct cryo_argv arguments)
 {
-    if (!arguments.count || cryo_word_is(arguments.words, hook_output.text) ||
-        cryo_is_environment_file(&scanner->budget, arguments.words) ||
-        is_sites_file(scanner, arguments.words))
+    scanner->has_unread_variables = true;
+    if (!arguments.count || cryo_word_is(arguments.words, hook_output.text))
         return;
+    if (cryo_is_environment_file(&scanner->budget, arguments.words) ||
+        is_sites_file(scanner, arguments.words)) {
+        /* People keep functions of their own in ~/.bashrc and its kin. */
+        scanner->has_unread_functions |= cryo_word_basename(arguments.words).text[0] == '.';
+        cryo_check_not_copied(scanner, arguments.words);
+        return;
+    }
+    scanner->has_unread_functions = true;
     cryo_mixed_by_command(scanner, arguments.words, "is a file that is not read");
     cryo_size_use(scanner, cryo_size_in_files(scanner, arguments));
 }
@@ -356,12 +361,14 @@ static bool run_passing_arguments(struct cryo_scanner *scanner, enum cryo_harmle
     else if (kind == CRYO_HARMLESS_SET)
         run_set(scanner, arguments);
     else if (kind == CRYO_HARMLESS_SETENV && arguments.count)
-        assign_words(scanner, arguments.words, cryo_argv_after(arguments, 1));
+        assign_words(scanner, arguments.words, cryo_argv_after(arguments, 1), true);
     else if (kind == CRYO_HARMLESS_EVAL)
         cryo_command_run_text(scanner, args.words,
                               cryo_words_join(&scanner->words, arguments, ' '));
     else if (kind == CRYO_HARMLESS_TRAP)
         run_trap(scanner, arguments);
+    else if (kind == CRYO_HARMLESS_TEST)
+        cryo_test_run(scanner, arguments);
     else
         return false;
     return true;
@@ -375,11 +382,16 @@ void cryo_builtin_run(struct cryo_scanner *scanner, enum cryo_harmless_kind kind
     if (run_passing_arguments(scanner, kind, command->args))
         return;
     cryo_size_use(scanner, cryo_argv_marks(command->args));
+    scanner->has_unread_variables |=
+        kind == CRYO_HARMLESS_MODULE || kind == CRYO_HARMLESS_HOOK || kind == CRYO_HARMLESS_SITE;
     switch (kind) {
     case CRYO_HARMLESS_COPY:
     case CRYO_HARMLESS_TEE:
     case CRYO_HARMLESS_FILTER:
         run_text_utility(scanner, kind, command);
+        break;
+    case CRYO_HARMLESS_TRANSFER:
+        cryo_note_transfer(scanner, arguments);
         break;
     case CRYO_HARMLESS_JOB_FACTS:
         cryo_builtin_print_job(scanner, cryo_word_basename(command->args.words).text);

@@ -13,14 +13,12 @@ void cryo_builtin_which(struct cryo_scanner *scanner, struct cryo_argv arguments
 /* The command of this name prints the job's size, among other things. */
 void cryo_builtin_print_job(struct cryo_scanner *scanner, const char *name);
 
-/* Text with these marks goes to a file. A known name is no proof of what that file then holds. */
-void cryo_note_output(struct cryo_scanner *scanner, const struct cryo_word *path, unsigned marks);
-
 /* What the words of a command so far say about a NAME=value that follows them. */
 struct cryo_declaration {
     bool takes_assignments; /* there are none yet, or they are export or one of its kin */
     bool is_local;
     bool is_integer;
+    bool is_exported;
 };
 
 struct cryo_declaration cryo_declaration_of(struct cryo_budget *budget, struct cryo_argv args);

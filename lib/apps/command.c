@@ -7,6 +7,7 @@
 #include "apps/program.h"
 #include "apps/size.h"
 #include "apps/step.h"
+#include "apps/written.h"
 
 /* A command, and what the launchers that have been passed say about the rest of it. */
 struct launch {
@@ -47,8 +48,10 @@ static struct cryo_word subcommand_of(struct cryo_budget *budget, struct cryo_ar
 void cryo_command_run_text(struct cryo_scanner *scanner, const struct cryo_word *by,
                            struct cryo_word text)
 {
-    if (text.marks & CRYO_MARK_HIDDEN)
+    if (text.marks & CRYO_MARK_HIDDEN) {
         cryo_mixed_by_command(scanner, by, "runs text that is known only when the job runs");
+        scanner->may_call_any = true;
+    }
     /* A function that the text defines is read from it later. */
     if (cryo_scanner_enter(scanner)) {
         cryo_read_text(scanner, cryo_variables_keep(&scanner->variables, text).text);
@@ -88,6 +91,7 @@ static bool pass_shell(struct cryo_scanner *scanner, struct launch *launch)
             return false; /* -n only checks the syntax */
         if (option[1] == '-')
             continue;
+        scanner->exports_all |= strchr(option, 'a') != NULL;
         has_text |= strchr(option, 'c') != NULL;
         reads_input |= strchr(option, 's') != NULL;
         if (strpbrk(option, "oO"))
@@ -172,6 +176,7 @@ static bool read_operand(struct cryo_scanner *scanner, const struct cryo_launche
 
     cryo_spend(&scanner->budget, CRYO_COST_STEP + length);
     if (length && word->text[length] == '=') {
+        cryo_size_pass(scanner, word->marks);
         cryo_variable_assign(
             scanner, word->text, length,
             (struct cryo_word){word->text + length + 1, word->length - length - 1, word->marks});
@@ -243,6 +248,14 @@ static bool pass_launcher(struct cryo_scanner *scanner, const struct cryo_launch
     return rest->count > 0;
 }
 
+/* Whether the shell would look for a function of this name. */
+static bool may_name_function(const struct launch *launch)
+{
+    const struct cryo_word *path = launch->rest.args.words;
+
+    return !launch->is_outside_shell && !memchr(path->text, '/', path->length);
+}
+
 /* A command that is not a launcher. name is its file name, trimmed. */
 static void run_last(struct cryo_scanner *scanner, const struct launch *launch,
                      struct cryo_match match, struct cryo_word name)
@@ -262,13 +275,21 @@ static void run_last(struct cryo_scanner *scanner, const struct launch *launch,
     const bool is_program = entry && entry->profile && entry->role != CRYO_ROLE_IGNORED &&
                             (match.is_proof || !launch->is_script) &&
                             cryo_program_accepts(entry, command->args);
-    const bool asks_for_help = cryo_asks_for_help(&scanner->budget, command->args);
+    /* What follows a subcommand that is not known may be another command's. */
+    const struct cryo_argv own = {path,
+                                  entry ? command->args.count : CRYO_MIN(command->args.count, 2)};
+    const bool asks_for_help = cryo_asks_for_help(&scanner->budget, own);
 
     if (asks_for_help && match.is_known_name && !harmless)
         return;
     if (!is_program || asks_for_help) {
         run_unknown(scanner, command, path,
                     launch->is_script ? "is a file that is not read" : "is not a known command");
+        return;
+    }
+    if (!match.is_proof && scanner->has_unread_functions && may_name_function(launch)) {
+        scanner->findings->needs_ranks |= entry->role == CRYO_ROLE_RANKED;
+        run_unknown(scanner, command, path, "may be a function from a file that is not read");
         return;
     }
     if (!match.is_proof)
@@ -287,6 +308,7 @@ static bool run_next(struct cryo_scanner *scanner, struct launch *launch)
 
     if (name.marks || (match.entry && match.entry->subcommands && subcommand.marks))
         cryo_mixed(scanner, "a command", "is known only when the job runs");
+    scanner->may_call_any |= name.marks && may_name_function(launch);
     if (name.marks && name.length == 0) {
         /* It may be a variable that holds srun on some branch. */
         launch->is_on_job_tasks |= scanner->findings->step_inherits_tasks;
@@ -316,8 +338,10 @@ static void run_function(struct cryo_scanner *scanner, struct cryo_function *fun
 {
     const unsigned input_before = scanner->flow.input;
 
-    if (command->args.words->marks)
+    if (command->args.words->marks) {
         cryo_mixed(scanner, "a command", "is known only when the job runs");
+        scanner->may_call_any = true;
+    }
     scanner->flow.input = command->input_marks;
     cryo_function_call(scanner, function, cryo_argv_after(command->args, 1));
     scanner->flow.input = input_before;

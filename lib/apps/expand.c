@@ -179,7 +179,7 @@ static struct parameter read_parameter(struct expansion *x, bool in_braces)
             item_of(lexer->budget, cryo_variable_read(x->scanner, CRYO_ARGUMENTS, 1), number - 1);
     } else if (first && strchr("0#?$!-", first)) {
         lexer->at++;
-        parameter.value = (struct cryo_word){"\1", 1, CRYO_MARK_UNKNOWN};
+        parameter.value = (struct cryo_word){CRYO_TEXT_UNKNOWN, 1, CRYO_MARK_UNKNOWN};
     }
     return parameter;
 }
@@ -193,46 +193,57 @@ static void put_parameter(struct expansion *x, const struct parameter *parameter
         cryo_words_put_marks(&x->scanner->words, CRYO_MARK_UNKNOWN | parameter->value.marks);
 }
 
+/* The text up to `}`, as one word that lasts. */
+static struct cryo_word read_operand(const struct expansion *x, bool is_unsure)
+{
+    struct cryo_words *words = &x->scanner->words;
+    const struct cryo_words_level level = cryo_words_open(words);
+
+    read_until(&(struct expansion){x->scanner, x->lexer, .is_quoted = x->is_quoted}, '}');
+    if (is_unsure)
+        cryo_put_unsure(words, cryo_words_take(words).text, false);
+    const struct cryo_word text =
+        cryo_variables_keep(&x->scanner->variables, cryo_words_take(words));
+    cryo_words_close(words, level);
+    return text;
+}
+
 /* ${name:-default} and ${name:=default}, with or without the colon. */
 static void read_default(struct expansion *x, const struct parameter *parameter, bool has_colon,
                          bool assigns)
 {
-    struct cryo_words *words = &x->scanner->words;
     const struct cryo_word *value = &parameter->value;
+    const bool may_be_set = !value->text && x->scanner->has_unread_variables;
 
     if (value->marks || (value->text && (value->length || !has_colon))) {
-        const unsigned marks = skip_until(x, '}', false);
+        unsigned marks = skip_until(x, '}', false) & CRYO_SIZE_MARKS;
 
         put_parameter(x, parameter);
-        if (value->marks)
-            cryo_words_put_marks(words, marks & CRYO_SIZE_MARKS & ~value->marks);
-    } else if (assigns && parameter->length) {
-        const struct cryo_words_level level = cryo_words_open(words);
-        struct expansion part = {x->scanner, x->lexer, .is_quoted = x->is_quoted};
+        if (value->marks == CRYO_MARK_UNSURE && value->text && is_digit(*value->text))
+            marks |= CRYO_MARK_UNKNOWN; /* the default may be a larger number */
+        cryo_words_put_marks(&x->scanner->words, value->marks ? marks & ~value->marks : 0);
+    } else if (parameter->length && (assigns || may_be_set)) {
+        const struct cryo_word text = read_operand(x, may_be_set);
 
-        read_until(&part, '}');
-        const struct cryo_word text =
-            cryo_variables_keep(&x->scanner->variables, cryo_words_take(words));
-        cryo_words_close(words, level);
-        cryo_variable_assign(x->scanner, parameter->name, parameter->length, text);
+        if (assigns)
+            cryo_variable_assign(x->scanner, parameter->name, parameter->length, text);
         put_value(x, text, false);
     } else {
         read_until(x, '}');
     }
 }
 
-/* ${name:+alternative} */
+/* ${name:+alternative}. Whether a CPU count is set does not depend on the job's size. */
 static void read_alternative(struct expansion *x, const struct cryo_word *value, bool has_colon)
 {
     if (value->text && !value->length && has_colon) {
         skip_until(x, '}', false);
-        return;
+    } else if (value->marks || !value->length) {
+        put_value(x, read_operand(x, true), false);
+        cryo_words_put_marks(&x->scanner->words, value->marks & (CRYO_MARK_TASKS | CRYO_MARK_SIZE));
+    } else {
+        read_until(x, '}');
     }
-    read_until(x, '}');
-    if (value->marks || !value->length)
-        cryo_words_put_marks(&x->scanner->words,
-                             CRYO_MARK_UNSURE |
-                                 (cryo_marks_computed(value->marks) & CRYO_SIZE_MARKS));
 }
 
 /* After `${`. */
@@ -293,9 +304,15 @@ unsigned cryo_expand_arithmetic(struct cryo_scanner *scanner, struct cryo_lexer 
     return marks;
 }
 
+/* $(nproc) is a count of CPUs, but a second mark tells it from one that srun would follow. */
 static void put_output(struct expansion *x, struct cryo_word output)
 {
-    put_parameter(x, &(struct parameter){.value = output});
+    if (!output.text && output.marks & CRYO_MARK_CPUS) {
+        cryo_words_put_marks(&x->scanner->words, CRYO_MARK_CPUS);
+        cryo_words_put_marks(&x->scanner->words, output.marks);
+    } else {
+        put_parameter(x, &(struct parameter){.value = output});
+    }
 }
 
 /* The commands are read from a copy, which lacks the backslashes that quote \ $ and `. */

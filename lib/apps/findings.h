@@ -16,7 +16,7 @@ struct cryo_findings {
     char mixed_by[CRYO_NAME_SIZE]; /* a command's or a variable's name, and no other user's text */
     const char *mixed_why;         /* follows that name: "is not a known command" */
 
-    bool runs_lane_program; /* `cryosparcw run`, anywhere in the script */
+    bool runs_lane_program; /* `cryosparcw run`, with no unknown work as its alternative */
     bool needs_ranks;       /* a ranked program, or mpirun */
     bool reads_task_count;  /* $SLURM_NTASKS and its kin, other than to print it */
     bool reads_mem_per_cpu; /* any mention of $SLURM_MEM_PER_CPU */

@@ -25,6 +25,7 @@ void cryo_function_define(struct cryo_scanner *scanner, const char *name, size_t
     /* An earlier definition is taken to be on the other branch. It is read too, at the end. */
     function->branches = variable->function ? 0 : scanner->branches;
     function->shells = scanner->shells;
+    function->other = scanner->branches ? variable->function : NULL;
     variable->function = function;
 }
 
@@ -63,6 +64,8 @@ void cryo_function_call(struct cryo_scanner *scanner, struct cryo_function *func
     cryo_words_close(&scanner->words, level);
     cryo_variables_make_local(variables, since);
 
+    if (function->other)
+        function->other->may_be_called = true;
     function->was_called = function->is_running = true;
     scanner->may_have_returned = false;
     if (function->is_trap)
@@ -79,17 +82,31 @@ void cryo_function_call(struct cryo_scanner *scanner, struct cryo_function *func
     cryo_scanner_leave(scanner);
 }
 
-/* Reading one may define more, which come before it in the list. */
+static bool may_run(const struct cryo_scanner *scanner, const struct cryo_function *function)
+{
+    return function->is_trap || function->is_exported || function->may_be_called ||
+           scanner->may_call_any;
+}
+
+/* Reading one may define more, or show that another may run. */
+static void read_uncalled(struct cryo_scanner *scanner, enum cryo_reach reach)
+{
+    scanner->reach = reach;
+    for (bool read_one = true; read_one;) {
+        read_one = false;
+        for (struct cryo_function *function = scanner->functions;
+             function && cryo_spend(&scanner->budget, CRYO_COST_STEP); function = function->next)
+            if (!function->was_called &&
+                (reach == CRYO_REACH_NEVER || may_run(scanner, function)) &&
+                cryo_spend(&scanner->budget, CRYO_COST_COMMAND)) {
+                cryo_function_call(scanner, function, (struct cryo_argv){scanner->words.words, 0});
+                read_one = true;
+            }
+    }
+}
+
 void cryo_functions_read_uncalled(struct cryo_scanner *scanner)
 {
-    const struct cryo_function *done = NULL;
-
-    while (scanner->functions != done) {
-        struct cryo_function *first = scanner->functions;
-
-        for (struct cryo_function *function = first; function != done; function = function->next)
-            if (!function->was_called && cryo_spend(&scanner->budget, CRYO_COST_COMMAND))
-                cryo_function_call(scanner, function, (struct cryo_argv){scanner->words.words, 0});
-        done = first;
-    }
+    read_uncalled(scanner, CRYO_REACH_POSSIBLE);
+    read_uncalled(scanner, CRYO_REACH_NEVER);
 }

@@ -7,12 +7,14 @@
 /* A function's body, or a trap's text. Each that is never called is read when the script ends. */
 struct cryo_function {
     struct cryo_function *next;
+    struct cryo_function *other; /* of the same name, which another branch defined */
     const char *text;
     unsigned branches; /* that were open where it was first defined */
     unsigned shells;   /* likewise */
     bool is_exported;
     bool was_unset;
     bool is_trap;
+    bool may_be_called; /* in place of one of the same name */
     bool was_called;
     bool is_running;
 };

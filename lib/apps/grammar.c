@@ -8,6 +8,7 @@
 #include "apps/function.h"
 #include "apps/simple.h"
 #include "apps/size.h"
+#include "apps/test.h"
 
 static void read_list(struct cryo_scanner *scanner, struct cryo_lexer *lexer);
 
@@ -48,16 +49,47 @@ static void read_condition(struct cryo_scanner *scanner, struct cryo_lexer *lexe
     scanner->in_condition = was_in_condition;
 }
 
+/* The arms of one if or case, of which only one runs. */
+struct arms {
+    size_t lanes_before;
+    size_t lanes;        /* when the arm being read began */
+    size_t objections;   /* likewise */
+    bool has_other_work; /* an arm has something that is not understood, and is no lane */
+};
+
+static struct arms begin_arms(const struct cryo_starts *starts)
+{
+    return (struct arms){starts->proved_lanes, starts->proved_lanes, starts->objections, false};
+}
+
+/* A lane's program proves nothing if unknown work may run in its place. */
+static void read_arm(struct cryo_scanner *scanner, struct cryo_lexer *lexer, struct arms *arms)
+{
+    struct cryo_starts *starts = &scanner->starts;
+
+    read_branch(scanner, lexer);
+    arms->has_other_work |=
+        starts->objections > arms->objections && starts->proved_lanes == arms->lanes;
+    if (arms->has_other_work)
+        starts->proved_lanes = arms->lanes_before;
+    arms->lanes = starts->proved_lanes;
+    arms->objections = starts->objections;
+}
+
 static void read_if(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
 {
-    for (bool is_first = true; is_first || accept_keyword(lexer, CRYO_KEYWORD_ELIF);
-         is_first = false) {
-        read_condition(scanner, lexer, !is_first);
+    read_condition(scanner, lexer, false);
+
+    struct arms arms = begin_arms(&scanner->starts);
+    for (;;) {
         expect(scanner, accept_keyword(lexer, CRYO_KEYWORD_THEN));
-        read_branch(scanner, lexer);
+        read_arm(scanner, lexer, &arms);
+        if (!accept_keyword(lexer, CRYO_KEYWORD_ELIF))
+            break;
+        read_condition(scanner, lexer, true);
     }
     if (accept_keyword(lexer, CRYO_KEYWORD_ELSE))
-        read_branch(scanner, lexer);
+        read_arm(scanner, lexer, &arms);
     expect(scanner, accept_keyword(lexer, CRYO_KEYWORD_FI));
 }
 
@@ -104,7 +136,7 @@ static void read_for_list(struct cryo_scanner *scanner, struct cryo_lexer *lexer
 
     const struct cryo_argv items = cryo_words_since(words, level);
     cryo_size_use(scanner, cryo_argv_marks(items));
-    cryo_put_unsure(words, items.count ? items.words[0].text : "");
+    cryo_put_unsure(words, items.count ? items.words[0].text : "", items.count > 1);
     cryo_words_put_marks(words, cryo_argv_marks(items) & CRYO_MARK_HIDDEN);
     for (size_t i = 1; i < items.count; i++)
         if (cryo_spend(&scanner->budget, CRYO_COST_STEP) && strpbrk(items.words[i].text, ";&|\n`("))
@@ -125,42 +157,12 @@ static void read_for(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
     read_loop(scanner, lexer, false);
 }
 
-/* A word that is only compared. In [[ ]], a bare name may stand for its value. */
-static void read_tested_word(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
-{
-    const struct cryo_words_level level = cryo_words_open(&scanner->words);
-    const struct cryo_word word = cryo_expand_unsplit(scanner, lexer);
-
-    cryo_size_use(scanner, word.marks);
-    if (word.length && cryo_name_length(word.text) == word.length)
-        cryo_size_use(scanner, cryo_variable_read(scanner, word.text, word.length).marks);
-    cryo_words_close(&scanner->words, level);
-}
-
-static void read_test(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
-{
-    while (!cryo_lex_accept_word(lexer, "]]")) {
-        const char next = cryo_lex_peek(lexer);
-
-        if (!next || next == ';') {
-            cryo_mixed_by_syntax(scanner);
-            return;
-        }
-        if (next == '\n')
-            cryo_lex_peek_past_lines(lexer);
-        else if (cryo_at_word(lexer))
-            read_tested_word(scanner, lexer);
-        else
-            lexer->at++;
-    }
-}
-
 static bool read_case_patterns(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
 {
     cryo_lex_accept(lexer, "(");
     do {
         cryo_lex_peek(lexer);
-        read_tested_word(scanner, lexer);
+        cryo_read_case_word(scanner, lexer);
     } while (cryo_lex_accept(lexer, "|"));
     return cryo_lex_accept(lexer, ")");
 }
@@ -168,14 +170,15 @@ static bool read_case_patterns(struct cryo_scanner *scanner, struct cryo_lexer *
 static void read_case(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
 {
     cryo_lex_peek(lexer);
-    read_tested_word(scanner, lexer);
+    cryo_read_case_word(scanner, lexer);
     cryo_lex_peek_past_lines(lexer);
 
+    struct arms arms = begin_arms(&scanner->starts);
     bool goes_on = cryo_lex_accept_word(lexer, "in");
     while (goes_on && !accept_keyword(lexer, CRYO_KEYWORD_ESAC)) {
         goes_on = read_case_patterns(scanner, lexer);
         if (goes_on)
-            read_branch(scanner, lexer);
+            read_arm(scanner, lexer, &arms);
         if (!cryo_lex_accept(lexer, ";;&") && !cryo_lex_accept(lexer, ";;"))
             cryo_lex_accept(lexer, ";&");
     }
@@ -278,7 +281,7 @@ static void read_block(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
     } else if (keyword == CRYO_KEYWORD_CASE) {
         read_case(scanner, lexer);
     } else if (keyword == CRYO_KEYWORD_TEST) {
-        read_test(scanner, lexer);
+        cryo_read_test(scanner, lexer);
     } else if (keyword == CRYO_KEYWORD_GROUP) {
         read_list(scanner, lexer);
         expect(scanner, accept_keyword(lexer, CRYO_KEYWORD_GROUP_END));
@@ -362,17 +365,31 @@ static void read_pipeline(struct cryo_scanner *scanner, struct cryo_lexer *lexer
         cryo_mixed_by_overlap(scanner);
 }
 
-/* After `|| true`, nothing depends on the exit status. */
-static bool at_nothing(struct cryo_lexer lexer)
+static bool at_word(struct cryo_lexer lexer, const char *word)
 {
-    return cryo_lex_accept_word(&lexer, "true") || cryo_lex_accept_word(&lexer, ":");
+    return cryo_lex_accept_word(&lexer, word);
+}
+
+/* Returns the marks of an exit status that still matter. An echo only passes them on. */
+static unsigned follow_status(struct cryo_scanner *scanner, const struct cryo_lexer *next,
+                              bool is_or, unsigned marks)
+{
+    if (!(marks & CRYO_SIZE_MARKS))
+        return 0;
+    if (at_word(*next, "true") || at_word(*next, ":"))
+        return is_or ? 0 : marks;
+    if (!at_word(*next, "echo"))
+        cryo_size_use(scanner, marks);
+    return marks;
 }
 
 /* What follows && runs only if all before it did, so it sees their assignments. */
 static void read_and_or(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
 {
     const unsigned branches = scanner->branches;
+    const unsigned deciding = scanner->flow.deciding;
     const struct cryo_change *since = NULL;
+    unsigned status = 0;
 
     for (;;) {
         scanner->flow.filtered = 0;
@@ -380,7 +397,7 @@ static void read_and_or(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
         const bool is_or = cryo_lex_accept(lexer, "||");
         const bool goes_on = is_or || cryo_lex_accept(lexer, "&&");
 
-        if (scanner->flow.filtered && (scanner->in_condition || (goes_on && !at_nothing(*lexer))))
+        if (scanner->in_condition)
             cryo_size_use(scanner, scanner->flow.filtered);
         if (scanner->branches > branches && (is_or || !goes_on))
             cryo_variables_merge(&scanner->variables, since);
@@ -390,8 +407,11 @@ static void read_and_or(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
             since = scanner->variables.changes;
         scanner->branches = branches + 1;
         cryo_lex_peek_past_lines(lexer);
+        status = follow_status(scanner, lexer, is_or, status | scanner->flow.filtered);
+        scanner->flow.deciding = deciding | status;
     }
     scanner->branches = branches;
+    scanner->flow.deciding = deciding;
 }
 
 void cryo_note_background(struct cryo_scanner *scanner)

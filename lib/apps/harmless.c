@@ -9,9 +9,10 @@ static bool shows_facts(struct cryo_budget *budget, struct cryo_argv arguments);
 
 const struct cryo_harmless cryo_harmless_commands[] = {
     /* The shell's own */
-    {"cd pushd popd dirs pwd true false test [ exit break continue umask ulimit shopt times jobs "
+    {"cd pushd popd dirs pwd true false exit break continue umask ulimit shopt times jobs "
      "kill unalias limit unlimit rehash",
      .kind = CRYO_HARMLESS_PLAIN},
+    {"test [", .kind = CRYO_HARMLESS_TEST},
     {"hash", .kind = CRYO_HARMLESS_PLAIN, .unless = "-p"},
     {"echo :", .kind = CRYO_HARMLESS_PRINT},
     {"printf", .kind = CRYO_HARMLESS_PRINTF},
@@ -31,9 +32,11 @@ const struct cryo_harmless cryo_harmless_commands[] = {
     {"which type", .kind = CRYO_HARMLESS_WHICH},
 
     /* Environments */
-    {"module ml deactivate", .kind = CRYO_HARMLESS_PLAIN},
-    {"conda mamba micromamba", CRYO_HARMLESS_PLAIN,
-     .subcommands = "activate|deactivate|info|list|env"},
+    {"module ml deactivate", .kind = CRYO_HARMLESS_MODULE},
+    {"conda mamba micromamba", CRYO_HARMLESS_MODULE, .subcommands = "activate|deactivate"},
+    {"conda mamba micromamba", CRYO_HARMLESS_PLAIN, .subcommands = "info|list|env|init|config"},
+    {"apptainer singularity", CRYO_HARMLESS_PLAIN, .subcommands = "pull|inspect|cache"},
+    {"docker podman", CRYO_HARMLESS_PLAIN, .subcommands = "pull|inspect|images"},
     {"conda mamba micromamba", CRYO_HARMLESS_HOOK,
      .subcommands = "shell|shell.bash|shell.posix|shell.zsh|shell.csh|shell.tcsh"},
     {"pixi", CRYO_HARMLESS_HOOK, .subcommands = "shell-hook"},
@@ -42,12 +45,13 @@ const struct cryo_harmless cryo_harmless_commands[] = {
     {"modulecmd lmod", .kind = CRYO_HARMLESS_HOOK},
 
     /* Files */
-    {"mkdir rmdir cp mv rm ln ls touch chmod chgrp chown setfacl getfacl mktemp stat file du df "
+    {"mkdir rmdir rm ls touch chmod chgrp chown setfacl getfacl mktemp stat file du df "
      "sync truncate basename dirname realpath readlink md5sum sha1sum sha256sum cksum gzip gunzip "
-     "bzip2 bunzip2 unzip tree dd install sleep seq expr yes",
+     "bzip2 bunzip2 unzip tree dd sleep seq expr yes",
      .kind = CRYO_HARMLESS_PLAIN},
     {"find", CRYO_HARMLESS_PLAIN, .unless = "-exec -execdir -ok -okdir"},
-    {"rsync", CRYO_HARMLESS_PLAIN, .unless = "-e --rsh --rsync-path"},
+    {"cp mv ln install", CRYO_HARMLESS_TRANSFER, .unless = "--strip-program"},
+    {"rsync", CRYO_HARMLESS_TRANSFER, .unless = "-e --rsh --rsync-path"},
     {"tar", CRYO_HARMLESS_PLAIN,
      .unless = "-I -F --use-compress-program --to-command --checkpoint-action --info-script "
                "--new-volume-script"},
@@ -63,12 +67,17 @@ const struct cryo_harmless cryo_harmless_commands[] = {
      .is_harmless = is_plain_awk},
     {"sed", CRYO_HARMLESS_FILTER, .unless = "-f --file", .is_harmless = is_plain_sed},
 
+    /* Messages */
+    {"mail mailx sendmail logger", CRYO_HARMLESS_PRINT, .unless = "--exec"},
+    {"tput clear", .kind = CRYO_HARMLESS_PLAIN},
+
     /* Facts */
     {"date hostname uname arch whoami id groups uptime free lscpu lsblk lspci lsb_release ps "
      "getconf locale ldd whereis quota nvidia-smi rocm-smi sinfo",
      .kind = CRYO_HARMLESS_PLAIN},
     {"nvcc gcc g++ cmake", CRYO_HARMLESS_PLAIN, .subcommands = "--version|-V"},
     {"pip pip3", CRYO_HARMLESS_PLAIN, .subcommands = "list|freeze|show"},
+    {"cryodrgn cryodrgn_utils", CRYO_HARMLESS_PLAIN, .subcommands = "-"},
     {"nproc", .kind = CRYO_HARMLESS_CPU_COUNT},
     {"printenv", .kind = CRYO_HARMLESS_PRINTENV},
     {"squeue sacct sstat seff", .kind = CRYO_HARMLESS_JOB_FACTS},
@@ -80,6 +89,7 @@ const struct cryo_harmless cryo_harmless_commands[] = {
     {.names = NULL},
 };
 
+/* Outside /etc, each must end as ends_like_environment_file expects. */
 static const char *const environment_files[] = {
     "/etc/profile",
     "/etc/profile.d/*",
@@ -121,8 +131,12 @@ static bool awk_runs_command(const char *program)
     const char *print = strstr(program, "print");
     bool in_string = false;
 
-    if (strstr(program, "system"))
-        return true;
+    for (const char *at = program; (at = strstr(at, "system"));) {
+        at += strlen("system");
+        at += strspn(at, " \t\n\\");
+        if (*at == '(' || cryo_is_mark(*at))
+            return true;
+    }
     for (const char *at = reads_lines ? program : print; at && *at; at++) {
         if ((at[0] == '\\' && at[1]) || (at[0] == '|' && at[1] == '|'))
             at++;
@@ -217,7 +231,7 @@ bool cryo_harmless_allows(const struct cryo_harmless *harmless, struct cryo_budg
         return false;
     for (size_t i = 0; harmless->unless && i < arguments.count && !budget->exhausted; i++) {
         const char *word = arguments.words[i].text;
-        const size_t length = strcspn(word, "=\2");
+        const size_t length = strcspn(word, "=" CRYO_TEXT_UNSURE);
 
         cryo_spend(budget, CRYO_COST_STEP + length);
         if (word[0] == '-' && (cryo_listed(budget, harmless->unless, word, length) ||
@@ -228,8 +242,22 @@ bool cryo_harmless_allows(const struct cryo_harmless *harmless, struct cryo_budg
     return !harmless->is_harmless || harmless->is_harmless(budget, arguments);
 }
 
+/* Every file that a script writes is checked, and the end of its name rules most out. */
+static bool ends_like_environment_file(const struct cryo_word *path)
+{
+    static const char endings[][3] = {"rc", "sh", "le", "te"};
+
+    for (size_t i = 0; path->length >= 2 && i < CRYO_COUNT(endings); i++)
+        if (memcmp(path->text + path->length - 2, endings[i], 2) == 0)
+            return true;
+    return false;
+}
+
 bool cryo_is_environment_file(struct cryo_budget *budget, const struct cryo_word *path)
 {
+    cryo_spend(budget, CRYO_COST_STEP);
+    if (!cryo_after(path->text, "/etc/") && !ends_like_environment_file(path))
+        return false;
     cryo_spend(budget, path->length + 4 * CRYO_COUNT(environment_files));
     if (cryo_after(path->text, "/etc/") && strstr(path->text, ".."))
         return false;
@@ -237,7 +265,6 @@ bool cryo_is_environment_file(struct cryo_budget *budget, const struct cryo_word
         const char *pattern = environment_files[i];
         const char last = pattern[strlen(pattern) - 1];
 
-        /* Every file that a script prints to is checked, and its last letter rules most out. */
         if (path->length && (last == '*' || last == path->text[path->length - 1]) &&
             cryo_pattern_matches(budget, pattern, path->text, path->length))
             return true;

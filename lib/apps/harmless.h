@@ -6,12 +6,14 @@
 
 /* What the scanner must follow when the command runs. */
 enum cryo_harmless_kind {
-    CRYO_HARMLESS_PLAIN,     /* nothing */
-    CRYO_HARMLESS_SITE,      /* from the settings; it counts in any directory, and when sourced */
-    CRYO_HARMLESS_PRINT,     /* prints its arguments */
-    CRYO_HARMLESS_COPY,      /* prints its input or its files */
-    CRYO_HARMLESS_TEE,       /* prints its input, to its files too */
-    CRYO_HARMLESS_FILTER,    /* prints something computed from its input or its files */
+    CRYO_HARMLESS_PLAIN,    /* nothing */
+    CRYO_HARMLESS_SITE,     /* from the settings; it counts in any directory, and when sourced */
+    CRYO_HARMLESS_PRINT,    /* prints its arguments */
+    CRYO_HARMLESS_COPY,     /* prints its input or its files */
+    CRYO_HARMLESS_TEE,      /* prints its input, to its files too */
+    CRYO_HARMLESS_FILTER,   /* prints something computed from its input or its files */
+    CRYO_HARMLESS_TRANSFER, /* gives files another name or place */
+    CRYO_HARMLESS_TEST,
     CRYO_HARMLESS_JOB_FACTS, /* prints the job's size, among other things */
     CRYO_HARMLESS_CPU_COUNT,
     CRYO_HARMLESS_PRINTENV,
@@ -19,6 +21,7 @@ enum cryo_harmless_kind {
     CRYO_HARMLESS_HOOK,  /* prints shell text that only sets up an environment */
 
     /* The rest change the shell itself. */
+    CRYO_HARMLESS_MODULE, /* may set any variable */
     CRYO_HARMLESS_PRINTF,
     CRYO_HARMLESS_DECLARE,
     CRYO_HARMLESS_SET,

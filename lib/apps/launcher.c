@@ -11,7 +11,10 @@ const struct cryo_launcher cryo_launchers[] = {
               "--interactive --kill-on-bad-exit --label --multi-prog --nice --no-allocate "
               "--no-kill --overcommit --overlap --oversubscribe --preserve-env --propagate --pty "
               "--quiet --quit-on-interrupt --reboot --resv-ports --send-libs --spread-job "
-              "--stepmgr --unbuffered --use-min-nodes --verbose --wait-for-children --whole --x11",
+              "--stepmgr --unbuffered --use-min-nodes --verbose --wait-for-children --whole --x11 "
+              "--container-entrypoint --container-mount-home --container-readonly "
+              "--container-remap-root --container-writable --no-container-entrypoint "
+              "--no-container-mount-home --no-container-remap-root",
      .inert = "-h -V --help --usage --version --test-only"},
     {"mpirun mpirun.* mpiexec mpiexec.* orterun prterun", CRYO_LAUNCH_MPIRUN,
      .valued = "-n -np --n --np -c -N -ppn -perhost -npernode --npernode -npersocket --npersocket "
@@ -107,9 +110,10 @@ struct cryo_launcher_option cryo_launcher_read_option(const struct cryo_launcher
     /* mpirun's long options have one dash, and it joins no value to a short one. */
     const bool is_short =
         word->text[1] && word->text[1] != '-' && launcher->kind != CRYO_LAUNCH_MPIRUN;
-    struct cryo_launcher_option option = {.budget = budget,
-                                          .name = word->text,
-                                          .name_length = is_short ? 2 : strcspn(word->text, "=\2")};
+    struct cryo_launcher_option option = {
+        .budget = budget,
+        .name = word->text,
+        .name_length = is_short ? 2 : strcspn(word->text, "=" CRYO_TEXT_UNSURE)};
     const char *after = word->text + option.name_length;
     size_t taken = 1;
 

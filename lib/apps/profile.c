@@ -96,6 +96,7 @@ const struct cryo_profile cryo_builtin_profiles[] = {
         .name = "cryodrgn",
         .programs = LIST("cryodrgn", "cryodrgn_utils"),
         .servers = LIST("cryodrgn filter|dashboard"),
+        .ignored = LIST("cryodrgn -", "cryodrgn_utils -"),
         .thread_flags = LIST("--num-workers", "--max-threads"),
         .thread_variables = LIST("OMP_NUM_THREADS"),
     },

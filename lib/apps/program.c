@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "apps/size.h"
-#include "apps/step.h"
+#include "apps/written.h"
 #include "config/options.h"
 
 /* Many parsers take any prefix of a long option. Shorter ones than `shortest` mean other things. */
@@ -59,12 +59,12 @@ static void note_thread_flag(struct cryo_scanner *scanner, const char *flag,
         const char *word = command.words[i].text;
         const char *value = word[0] == '-' && word[1] == flag[1] ? cryo_after(word, flag) : NULL;
 
-        if (!value)
+        if (!value || isalpha((unsigned char)*value) || *value == '-' || *value == '_')
             continue;
-        value += cryo_is_mark(*value);
+        value += *value == *CRYO_TEXT_UNSURE;
         if (!*value && i + 1 < command.count)
             value = command.words[i + 1].text;
-        cryo_raise_to_literal(&scanner->findings->threads, value + (*value == '='));
+        cryo_size_note_threads(scanner, flag, value + (*value == '='));
     }
 }
 
@@ -103,13 +103,14 @@ void cryo_program_note(struct cryo_scanner *scanner, const struct cryo_entry *en
         cryo_mixed_by_command(scanner, command->args.words, "is a master or a GUI");
         return;
     }
-    if (!findings->profile) {
+    cryo_check_not_copied(scanner, command->args.words);
+    if (!findings->profile && scanner->reach != CRYO_REACH_NEVER) {
         findings->profile = profile;
         if (!profile->job_file)
             note_type(findings, name, command->args);
     }
     findings->needs_ranks |= entry->role == CRYO_ROLE_RANKED;
-    findings->runs_lane_program |= profile->always_threaded;
+    scanner->starts.proved_lanes += profile->always_threaded && scanner->reach == CRYO_REACH_CALLED;
     scanner->starts.lane_programs += profile->always_threaded;
     for (const char *const *flag = profile->thread_flags; flag && *flag; flag++)
         note_thread_flag(scanner, *flag, command->args);

@@ -26,9 +26,12 @@ static bool is_shell_script(struct cryo_scanner *scanner, const char *script)
                                (struct cryo_word){.text = ""})
                 .entry;
 
-        if (entry && entry->launcher && entry->launcher->kind == CRYO_LAUNCH_SHELL)
-            return true;
         lexer.at += path.length;
+        if (entry && entry->launcher && entry->launcher->kind == CRYO_LAUNCH_SHELL) {
+            scanner->exports_all = cryo_lex_peek(&lexer) == '-' &&
+                                   memchr(lexer.at, 'a', cryo_lex_span(&lexer, CRYO_CHAR_BLANK));
+            return true;
+        }
     }
     return false;
 }
@@ -96,6 +99,7 @@ void cryo_scan(const struct cryo_catalog *catalog, const struct cryo_source *sou
     findings->steps_overlap |=
         starts->background_follows_step && (starts->step_may_repeat || findings->steps > 1);
     findings->steps_overlap &= findings->steps > 0;
+    findings->runs_lane_program = starts->proved_lanes > 0;
     findings->incomplete = scanner.budget.exhausted;
     if (findings->incomplete) {
         /* Whatever was found while the scan was ending is no reason. */

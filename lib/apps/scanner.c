@@ -22,14 +22,16 @@ void cryo_scanner_leave(struct cryo_scanner *scanner)
     scanner->depth--;
 }
 
-static bool can_become_mixed(const struct cryo_scanner *scanner)
+/* Counts an objection, and returns whether it is the one for the record. */
+static bool object(struct cryo_scanner *scanner)
 {
+    scanner->starts.objections += !scanner->is_defining;
     return !scanner->findings->mixed_why && !scanner->is_defining;
 }
 
 void cryo_mixed(struct cryo_scanner *scanner, const char *name, const char *why)
 {
-    if (!can_become_mixed(scanner))
+    if (!object(scanner))
         return;
     cryo_copy(scanner->findings->mixed_by, sizeof scanner->findings->mixed_by, name);
     scanner->findings->mixed_why = why;
@@ -42,7 +44,7 @@ void cryo_mixed_by_command(struct cryo_scanner *scanner, const struct cryo_word 
     static const char name_characters[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-";
 
-    if (!can_become_mixed(scanner))
+    if (!object(scanner))
         return;
     const struct cryo_word name = cryo_word_basename(path);
     const bool is_fit = name.length > 0 && name.length < CRYO_NAME_SIZE &&

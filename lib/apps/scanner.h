@@ -7,6 +7,8 @@
  *   command.c   from a command's words, through its launchers, to what it runs: a cryo-EM program
  *               (program.c), a harmless command (builtin.c, harmless.c) or something unknown
  *   size.c      where the job's size goes
+ *   test.c      what a condition asks about it
+ *   written.c   the files that the script writes
  * They call each other as deeply as the script nests, which cryo_scanner_enter bounds.
  */
 #ifndef CRYO_APPS_SCANNER_H
@@ -21,6 +23,7 @@ struct cryo_flow {
     unsigned input;    /* from the pipe before the command being read */
     unsigned printed;  /* since the innermost pipe, redirection or substitution began */
     unsigned filtered; /* on which the exit status of the pipeline being read may depend */
+    unsigned deciding; /* on which it depends whether the command being read runs */
     struct {
         uint64_t name_hash;
         unsigned marks;
@@ -33,12 +36,21 @@ struct cryo_starts {
     size_t commands;
     size_t programs;           /* the commands that are not harmless */
     size_t lane_programs;      /* of those */
+    size_t proved_lanes;       /* of those, the ones that make the script a lane */
+    size_t objections;         /* each thing that was not understood, and not only the first */
     bool had_background;       /* a program was put in the background... */
     bool in_background;        /* ...and has not been waited for */
     unsigned background_depth; /* the blocks that were open then */
     size_t backgrounds;        /* harmless commands included */
     bool background_follows_step;
     bool step_may_repeat;
+};
+
+/* Whether the text being read is run by the script. */
+enum cryo_reach {
+    CRYO_REACH_CALLED,
+    CRYO_REACH_POSSIBLE, /* a trap, or a function that something unread may call */
+    CRYO_REACH_NEVER,
 };
 
 struct cryo_scanner {
@@ -52,6 +64,7 @@ struct cryo_scanner {
     struct cryo_function *functions;
     struct cryo_word output;        /* of the last command, if its text is known */
     char size_name[CRYO_NAME_SIZE]; /* where a CPU or size mark last came from */
+    enum cryo_reach reach;
     unsigned depth;
     unsigned branches; /* open blocks that may not run */
     unsigned loops;
@@ -60,6 +73,10 @@ struct cryo_scanner {
     bool is_second_round;
     bool in_condition;
     bool may_have_returned;
+    bool exports_all;          /* set -a */
+    bool has_unread_variables; /* a module or a sourced file may have set some */
+    bool has_unread_functions;
+    bool may_call_any; /* function, by a command that is known only when the job runs */
 };
 
 /* A command, once expanded. */

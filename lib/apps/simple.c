@@ -5,6 +5,7 @@
 #include "apps/command.h"
 #include "apps/expand.h"
 #include "apps/size.h"
+#include "apps/written.h"
 
 struct redirections {
     struct cryo_word document;
@@ -13,10 +14,27 @@ struct redirections {
     bool has_input;
 };
 
-static bool at_redirection(const char *at)
+/* The length of what may name a descriptor before a redirection: 2, 200, {name} or the & of &>. */
+static size_t descriptor_length(const struct cryo_lexer *lexer)
 {
-    at += at[0] >= '0' && at[0] <= '9';
-    return ((at[0] == '<' || at[0] == '>') && at[1] != '(') || (at[0] == '&' && at[1] == '>');
+    const char *at = lexer->at;
+    size_t length = 0;
+
+    if (at[0] == '{') {
+        length = cryo_name_length(at + 1);
+        cryo_spend(lexer->budget, length);
+        return length && at[length + 1] == '}' ? length + 2 : 0;
+    }
+    while (length < 4 && at[length] >= '0' && at[length] <= '9')
+        length++;
+    return at[0] == '&' && at[1] == '>' ? 1 : length;
+}
+
+static bool at_redirection(const struct cryo_lexer *lexer)
+{
+    const char *at = lexer->at + descriptor_length(lexer);
+
+    return (at[0] == '<' || at[0] == '>') && (at[1] != '(' || *lexer->at == '&');
 }
 
 static struct cryo_word read_target(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
@@ -52,10 +70,11 @@ static void read_input(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
 static void read_redirection(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
                              struct redirections *redirections)
 {
-    const char first = *lexer->at;
+    const size_t descriptor = descriptor_length(lexer);
+    const bool is_for_errors = descriptor == 1 && *lexer->at == '2';
 
     cryo_spend(lexer->budget, CRYO_COST_OPTION);
-    lexer->at += first != '<' && first != '>';
+    lexer->at += descriptor;
     if (*lexer->at == '<') {
         read_input(scanner, lexer, redirections);
         return;
@@ -66,7 +85,7 @@ static void read_redirection(struct cryo_scanner *scanner, struct cryo_lexer *le
 
     const struct cryo_word file = read_target(scanner, lexer);
     cryo_size_use(scanner, file.marks);
-    if (first != '2' && !(copies_descriptor && file.length == 1))
+    if (!is_for_errors && !(copies_descriptor && file.length == 1))
         redirections->output_file = file;
 }
 
@@ -76,7 +95,7 @@ void cryo_read_block_redirections(struct cryo_scanner *scanner, struct cryo_lexe
     const struct cryo_words_level level = cryo_words_open(&scanner->words);
     struct redirections redirections = {0};
 
-    while (cryo_lex_peek(lexer) && at_redirection(lexer->at))
+    while (cryo_lex_peek(lexer) && at_redirection(lexer))
         read_redirection(scanner, lexer, &redirections);
     /* The block has been read already, so what it does with this input is not known. */
     cryo_size_use(scanner, redirections.input_marks);
@@ -118,8 +137,9 @@ static struct cryo_word read_array(struct cryo_scanner *scanner, struct cryo_lex
                            CRYO_ITEM_END);
 }
 
-static void read_assignment(struct cryo_scanner *scanner, struct cryo_lexer *lexer, size_t target,
-                            struct cryo_declaration declaration)
+/* Returns the marks of the value. */
+static unsigned read_assignment(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
+                                size_t target, struct cryo_declaration declaration)
 {
     struct cryo_words *words = &scanner->words;
     const struct cryo_words_level level = cryo_words_open(words);
@@ -149,6 +169,7 @@ static void read_assignment(struct cryo_scanner *scanner, struct cryo_lexer *lex
     }
     cryo_declare(scanner, declaration, name, length, value);
     cryo_words_close(words, level);
+    return value.marks;
 }
 
 static void run(struct cryo_scanner *scanner, struct cryo_argv args,
@@ -177,6 +198,7 @@ void cryo_read_simple(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
     const struct cryo_change *since = variables->changes;
     struct redirections redirections = {0};
     struct cryo_declaration declaration = {.takes_assignments = true};
+    unsigned prefix_marks = 0;
     bool has_prefix = false;
 
     while (cryo_lex_peek(lexer)) {
@@ -184,9 +206,11 @@ void cryo_read_simple(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
         const size_t target = declaration.takes_assignments ? target_length(lexer) : 0;
 
         if (target) {
-            read_assignment(scanner, lexer, target, declaration);
+            const unsigned marks = read_assignment(scanner, lexer, target, declaration);
+
+            prefix_marks |= count == 0 ? marks : 0;
             has_prefix |= count == 0;
-        } else if (at_redirection(lexer->at)) {
+        } else if (at_redirection(lexer)) {
             read_redirection(scanner, lexer, &redirections);
         } else if (cryo_at_word(lexer)) {
             cryo_expand_word(scanner, lexer);
@@ -200,6 +224,8 @@ void cryo_read_simple(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
         }
     }
     const struct cryo_argv args = cryo_words_since(&scanner->words, level);
+    if (args.count)
+        cryo_size_pass(scanner, prefix_marks);
     if (!scanner->is_defining && cryo_spend(&scanner->budget, CRYO_COST_COMMAND))
         run(scanner, args, &redirections);
     /* The assignments before a command last only as long as it does. */

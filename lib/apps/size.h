@@ -11,6 +11,12 @@ struct cryo_word cryo_variable_read(struct cryo_scanner *scanner, const char *na
 void cryo_variable_assign(struct cryo_scanner *scanner, const char *name, size_t length,
                           struct cryo_word value);
 
+/* Programs can now read the variable: its present value, and each later one. */
+void cryo_variable_export(struct cryo_scanner *scanner, const char *name, size_t length);
+
+/* Empties a variable that only tunes threads or binding. Returns false for any other. */
+bool cryo_variable_unset(struct cryo_scanner *scanner, const struct cryo_word *name);
+
 /* Gives a variable an unknown value, which has these marks too. */
 void cryo_variable_forget(struct cryo_scanner *scanner, const char *name, size_t length,
                           unsigned marks);
@@ -30,9 +36,7 @@ void cryo_size_pass(struct cryo_scanner *scanner, unsigned marks);
 /* It is tested, computed with, or used in any other way than to be passed or printed. */
 void cryo_size_use(struct cryo_scanner *scanner, unsigned marks);
 
-/* A file keeps the size marks that were printed to it, for whatever reads it later. */
-void cryo_size_write_file(struct cryo_scanner *scanner, const struct cryo_word *path,
-                          unsigned marks);
-unsigned cryo_size_in_files(struct cryo_scanner *scanner, struct cryo_argv paths);
+/* value is the thread count that the flag or variable of this name is given. */
+void cryo_size_note_threads(struct cryo_scanner *scanner, const char *name, const char *value);
 
 #endif

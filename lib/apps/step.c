@@ -8,7 +8,11 @@ static const char plain_srun_options[] =
     "--mpi -- -o -e -i -J -t -D -W -m -p -A --output --error --input --open-mode --job-name --time "
     "--chdir --wait --export --distribution --partition --account --comment --exact --overlap "
     "--mem --label --unbuffered --verbose --quiet --kill-on-bad-exit --preserve-env --propagate "
-    "--no-kill --quit-on-interrupt --disable-status --signal --pty --x11";
+    "--no-kill --quit-on-interrupt --disable-status --signal --pty --x11 "
+    "--container-image --container-mounts --container-workdir --container-name --container-env "
+    "--container-save --container-mount-home --container-readonly --container-remap-root "
+    "--container-writable --no-container-entrypoint --no-container-mount-home "
+    "--no-container-remap-root";
 
 void cryo_raise_to_literal(uint32_t *largest, const char *text)
 {
@@ -60,7 +64,10 @@ static bool read_size_option(struct cryo_scanner *scanner,
         const uint32_t tasks = read_count(scanner, &option->value, CRYO_MARK_TASKS);
 
         step->tasks = CRYO_MAX(step->tasks, tasks);
-        step->follows_nodes |= !cryo_launcher_option_is(option, "-n --ntasks");
+        if (cryo_launcher_option_is(option, "-n --ntasks"))
+            step->names_tasks |= !option->is_unsure;
+        else
+            step->follows_nodes = true;
         return true;
     }
     if (cryo_launcher_option_is(option, "-c --cpus-per-task")) {
@@ -98,12 +105,23 @@ static bool read_other_option(struct cryo_scanner *scanner,
     return false;
 }
 
+/* One that is not known may be. The job's own is no count of the step's. */
+static bool may_be_several(const struct cryo_word *count)
+{
+    return count->text && !cryo_word_is(count, "1") && !cryo_word_is(count, CRYO_TEXT_TASKS);
+}
+
 void cryo_step_read_srun_option(struct cryo_scanner *scanner,
                                 const struct cryo_launcher_option *option, struct cryo_step *step)
 {
     const bool is_understood =
         read_size_option(scanner, option, step) || read_other_option(scanner, option, step);
 
+    scanner->findings->step_is_exact |= cryo_launcher_option_is(option, "--exact --exclusive");
+    step->counts_by_node |=
+        may_be_several(&option->value) &&
+        cryo_launcher_option_is(
+            option, "--ntasks-per-node --tasks-per-node --ntasks-per-socket --ntasks-per-gpu");
     if (!is_understood || option->is_unsure)
         cryo_mixed(scanner, "srun", "has an option that is not understood");
 }
@@ -137,8 +155,11 @@ void cryo_step_note(struct cryo_scanner *scanner, enum cryo_launcher_kind kind,
     /* With a task count of its own, a step needs that many CPUs, however the job divides them. */
     if (step->tasks == 0 || kind == CRYO_LAUNCH_MPIRUN)
         findings->step_cpus_per_task = CRYO_MAX(findings->step_cpus_per_task, step->cpus_per_task);
-    if (kind != CRYO_LAUNCH_SRUN)
+    if (kind != CRYO_LAUNCH_SRUN) {
+        findings->needs_ranks |= step->tasks > 1;
         return;
+    }
+    findings->step_counts_by_node |= step->counts_by_node && !step->names_tasks;
     findings->steps++;
     findings->step_tasks = CRYO_MAX(findings->step_tasks, step->tasks);
     findings->step_inherits_tasks |= cryo_step_inherits_tasks(step);

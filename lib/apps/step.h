@@ -8,7 +8,9 @@
 struct cryo_step {
     uint32_t tasks;
     uint32_t cpus_per_task;
+    bool names_tasks;
     bool names_cpus;
+    bool counts_by_node; /* several tasks for each node, socket or GPU */
     bool follows_nodes;
 };
 

@@ -1,6 +1,7 @@
 /* The table of variables. Values are never changed in place, and are all freed at the end. */
 #include "apps/variables.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 enum {
@@ -116,6 +117,7 @@ struct cryo_variable *cryo_variables_get(struct cryo_variables *variables, const
     struct cryo_variable **bucket = bucket_of(variables, name, length);
     *variable = (struct cryo_variable){
         .next = *bucket, .value = from_environment(variables, name, length), .name_length = length};
+    variable->is_exported = variable->value.text != NULL;
     memcpy(variable->name, name, length);
     *bucket = variable;
     return variable;
@@ -154,7 +156,7 @@ static bool ends_word(char c)
 }
 
 /* The name in --name=value gets a mark of its own, to tell it from an unsure value alone. */
-void cryo_put_unsure(struct cryo_words *words, const char *text)
+void cryo_put_unsure(struct cryo_words *words, const char *text, bool hides_numbers)
 {
     while (cryo_spend(words->budget, CRYO_COST_STEP)) {
         size_t length = 0;
@@ -162,8 +164,14 @@ void cryo_put_unsure(struct cryo_words *words, const char *text)
         while (!ends_word(text[length]) && text[length] != '=')
             length++;
         cryo_words_put(words, text, length);
-        if (length == 0 || !(cryo_marks_in(text + length - 1, 1) & CRYO_MARK_UNSURE))
-            cryo_words_put_marks(words, CRYO_MARK_UNSURE);
+        size_t end = length;
+        while (end && cryo_is_mark(text[end - 1]))
+            end--;
+        const unsigned marks = cryo_marks_in(text + end, length - end);
+        cryo_spend(words->budget, 2 * length);
+        cryo_words_put_marks(words, CRYO_MARK_UNSURE & ~marks);
+        if (hides_numbers && end && isdigit((unsigned char)text[end - 1]))
+            cryo_words_put_marks(words, CRYO_MARK_UNKNOWN & ~marks);
         if (!text[length])
             break;
         cryo_words_put(words, text + length, 1);
@@ -171,29 +179,62 @@ void cryo_put_unsure(struct cryo_words *words, const char *text)
     }
 }
 
-/* The new value, sure as far as the old one agrees, and with the marks of both. */
+/* If both are numbers or counts of the job's, adds the larger with the marks of both. */
+static bool put_larger(struct cryo_words *words, const char *old, const char *new, unsigned marks)
+{
+    const size_t old_digits = strspn(old, CRYO_DIGITS);
+    const size_t new_digits = strspn(new, CRYO_DIGITS);
+
+    if ((old_digits + new_digits == 0 && !(marks & CRYO_SIZE_MARKS)) ||
+        old[old_digits + strspn(old + old_digits, CRYO_TEXT_MARKS)] ||
+        new[new_digits + strspn(new + new_digits, CRYO_TEXT_MARKS)])
+        return false;
+    if (old_digits > new_digits || (old_digits == new_digits && memcmp(old, new, old_digits) > 0))
+        cryo_words_put(words, old, old_digits);
+    else
+        cryo_words_put(words, new, new_digits);
+    cryo_words_put_marks(words, CRYO_MARK_UNSURE);
+    cryo_words_put_marks(words, marks & ~(unsigned)CRYO_MARK_UNSURE);
+    return true;
+}
+
+/* Adds the new text, sure as far as the old agrees. */
+static void put_agreed(struct cryo_words *words, const char *old, const char *new)
+{
+    size_t same = 0;
+
+    while (old[same] && old[same] == new[same])
+        same++;
+    if (isdigit((unsigned char)old[same]) || isdigit((unsigned char)new[same]))
+        while (same && isdigit((unsigned char)new[same - 1]))
+            same--;
+
+    const char *rest = new + same;
+    cryo_words_put(words, new, same);
+    if (same && ends_word(old[same]) && ends_word(*rest))
+        cryo_words_put(words, *rest ? rest++ : " ", 1);
+    cryo_put_unsure(words, rest, strpbrk(old + same, CRYO_DIGITS CRYO_TEXT_UNKNOWN) != NULL);
+    if (strpbrk(old + same, ";&|\n`("))
+        cryo_words_put_marks(words, CRYO_MARK_HIDDEN);
+}
+
+/* A value that stands for both, and has the marks of both. */
 static struct cryo_word either(struct cryo_variables *variables, struct cryo_word old,
                                struct cryo_word new)
 {
     struct cryo_words *words = variables->words;
     const char *other = old.text ? old.text : "";
-    size_t same = 0;
 
-    while (other[same] && other[same] == new.text[same])
-        same++;
-    if (!cryo_spend(variables->budget, 2 * old.length) ||
-        (old.text && same == old.length && same == new.length))
+    if (!cryo_spend(variables->budget, 3 * old.length) ||
+        (old.text && strcmp(old.text, new.text) == 0))
         return new;
 
     const struct cryo_words_level level = cryo_words_open(words);
-    const char *rest = new.text + same;
-    cryo_words_put(words, new.text, same);
-    if (same && ends_word(other[same]) && ends_word(*rest))
-        cryo_words_put(words, *rest ? rest++ : " ", 1);
-    cryo_put_unsure(words, rest);
-    cryo_words_put_marks(words, old.marks & ~new.marks &(CRYO_SIZE_MARKS | CRYO_MARK_HIDDEN));
-    if (strpbrk(other + same, ";&|\n`("))
-        cryo_words_put_marks(words, CRYO_MARK_HIDDEN);
+    cryo_spend(variables->budget, CRYO_COST_STEP + new.length);
+    if (!put_larger(words, other, new.text, old.marks | new.marks)) {
+        put_agreed(words, other, new.text);
+        cryo_words_put_marks(words, (CRYO_SIZE_MARKS | CRYO_MARK_HIDDEN) & old.marks & ~new.marks);
+    }
     new = cryo_variables_keep(variables, cryo_words_take(words));
     cryo_words_close(words, level);
     return new;

@@ -16,6 +16,7 @@ struct cryo_variable {
     struct cryo_word value;         /* its text is NULL unless the script or the job sets it */
     struct cryo_function *function; /* of the same name, or NULL */
     size_t locals;                  /* used by cryo_variables_end_locals */
+    bool is_exported;               /* or it was at some time */
     size_t name_length;
     char name[];
 };
@@ -63,7 +64,10 @@ bool cryo_variables_merge(struct cryo_variables *variables, const struct cryo_ch
 void cryo_variables_make_local(struct cryo_variables *variables, const struct cryo_change *since);
 void cryo_variables_end_locals(struct cryo_variables *variables, const struct cryo_change *since);
 
-/* Adds text to the word in progress, with an unsure mark at the end of each of its words. */
-void cryo_put_unsure(struct cryo_words *words, const char *text);
+/*
+ * Adds text to the word in progress, with an unsure mark at the end of each of its words. An unsure
+ * number is the largest that it could be, so each is also marked unknown if it hides others.
+ */
+void cryo_put_unsure(struct cryo_words *words, const char *text, bool hides_numbers);
 
 #endif

@@ -15,6 +15,19 @@ enum cryo_mark {
     CRYO_SIZE_MARKS = CRYO_MARK_TASKS | CRYO_MARK_CPUS | CRYO_MARK_SIZE,
 };
 
+/* The marks, as text. */
+#define CRYO_TEXT_UNKNOWN "\1"
+#define CRYO_TEXT_UNSURE "\2"
+#define CRYO_TEXT_HIDDEN "\3"
+#define CRYO_TEXT_TASKS "\4"
+#define CRYO_TEXT_CPUS "\5"
+#define CRYO_TEXT_SIZE "\6"
+#define CRYO_TEXT_MARKS                                                                            \
+    CRYO_TEXT_UNKNOWN CRYO_TEXT_UNSURE CRYO_TEXT_HIDDEN CRYO_TEXT_TASKS CRYO_TEXT_CPUS             \
+        CRYO_TEXT_SIZE
+
+#define CRYO_DIGITS "0123456789"
+
 enum {
     CRYO_LAST_MARK_BYTE = 6,
     CRYO_ITEM_END = 0x1f, /* follows each item in the value of an array */

@@ -2,10 +2,6 @@
 #include "scanning.h"
 #include "util/file.h"
 
-#define PLAIN(...) EACH(!found.mixed_why, __VA_ARGS__)
-#define MIXED(...) EACH(found.mixed_why, __VA_ARGS__)
-#define MIXED_BY(name, ...) EACH(found.mixed_why &&cryo_equal(found.mixed_by, name), __VA_ARGS__)
-
 TEST(setting_up_an_environment_is_plain)
 {
     PLAIN("set -euo pipefail; module purge; ml relion/5; ulimit -s unlimited; umask 002",
@@ -201,15 +197,17 @@ TEST(printing_the_size_of_the_job_is_plain)
 
 TEST(any_other_use_of_the_task_count_is_found)
 {
-    EACH(found.reads_task_count, "export OMP_NUM_THREADS=$SLURM_NTASKS", "n=$((SLURM_NTASKS - 1))",
-         "topaz train -j `printenv SLURM_NPROCS`", "topaz train -j $(echo $SLURM_NTASKS | cat)",
-         "[ $SLURM_NTASKS -gt 1 ]", "[[ SLURM_NTASKS -gt 1 ]]", "((SLURM_NTASKS > 1))",
-         "let n=SLURM_NTASKS", "seq $SLURM_NTASKS_PER_NODE", "n=${SLURM_TASKS_PER_NODE%%(*}",
+    EACH(found.reads_task_count, "export OMP_NUM_THREADS=$SLURM_NTASKS",
+         "export n=$((SLURM_NTASKS - 1))", "topaz train -j `printenv SLURM_NPROCS`",
+         "topaz train -j $(echo $SLURM_NTASKS | cat)", "[ $SLURM_NTASKS -gt 1 ]",
+         "[[ SLURM_NTASKS -gt 1 ]]", "((SLURM_NTASKS > 1))", "let n=SLURM_NTASKS",
+         "seq $SLURM_NTASKS_PER_NODE", "n=${SLURM_TASKS_PER_NODE%%(*}; seq $n",
          "case $SLURM_NTASKS in 1) ;; esac", "echo $SLURM_NTASKS | ctffind",
-         "echo $SLURM_NTASKS >n; topaz train -j $(<n)", "echo $SLURM_NTASKS | tee n; read a <./n",
+         "echo $SLURM_NTASKS >n; topaz train -j $(<n)",
+         "echo $SLURM_NTASKS | tee n; read a <./n; seq $a",
          "cat >in <<E\n$SLURM_NTASKS\nE\nctffind <in", "{ echo $SLURM_NTASKS; } | ctffind",
-         "echo $SLURM_NTASKS | grep -q 4 && date", "n=$(env | grep NTASKS)",
-         "n=$(awk 'BEGIN { print ENVIRON[\"SLURM_NTASKS\"] }')", "srun -c $SLURM_NTASKS a",
+         "echo $SLURM_NTASKS | grep -q 4 && date", "export n=$(env | grep NTASKS)",
+         "export n=$(awk 'BEGIN { print ENVIRON[\"SLURM_NTASKS\"] }')", "srun -c $SLURM_NTASKS a",
          "srun -n $((SLURM_NTASKS / 2)) a", "mpirun -n $SLURM_NTASKS a",
          "python -c 'os.environ[\"SLURM_NTASKS\"]'", "topaz train -j ${N:-$SLURM_NTASKS}",
          "f() { topaz train -j $1; }; f $SLURM_NTASKS", "bash -c 'topaz train -j $SLURM_NTASKS'");
@@ -222,7 +220,7 @@ TEST(a_cpu_count_may_be_passed_on_but_not_computed_with)
           "n=$SLURM_CPUS_ON_NODE; topaz train -j$n", "srun -c $SLURM_CPUS_PER_TASK topaz train",
           "ctffind <<E\n$SLURM_CPUS_PER_TASK\nE", "export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK");
     MIXED_BY("SLURM_CPUS_PER_TASK", "topaz train -j $((SLURM_CPUS_PER_TASK - 8))",
-             "[ $SLURM_CPUS_PER_TASK -ge 16 ]", "n=$(echo $SLURM_CPUS_PER_TASK / 2 | bc)",
+             "[ $SLURM_CPUS_PER_TASK -ge 16 ]", "export n=$(echo $SLURM_CPUS_PER_TASK / 2 | bc)",
              "srun -n $SLURM_CPUS_PER_TASK topaz train", "export SLURM_CPUS_PER_TASK=4");
     MIXED("n=$(nproc); [[ n -gt 4 ]]", "for i in $(seq `nproc`); do :; done",
           "mpirun -n $(nproc) relion_refine_mpi", "declare -i n=SLURM_CPUS_ON_NODE/2");
@@ -231,9 +229,10 @@ TEST(a_cpu_count_may_be_passed_on_but_not_computed_with)
 
 TEST(nodes_gpus_and_memory_may_only_be_printed)
 {
-    MIXED_BY("SLURM_NNODES", "n=$SLURM_NNODES", "srun -N $SLURM_NNODES topaz train");
-    MIXED("topaz train --gpus $SLURM_GPUS_ON_NODE", "[ $SLURM_MEM_PER_NODE ]", "a=$SLURM_NEW_THING",
-          "for h in $SLURM_JOB_NODELIST; do :; done", "n=$(squeue -h -o %C)");
+    MIXED_BY("SLURM_NNODES", "export n=$SLURM_NNODES", "srun -N $SLURM_NNODES topaz train");
+    MIXED("topaz train --gpus $SLURM_GPUS_ON_NODE", "[ $SLURM_MEM_PER_NODE ]",
+          "export a=$SLURM_NEW_THING", "for h in $SLURM_JOB_NODELIST; do :; done",
+          "export n=$(squeue -h -o %C)");
     EACH(found.reads_mem_per_cpu, "echo ${SLURM_MEM_PER_CPU:-0}", "printenv SLURM_MEM_PER_CPU",
          "echo $((SLURM_MEM_PER_CPU))", "unset SLURM_MEM_PER_CPU");
 }

@@ -36,7 +36,7 @@ TEST(a_program_counts_wherever_a_shell_would_run_it)
 {
     ALL("relion", "cd x && relion_refine", "a | relion_refine", "(a; relion_refine) &",
         "if relion_refine; then a; fi", "for i in 1 2; do relion_refine; done", "! relion_refine",
-        "f() { relion_refine; }; f", "function f { relion_refine; }", "out=$(relion_refine)",
+        "f() { relion_refine; }; f", "function f { relion_refine; }; f", "out=$(relion_refine)",
         "echo \"$(relion_refine)\"", "echo `relion_refine`", "A=1 B=\"x y\" relion_refine",
         "2>log >out relion_refine", "\"relion_\"'refine'", "relion_\\\nrefine",
         "case $1 in a|b) relion_refine;; esac", "case x in a) ;; esac\nrelion_refine",
@@ -168,7 +168,7 @@ TEST(a_name_is_not_proof)
 TEST(a_function_is_read_with_the_arguments_of_each_call)
 {
     ALL("relion", "go() { p=$1; shift; $p \"$@\"; }; go relion_refine --j 2",
-        "go() { echo $1; shift; \"$@\"; }; go name relion_refine", "never() { relion_refine; }",
+        "go() { echo $1; shift; \"$@\"; }; go name relion_refine",
         "eval 'f() { \"$@\"; }'; f relion_refine", "trap 'relion_refine' EXIT");
     assert_int_equal(scan("f() { relion_refine --j $1; }; f 3; f 9; f 5").threads, 9);
     assert_int_equal(scan("f() { srun a; }; f; f").steps, 2);

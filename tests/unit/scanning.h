@@ -55,4 +55,8 @@ static inline bool fails(bool holds, const char *script, const struct cryo_findi
         assert_int_equal(failures, 0);                                                             \
     } while (0)
 
+#define PLAIN(...) EACH(!found.mixed_why, __VA_ARGS__)
+#define MIXED(...) EACH(found.mixed_why, __VA_ARGS__)
+#define MIXED_BY(name, ...) EACH(found.mixed_why &&cryo_equal(found.mixed_by, name), __VA_ARGS__)
+
 #endif
