@@ -30,7 +30,8 @@ struct cryo_findings {
     bool steps_overlap;       /* several may run at once, in the background or under xargs */
     bool step_runs_other;     /* an srun on the job's tasks starts anything but a lane's program */
     bool step_sets_memory;    /* an srun with a --mem-per-cpu of its own */
-    bool step_is_exact;       /* an srun with --exact or --exclusive, which has only its own CPUs */
+    bool step_is_exact; /* an srun with --exact, --exclusive or a literal -c, which has only its own
+                           CPUs */
     bool step_counts_by_node; /* an srun with --ntasks-per-node and no -n, which the job's -n
                                  overrides */
     uint32_t step_nodes;

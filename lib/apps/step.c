@@ -159,6 +159,7 @@ void cryo_step_note(struct cryo_scanner *scanner, enum cryo_launcher_kind kind,
         findings->needs_ranks |= step->tasks > 1;
         return;
     }
+    findings->step_is_exact |= step->cpus_per_task > 0; /* -c implies --exact */
     findings->step_counts_by_node |= step->counts_by_node && !step->names_tasks;
     findings->steps++;
     findings->step_tasks = CRYO_MAX(findings->step_tasks, step->tasks);

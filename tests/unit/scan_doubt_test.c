@@ -3,8 +3,9 @@
 
 TEST(exact_steps_and_steps_that_count_by_node_are_found)
 {
-    EACH(found.step_is_exact, "srun --exact topaz train", "srun -n1 --exclusive a",
-         "srun --exclusive=user a", "o=--exact; srun $o a", "export SLURM_EXACT=1; srun a");
+    EACH(found.step_is_exact, "srun --exact topaz train", "srun -n6 -c1 a",
+         "srun -n1 --exclusive a", "srun --exclusive=user a", "o=--exact; srun $o a",
+         "export SLURM_EXACT=1; srun a");
     EACH(!found.step_is_exact, "srun a --exact", "srun --overlap a");
     EACH(found.step_counts_by_node, "srun --ntasks-per-node=4 a", "srun --tasks-per-node 2 a",
          "srun --ntasks-per-socket=2 a", "srun --ntasks-per-gpu 2 a", "srun --ntasks-per-node=$N a",
