@@ -8,8 +8,27 @@
 #include "util/file.h"
 #include "variables.h"
 
+/* This command's words, each terminated. */
+static char words[1 << 17];
+
+/* Returns their length. */
+static size_t read_words(void)
+{
+    const ssize_t got = cryo_file_peek(AT_FDCWD, "/proc/self/cmdline", words, sizeof words);
+
+    return (size_t)CRYO_MAX(got, 0);
+}
+
+static bool has_option(size_t length, const char *start)
+{
+    for (size_t at = 0; at < length; at += strlen(words + at) + 1)
+        if (cryo_after(words + at, start))
+            return true;
+    return false;
+}
+
 /* The length of the part of srun's command line that comes before the program and its arguments. */
-static size_t own_length(spank_t spank, const char *words, size_t length)
+static size_t own_length(spank_t spank, size_t length)
 {
     char **argv = NULL;
     int argc = 0;
@@ -36,17 +55,13 @@ void cryo_client_note_binding(spank_t spank)
         {"--gpu-b", "SLURM_GPU_BIND", "gpus"},   {"--tres-b", "SLURM_TRES_BIND", "gpus"},
         {"--accel", "SLURM_ACCEL_BIND", "gpus"},
     };
-    static char words[1 << 17];
     char own[64] = "";
-    const ssize_t got = cryo_file_peek(AT_FDCWD, "/proc/self/cmdline", words, sizeof words);
-    const size_t all = (size_t)CRYO_MAX(got, 0);
-    const size_t length = all + 1 < sizeof words ? own_length(spank, words, all) : all;
+    const size_t all = read_words();
+    const size_t length = all + 1 < sizeof words ? own_length(spank, all) : all;
 
     for (size_t i = 0; i < CRYO_COUNT(signs); i++) {
-        bool is_given = getenv(signs[i].variable) != NULL;
+        const bool is_given = getenv(signs[i].variable) || has_option(length, signs[i].option);
 
-        for (size_t at = 0; at < length; at += strlen(words + at) + 1)
-            is_given |= cryo_after(words + at, signs[i].option) != NULL;
         if (is_given && !strstr(own, signs[i].what))
             cryo_join(own, sizeof own, signs[i].what, ",");
     }
@@ -79,12 +94,28 @@ static void forget_cache(void)
 static struct cryo_options of_job;
 static bool is_in_job;
 
+/* An -n that only the filter gave the job must not override a step's own --ntasks-per-node. */
+static void drop_added_task_count(void)
+{
+    if (!cryo_equal(getenv(CRYO_ENV_UNDO "SLURM_NTASKS"), "1|") ||
+        !cryo_equal(getenv("SLURM_NTASKS"), "1"))
+        return;
+
+    const size_t length = read_words();
+    if (has_option(length, "--ntasks-per-") || has_option(length, "--tasks-per-")) {
+        unsetenv("SLURM_NTASKS");
+        unsetenv("SLURM_NPROCS");
+    }
+}
+
 void cryo_client_start_srun(void)
 {
     struct cryo_error unused;
 
     is_in_job = getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID");
-    if (!is_in_job)
+    if (is_in_job)
+        drop_added_task_count();
+    else
         cryo_client_forget_parent_job();
     for (const struct cryo_option *option = cryo_option_table; is_in_job && option->name;
          option++) {

@@ -6,16 +6,17 @@ static bool is_pinned(const struct cryo_plan *plan, const struct cryo_memory_nee
 {
     return plan->asked->client_waits || plan->freedom != CRYO_MAY_RESIZE ||
            plan->findings->step_size_unknown || plan->findings->steps_overlap ||
-           cryo_memory_pins_cpus(plan, memory);
+           plan->findings->step_counts_by_node || cryo_memory_pins_cpus(plan, memory);
 }
 
 /* With no -n, srun and mpirun may start a task for every -c CPUs that the job was given. */
-static bool tasks_follow_cpus(const struct cryo_plan *plan, const struct cryo_request *request,
-                              uint64_t cpus)
+static bool tasks_follow_cpus(const struct cryo_plan *plan)
 {
-    return !request->tasks && !request->tasks_per_gpu && !request->tasks_per_node &&
-           cryo_stock_allocated(plan, cpus) / CRYO_MAX(request->cpus_per_task, 1) >
-               cryo_request_tasks(request);
+    const struct cryo_request *asked = plan->asked;
+    const uint64_t cpus = cryo_stock_allocated(plan, plan->decision->cpus_asked);
+
+    return !asked->tasks && !asked->tasks_per_gpu && !asked->tasks_per_node &&
+           cpus / CRYO_MAX(asked->cpus_per_task, 1) > cryo_request_tasks(asked);
 }
 
 /* More CPUs could break a layout that the job has chosen, and a literal `srun -c` uses none. */
@@ -54,6 +55,9 @@ static uint64_t resize(const struct cryo_plan *plan, uint64_t total, struct cryo
     request->cpus_per_node = copies_c || request->cpus_per_node <= 1
                                  ? request->cpus_per_task
                                  : (uint32_t)CRYO_MIN(request->cpus_per_node, total);
+    /* Without a task count, an `srun -c` would start more tasks on the new CPUs. */
+    if (!request->tasks && !request->tasks_per_gpu && request->cpus_per_task)
+        request->tasks = cryo_request_tasks(request);
 
     struct cryo_plan after = *plan;
     after.asked = request;
@@ -96,7 +100,7 @@ bool cryo_resize_tasks(struct cryo_plan *plan, const struct cryo_memory_need *me
     const bool fits = asked <= most;
     const bool may_cut_to_fit = !cryo_is_mixed(plan) || plan->cannot_run;
 
-    if (is_pinned(plan, memory) || (fits && tasks_follow_cpus(plan, plan->asked, asked)))
+    if (is_pinned(plan, memory) || (fits && tasks_follow_cpus(plan)))
         return fits;
 
     const uint64_t wanted = wanted_cpus(plan);
@@ -108,7 +112,6 @@ bool cryo_resize_tasks(struct cryo_plan *plan, const struct cryo_memory_need *me
     const uint64_t cpus = resize(plan, CRYO_MIN(wanted, most), &sized);
     if (cpus > most || (wanted > asked && fits ? cpus <= asked : cpus >= asked) ||
         !cryo_memory_can_keep(plan, memory, cpus) ||
-        (fits && tasks_follow_cpus(plan, &sized, cpus)) ||
         (cpus < asked && !is_enough(plan, memory, &sized, cpus)))
         return fits;
     if (cuts_to_fit && (!may_cut_to_fit || (tasks > 1 && cpus * 2 < asked)))

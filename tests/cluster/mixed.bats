@@ -45,6 +45,7 @@ runs_as_on_stock() {
     runs_as_on_stock 'srun MotionCor2_1.6.4_Cuda118' --gpus=8
     runs_as_on_stock 'srun --ntasks-per-node=2 topaz extract' -c2 --gres=gpu:2
     runs_as_on_stock 'topaz extract; ./launch --ntasks-per-node=2 simulate' -c2 --gres=gpu:2
+    runs_as_on_stock 'topaz extract; ./launch -c3 simulate' -c3 --gres=gpu:2
     runs_as_on_stock 'for i in $(seq $SLURM_TASKS_PER_NODE); do topaz extract; done' --gres=gpu:2 --cpus-per-gpu=2
     runs_as_on_stock 'topaz extract; seq $SLURM_TASKS_PER_NODE | xargs -n1 simulate' -p smt --gres=gpu:1
 }
