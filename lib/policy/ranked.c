@@ -80,7 +80,8 @@ static bool fits_one_node(struct cryo_plan *plan, const struct whole_job *job)
     const bool offers_more = asked->max_nodes > 1 || asked->required.count > 1;
 
     /* With a range of nodes and no -n, the task count follows the nodes that Slurm finds. */
-    if (cryo_request_nodes(asked) > 1 || (asked->max_nodes > 1 && !asked->tasks) ||
+    if (cryo_request_nodes(asked) > 1 ||
+        (asked->max_nodes > 1 && (!asked->tasks || asked->tasks_per_gpu)) ||
         (offers_more && cryo_is_mixed(plan)) || (asked->spreads && job->tasks > 1) ||
         plan->findings->step_nodes > 1)
         return span_nodes(plan, "asks for several nodes");
@@ -140,6 +141,16 @@ static bool exceeds_every_node(const struct cryo_plan *plan)
            plan->decision->cpus_asked > cryo_candidates_sizes(plan).most_cpus;
 }
 
+/*
+ * Under -N1, Slurm can give tasks less than their --mincpus, and can refuse --cpus-per-gpu with
+ * enforce-binding.
+ */
+static bool one_node_changes_cpus(const struct cryo_request *asked)
+{
+    return asked->max_nodes != 1 && (asked->cpus_per_node > cryo_request_task_cpus(asked) ||
+                                     (asked->cpus_per_gpu && asked->enforce_binding));
+}
+
 static bool pack(struct cryo_plan *plan, struct whole_job *job)
 {
     struct cryo_decision *decision = plan->decision;
@@ -149,8 +160,8 @@ static bool pack(struct cryo_plan *plan, struct whole_job *job)
     for (size_t i = 0; i < plan->candidate_count; i++)
         plan->candidates[i].cpus =
             cryo_candidate_reach(&plan->candidates[i], plan->asked, &job->gpus);
-    if (cryo_stock_needs_node_range(plan->asked))
-        return cryo_plan_keep(plan, "Slurm may refuse --gpus with its --mincpus on one node");
+    if (one_node_changes_cpus(plan->asked))
+        return cryo_plan_keep(plan, "on exactly one node Slurm may not give it the same CPUs");
     if (cryo_stock_adds_cores(plan))
         return cryo_plan_keep(plan, CRYO_ADDS_CORES);
     if (job->memory.restate)

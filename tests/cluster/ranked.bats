@@ -80,6 +80,11 @@ setup() {
     is_kept "$MPI" -n10 --mem-per-cpu=60G --gres=gpu:4
 }
 
+@test "ranks are left alone where Slurm would give them less on exactly one node" {
+    is_kept 'srun relion_refine_mpi' -p smt -n2 --mincpus=8 --gres=gpu:1 --mem-per-cpu=20G
+    is_kept 'srun relion_refine_mpi' --cpus-per-gpu=3 --gpus=4 --gres-flags=enforce-binding
+}
+
 @test "ranks without GPUs are left alone" {
     is_kept 'mpirun relion_refine_mpi --j 1' -p cpu -n100
 }
