@@ -145,10 +145,14 @@ static bool exceeds_every_node(const struct cryo_plan *plan)
  * Under -N1, Slurm can give tasks less than their --mincpus, and can refuse --cpus-per-gpu with
  * enforce-binding.
  */
-static bool one_node_changes_cpus(const struct cryo_request *asked)
+static bool one_node_changes_cpus(const struct cryo_plan *plan)
 {
-    return asked->max_nodes != 1 && (asked->cpus_per_node > cryo_request_task_cpus(asked) ||
-                                     (asked->cpus_per_gpu && asked->enforce_binding));
+    const struct cryo_request *asked = plan->asked;
+    const uint64_t for_gpus = cryo_times(asked->cpus_per_gpu, cryo_gpus_total(&plan->gpus));
+    const bool needs_mincpus =
+        asked->cpus_per_node > cryo_request_task_cpus(asked) && asked->cpus_per_node > for_gpus;
+
+    return asked->max_nodes != 1 && (needs_mincpus || (for_gpus && asked->enforce_binding));
 }
 
 static bool pack(struct cryo_plan *plan, struct whole_job *job)
@@ -160,7 +164,7 @@ static bool pack(struct cryo_plan *plan, struct whole_job *job)
     for (size_t i = 0; i < plan->candidate_count; i++)
         plan->candidates[i].cpus =
             cryo_candidate_reach(&plan->candidates[i], plan->asked, &job->gpus);
-    if (one_node_changes_cpus(plan->asked))
+    if (one_node_changes_cpus(plan))
         return cryo_plan_keep(plan, "on exactly one node Slurm may not give it the same CPUs");
     if (cryo_stock_adds_cores(plan))
         return cryo_plan_keep(plan, CRYO_ADDS_CORES);

@@ -93,13 +93,16 @@ keeps_its_memory() {
     for_each 'threaded|ranked' 50 keeps_its_memory
 }
 
+# One task with several GPUs would make SLURM_NTASKS_PER_GPU false. And under enforce-binding, one
+# task would lose the memory of the free cores that Slurm 24.11 and later may add.
+may_keep_its_tasks() {
+    [[ $options == *--ntasks-per-gpu* && $(value_in "$stock" gpus) -gt 1 ]] ||
+        [[ $options == *enforce-binding* && $options != *--mem@(=|-per-gpu)* && $(slurm_major) -ge 24 ]]
+}
+
 runs_once_or_is_refused() {
     [[ $stock == *' exit=0:0' ]] || return 2
-    # One task with several GPUs would make SLURM_NTASKS_PER_GPU false, so those keep their tasks.
-    if [[ $options == *--ntasks-per-gpu* ]] && (($(value_in "$stock" gpus) > 1)); then
-        keeps_its_ranks
-        return
-    fi
+    if may_keep_its_tasks && keeps_its_ranks; then return 0; fi
     [[ $ours == *' nodes=1 '*' runs=1 exit=0:0' || $ours == *'cryo: '*' GPUs, but the largest node'* ]]
 }
 
