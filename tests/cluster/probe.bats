@@ -67,19 +67,22 @@ every_state() {
 }
 
 @test "a tracer that is killed at any moment never leaves its target stopped" {
-    local i tracer
+    local tries tracer ending killed=0
     ! ptrace_is_limited || skip 'ptrace is limited here'
     "$RIG/fakes/workload" cuda-wait 300 >/dev/null 3>&- &
     target=$!
     sleep 0.2
     contains "$(cryo-stacks look 1000 <<<"$target $target")" cudaStreamSynchronize
     yes "$target $target" | head -n 4000 >"$CLUSTER/threads"
-    for ((i = 0; i < 40; i++)); do
+    # A tracer ends by itself once a snapshot shows no wait, and that try does not count.
+    for ((tries = 0; killed < 40 && tries < 200; tries++)); do
         cryo-stacks look 9000 <"$CLUSTER/threads" &
-        tracer=$!
-        sleep "0.0$((10 + i))"
-        kill -KILL "$tracer"
-        wait "$tracer" || true
+        tracer=$! ending=0
+        sleep "0.0$((10 + killed))"
+        kill -KILL "$tracer" || true
+        wait "$tracer" || ending=$?
+        ((ending != 128 + 9)) || killed=$((killed + 1))
         wait_until 5 grep -q '^State:.R' "/proc/$target/status"
     done
+    is "$killed" 40
 }
