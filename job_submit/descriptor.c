@@ -24,7 +24,8 @@ static const char *unless_empty(const char *text)
 }
 
 /* Returns false if the list cannot be expanded. *names ends with NULL. */
-static bool read_hosts(const char *list, char ***names, struct cryo_hosts *hosts)
+static bool read_hosts(const char *list, char ***names, struct cryo_hosts *hosts,
+                       bool *lacked_memory)
 {
     if (!unless_empty(list))
         return true;
@@ -36,6 +37,7 @@ static bool read_hosts(const char *list, char ***names, struct cryo_hosts *hosts
 
     const size_t count = (size_t)slurm_hostlist_count(expanded);
     *names = count <= MOST_HOSTS ? calloc(count + 1, sizeof **names) : NULL;
+    *lacked_memory |= count <= MOST_HOSTS && !*names;
     while (*names && hosts->count < count &&
            ((*names)[hosts->count] = slurm_hostlist_shift(expanded)))
         hosts->count++;
@@ -148,8 +150,10 @@ static void read_request(const job_desc_msg_t *job, struct cryo_descriptor *desc
     } else {
         cryo_request_read_tres(request, tres);
     }
-    if (!read_hosts(job->req_nodes, &descriptor->required, &request->required) ||
-        !read_hosts(job->exc_nodes, &descriptor->excluded, &request->excluded))
+    if (!read_hosts(job->req_nodes, &descriptor->required, &request->required,
+                    &descriptor->lacked_memory) ||
+        !read_hosts(job->exc_nodes, &descriptor->excluded, &request->excluded,
+                    &descriptor->lacked_memory))
         request->unusual = "a job whose node lists could not be read";
     read_total_cpus(job, request);
 }
@@ -162,8 +166,10 @@ static void recover_arguments(const job_desc_msg_t *job, struct cryo_descriptor 
     char *position = NULL;
     size_t count = 0;
 
-    if (!(descriptor->command_line = strdup(job->submit_line)))
+    if (!(descriptor->command_line = strdup(job->submit_line))) {
+        descriptor->lacked_memory = true;
         return;
+    }
     for (char *word = strtok_r(descriptor->command_line, " ", &position);
          word && count < CRYO_COUNT(descriptor->words); word = strtok_r(NULL, " ", &position))
         if (count || strcmp(cryo_basename(word), program) == 0)
@@ -181,6 +187,7 @@ void cryo_descriptor_read(const job_desc_msg_t *job, struct cryo_descriptor *des
 
     descriptor->required = descriptor->excluded = NULL;
     descriptor->command_line = NULL;
+    descriptor->lacked_memory = false;
     read_request(job, descriptor);
 
     while (job->argv && argc < job->argc && job->argv[argc])

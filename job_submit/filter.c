@@ -62,6 +62,10 @@ static int apply(job_desc_msg_t *job, struct work *work, char **message)
         !submission->request.unusual;
     char *record = work->record;
 
+    if (work->descriptor.lacked_memory || decision->lacked_memory) {
+        slurm_error(NO_MEMORY, job->user_id);
+        return SLURM_SUCCESS;
+    }
     if (decision->unread || decision->oversized)
         slurm_info("cryo: a job of user %u passes unchanged: %s", job->user_id, decision->note);
     if (!is_recorded && !refuses && !submission->options.explain)

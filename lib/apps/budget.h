@@ -15,7 +15,8 @@ enum {
 
 struct cryo_budget {
     size_t left;
-    bool exhausted; /* or another limit was passed; every loop of the scanner then ends */
+    bool exhausted;     /* or another limit was passed; every loop of the scanner then ends */
+    bool lacked_memory; /* which is what exhausted it */
 };
 
 /* Returns false once the scan must stop. */

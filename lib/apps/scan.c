@@ -93,7 +93,7 @@ void cryo_scan(const struct cryo_catalog *catalog, const struct cryo_source *sou
     if (cryo_words_init(&scanner.words, &scanner.budget, room_for(source, &scanner.budget)))
         read_source(&scanner, source);
     else
-        scanner.budget.exhausted = true;
+        scanner.budget.exhausted = scanner.budget.lacked_memory = true;
 
     /* One `srun ... & wait` is only a way to catch signals. */
     findings->steps_overlap |=
@@ -101,6 +101,7 @@ void cryo_scan(const struct cryo_catalog *catalog, const struct cryo_source *sou
     findings->steps_overlap &= findings->steps > 0;
     findings->runs_lane_program = starts->proved_lanes > 0;
     findings->incomplete = scanner.budget.exhausted;
+    findings->lacked_memory = scanner.budget.lacked_memory;
     if (findings->incomplete) {
         /* Whatever was found while the scan was ending is no reason. */
         findings->mixed_why = NULL;

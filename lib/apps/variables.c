@@ -45,7 +45,7 @@ void *cryo_variables_allocate(struct cryo_variables *variables, size_t size)
         const size_t room = CRYO_MAX(size, CHUNK_SIZE);
 
         if (!(chunk = malloc(sizeof *chunk + room))) {
-            variables->budget->exhausted = true;
+            variables->budget->exhausted = variables->budget->lacked_memory = true;
             return NULL;
         }
         *chunk = (struct cryo_chunk){.next = variables->chunks, .size = room};

@@ -68,6 +68,8 @@ static bool claim(struct cryo_plan *plan, const struct cryo_submission *submissi
                       &submission->source, identity, &error) != 0)
         return cryo_plan_refuse(plan, CRYO_REFUSAL_BAD_OPTION, "%s", error.text);
 
+    if (identity->findings.lacked_memory)
+        return cryo_plan_lacks_memory(plan);
     decision->unread = identity->findings.incomplete;
     cryo_copy(decision->note, sizeof decision->note, decision->unread ? "" : identity->remark);
     if (decision->unread)
@@ -124,7 +126,8 @@ static void decide(struct cryo_plan *plan, const struct cryo_submission *submiss
     }
 
     const bool is_ours = claim(plan, submission, stance, identity);
-    if (decision->outcome == CRYO_REFUSED || !(is_ours || wants_ram || decision->wants_vram))
+    if (decision->outcome == CRYO_REFUSED || decision->lacked_memory ||
+        !(is_ours || wants_ram || decision->wants_vram))
         return;
     if (plan->asked->unusual) {
         pass_or_refuse(plan, wants_ram, "it is ", plan->asked->unusual);

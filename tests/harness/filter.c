@@ -174,6 +174,7 @@ static void expect(bool holds, size_t kind, const char *what, const struct shape
 static void fail_each_allocation(void)
 {
     long total = 0;
+    long unchanged = 0;
 
     for (size_t i = 0; i < CRYO_COUNT(KINDS); i++) {
         bool has_failed = true;
@@ -184,9 +185,10 @@ static void fail_each_allocation(void)
             has_failed = submit(&KINDS[i], failing, &seen);
             expect(is_same(&seen, &asked[i]) || is_same(&seen, &shaped[i]), i, "was half rewritten",
                    &seen);
+            unchanged += is_same(&seen, &asked[i]);
         }
     }
-    printf("%ld allocations failed\n", total);
+    printf("%ld allocations failed, and %ld jobs passed unchanged\n", total, unchanged);
 }
 
 static atomic_bool is_over;

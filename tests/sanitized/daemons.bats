@@ -49,7 +49,7 @@ teardown() {
     gives 'gputype=a6000' "$CRYOSPARC" -p mixed --gres=gpu:1 --cryo-min-vram=40G --cryo-gpu-busy=fail
     gives 'runs=5' 'srun relion_refine_mpi --gpu ""' -n5 -c6 --gres=gpu:4 --mem-per-cpu=1G
     gives 'runs=4' 'srun --cryo-gpu-busy=wait AreTomo_1.2.5_Cuda102' -n4 --gres=gpu:4 --cryo-bind=gpu-per-task
-    gives 'partition=cpu-spread' cryodrgn -p cpu -n8
+    gives 'partition=cpu-spread' 'cryodrgn train_vae particles.mrcs' -p cpu -n8
     refuses 'has 4' "$CRYOSPARC" --gres=gpu:8
     wait_for_end "$id"
     is "$(job_field "$id" JobState)" CANCELLED
@@ -64,7 +64,9 @@ teardown() {
 
 @test "each allocation in the filter can fail, and no job is left half rewritten and nothing leaks" {
     run -0 env ASAN_OPTIONS=detect_leaks=1:log_path=stderr "$RIG/harness/filter-address" allocations
-    [[ $output =~ ([0-9]+)\ allocations\ failed ]] && ((BASH_REMATCH[1] > 40))
+    [[ $output =~ ([0-9]+)\ allocations\ failed,\ and\ ([0-9]+)\ jobs ]]
+    ((BASH_REMATCH[1] > 40))
+    is "$(grep -c 'cryo: out of memory; ' <<<"$output")" "${BASH_REMATCH[2]}"
 }
 
 @test "threads submit while the shapes and settings are replaced, with no race" {
