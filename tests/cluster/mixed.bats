@@ -41,10 +41,13 @@ runs_as_on_stock() {
 }
 
 @test "a job with no -n runs as many tasks as Slurm would have found for it" {
+    local room=()
+    # Later releases give each task of a step the job's -c, so two tasks need room for that.
+    (($(slurm_major) < 23)) || room=(--mincpus=4)
     runs_as_on_stock 'srun MotionCor2_1.6.4_Cuda118' -N1-3 --gres=gpu:1
     runs_as_on_stock 'srun MotionCor2_1.6.4_Cuda118' --gpus=8
-    runs_as_on_stock 'srun --ntasks-per-node=2 topaz extract' -c2 --gres=gpu:2
-    runs_as_on_stock 'topaz extract; ./launch --ntasks-per-node=2 simulate' -c2 --gres=gpu:2
+    runs_as_on_stock 'srun --ntasks-per-node=2 topaz extract' -c2 --gres=gpu:2 "${room[@]}"
+    runs_as_on_stock 'topaz extract; ./launch --ntasks-per-node=2 simulate' -c2 --gres=gpu:2 "${room[@]}"
     runs_as_on_stock 'topaz extract; ./launch -c3 simulate' -c3 --gres=gpu:2
     runs_as_on_stock 'for i in $(seq $SLURM_TASKS_PER_NODE); do topaz extract; done' --gres=gpu:2 --cpus-per-gpu=2
     runs_as_on_stock 'topaz extract; seq $SLURM_TASKS_PER_NODE | xargs -n1 simulate' -p smt --gres=gpu:1
