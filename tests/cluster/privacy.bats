@@ -217,14 +217,15 @@ is_quoted() {
 
 @test "a requeued job whose stderr has more readers does not pass on the last run's quotes" {
     as_user install -m 600 /dev/null own.out
-    job=$(submit '[[ $SLURM_RESTART_COUNT ]] || ./say' "${STALL[@]}" -o own.out)
+    job=$(submit '[[ $SLURM_RESTART_COUNT ]] || ./say; until [[ -e over ]]; do sleep 0.1; done' "${STALL[@]}" -o own.out)
     wait_until 60 was_told "$job"
     scontrol requeuehold "$job"
     wait_until 30 job_is "$job" PENDING
     contains "$(report_of "$job" '.messages[].text')" "$TEXT"
     as_user install -m 644 /dev/null own.out
     scontrol release "$job"
-    scontrol update "JobId=$job" StartTime=now
+    wait_until 60 as_other test -r "cryo-$job.json"
+    touch over
     wait_for_end "$job"
     is "$(found)" ''
     is "$(as_other jq -r '.verdicts[0].evidence.last_line_withheld' "cryo-$job.json")" 'the log of that run'
