@@ -208,7 +208,10 @@ cluster_boot() {
     for node in $(sinfo -ahN -o %N | sort -u); do
         slurmd -N "$node" 3>&- || return
     done
-    wait_until 60 all_nodes_idle && wait_until 30 filter_has_shapes && wait_until 30 filter_has_sockets
+    # In the guest, one of the filter's RPCs may take a MessageTimeout of 60 s.
+    wait_until 60 all_nodes_idle && wait_until 120 filter_has_shapes && wait_until 120 filter_has_sockets && return
+    tail -n 20 "$CLUSTER"/log/*.log >&2
+    return 1
 }
 
 cluster_start() {
