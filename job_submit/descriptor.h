@@ -13,7 +13,7 @@ struct cryo_descriptor {
     char *command_line;
     char *words[64];
     struct cryo_error bad_option;
-    bool lacked_memory; /* so the submission is not whole */
+    bool lacked_memory; /* an allocation failed, so part of the submission is missing */
 };
 
 void cryo_descriptor_read(const job_desc_msg_t *job, struct cryo_descriptor *descriptor);

@@ -16,7 +16,7 @@ enum {
 struct cryo_budget {
     size_t left;
     bool exhausted;     /* or another limit was passed; every loop of the scanner then ends */
-    bool lacked_memory; /* which is what exhausted it */
+    bool lacked_memory; /* an allocation failed, which also sets exhausted */
 };
 
 /* Returns false once the scan must stop. */

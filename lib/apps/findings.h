@@ -9,7 +9,7 @@ struct cryo_findings {
     const struct cryo_profile *profile; /* of the first known program, or NULL */
     char type[CRYO_NAME_SIZE]; /* its subcommand or name, where that tells job types apart */
     bool incomplete;           /* past a limit of the scanner, so nothing here is sure */
-    bool lacked_memory;        /* and so is incomplete, through no fault of the script */
+    bool lacked_memory;        /* an allocation failed, which also sets incomplete */
     bool starts_server;
     bool uses_daemon;
 

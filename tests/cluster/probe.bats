@@ -74,7 +74,7 @@ every_state() {
     sleep 0.2
     contains "$(cryo-stacks look 1000 <<<"$target $target")" cudaStreamSynchronize
     yes "$target $target" | head -n 4000 >"$CLUSTER/threads"
-    # A tracer ends by itself once a snapshot shows no wait, and that try does not count.
+    # cryo-stacks exits early if a snapshot misses the CUDA wait, so count only those that were killed.
     for ((tries = 0; killed < 40 && tries < 200; tries++)); do
         cryo-stacks look 9000 <"$CLUSTER/threads" &
         tracer=$! ending=0
