@@ -54,6 +54,8 @@ typedef ListIterator cryo_list_iterator;
 
 /* Before 23.11, srun does not inherit -c. */
 #define CRYO_STEPS_INHERIT_C CRYO_SLURM_SINCE(23, 11)
+#define CRYO_STEP_CPUS_VARIABLE                                                                    \
+    (CRYO_STEPS_INHERIT_C ? "SLURM_CPUS_PER_TASK" : "SRUN_CPUS_PER_TASK")
 
 #if CRYO_SLURM_SINCE(26, 5)
 #define cryo_free_conf slurm_free_conf

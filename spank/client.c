@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "options.h"
+#include "step_size.h"
+#include "undo.h"
 #include "util/file.h"
 #include "variables.h"
 
@@ -94,27 +96,13 @@ static void forget_cache(void)
 static struct cryo_options of_job;
 static bool is_in_job;
 
-/* An -n that only the filter gave the job must not override a step's own --ntasks-per-node. */
-static void drop_added_task_count(void)
-{
-    if (!cryo_equal(getenv(CRYO_ENV_UNDO "SLURM_NTASKS"), "1|") ||
-        !cryo_equal(getenv("SLURM_NTASKS"), "1"))
-        return;
-
-    const size_t length = read_words();
-    if (has_option(length, "--ntasks-per-") || has_option(length, "--tasks-per-")) {
-        unsetenv("SLURM_NTASKS");
-        unsetenv("SLURM_NPROCS");
-    }
-}
-
 void cryo_client_start_srun(void)
 {
     struct cryo_error unused;
 
     is_in_job = getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID");
     if (is_in_job)
-        drop_added_task_count();
+        cryo_step_size_restore(words, read_words());
     else
         cryo_client_forget_parent_job();
     for (const struct cryo_option *option = cryo_option_table; is_in_job && option->name;
@@ -138,25 +126,6 @@ void cryo_client_check_step(void)
         setenv(CRYO_ENV_UNRESERVED, "1", 1);
 }
 
-/* Puts a variable back as stock Slurm would have had it, unless the job has since changed it. */
-static void undo(const char *entry)
-{
-    char text[2048];
-    char *rest = text;
-
-    cryo_copy(text, sizeof text, entry);
-
-    const char *name = strsep(&rest, "=");
-    const char *ours = strsep(&rest, "|");
-    const char *now = getenv(name);
-    if (!rest || !cryo_equal(now ? now : "", ours))
-        return;
-    if (*rest)
-        setenv(name, rest, 1);
-    else
-        unsetenv(name);
-}
-
 void cryo_client_forget_parent_job(void)
 {
     forget_tuning();
@@ -170,11 +139,11 @@ void cryo_client_forget_parent_job(void)
             (cryo_after(variable, CRYO_ENV_PREFIX) || cryo_after(variable, CRYO_OPTION_PREFIX) ||
              cryo_after(variable, CRYO_INHERITED_OPTION_PREFIX)))
             memcpy(name, variable, length);
-        if (!name[0] || unsetenv(name) != 0) {
-            i++;
-        } else if (cryo_after(variable, CRYO_ENV_UNDO)) {
-            undo(variable + strlen(CRYO_ENV_UNDO));
+        if (cryo_after(name, CRYO_ENV_UNDO))
+            cryo_undo(name + strlen(CRYO_ENV_UNDO));
+        if (name[0] && unsetenv(name) == 0)
             i = 0; /* unsetenv moves the later entries down */
-        }
+        else
+            i++;
     }
 }

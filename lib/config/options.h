@@ -16,6 +16,8 @@
 #define CRYO_ENV_SETTINGS CRYO_ENV_PREFIX "SETTINGS" /* the controller's, for the node */
 #define CRYO_ENV_RECORD CRYO_ENV_PREFIX "RECORD"     /* what was changed, for the job's log */
 #define CRYO_ENV_RESERVED CRYO_ENV_PREFIX "RESERVED" /* set if its memory holds its RAM cache */
+/* The CPUs that a raised job would have had, if its script may run steps that were not read. */
+#define CRYO_ENV_RAISED_FROM CRYO_ENV_PREFIX "RAISED_FROM"
 /* Before the name of a variable that the filter changed. The value is "OURS|ORIGINAL". */
 #define CRYO_ENV_UNDO CRYO_ENV_PREFIX "UNDO_"
 

@@ -55,20 +55,26 @@ static bool has_exact_step(const struct cryo_findings *findings)
     return findings->step_is_exact || findings->step_cpus_per_task;
 }
 
-/* Whether $SLURM_MEM_PER_CPU must stay set. A lane too may run something that was not read. */
+/* A lane too may run something that was not read, but the steps that it shows come first. */
+static bool allows_for_unread_steps(const struct cryo_plan *plan)
+{
+    return cryo_is_mixed(plan) || (plan->findings->mixed_why && !has_exact_step(plan->findings));
+}
+
+/* Whether $SLURM_MEM_PER_CPU must stay set. */
 bool cryo_memory_stays_per_cpu(const struct cryo_plan *plan)
 {
-    const struct cryo_findings *findings = plan->findings;
-
-    return cryo_is_mixed(plan) || findings->reads_mem_per_cpu || findings->step_sets_memory ||
-           (findings->mixed_why && !has_exact_step(findings));
+    return allows_for_unread_steps(plan) || plan->findings->reads_mem_per_cpu ||
+           plan->findings->step_sets_memory;
 }
 
 /* Whether other CPUs would leave the job, or one of its steps, with other memory. */
 bool cryo_memory_pins_cpus(const struct cryo_plan *plan, const struct cryo_memory_need *need)
 {
-    return need->per_cpu && (need->uncertain || plan->findings->step_sets_memory ||
-                             (cryo_memory_stays_per_cpu(plan) && has_exact_step(plan->findings)));
+    if (plan->findings->step_sets_memory)
+        return true;
+    return need->per_cpu &&
+           (need->uncertain || (cryo_memory_stays_per_cpu(plan) && has_exact_step(plan->findings)));
 }
 
 void cryo_memory_raise_to_type(const struct cryo_plan *plan, struct cryo_memory_need *need)
@@ -163,10 +169,14 @@ void cryo_memory_keep(struct cryo_plan *plan, const struct cryo_memory_need *nee
                       uint64_t cpus_before)
 {
     const uint64_t cpus = plan->decision->cpus_given;
-    const bool cpus_change =
-        cryo_stock_allocated(plan, cpus) != cryo_stock_allocated(plan, cpus_before) ||
-        fewest_allocated(plan, cpus) != fewest_allocated(plan, cpus_before);
+    const uint64_t allocated_before = cryo_stock_allocated(plan, cpus_before);
+    const bool cpus_change = cryo_stock_allocated(plan, cpus) != allocated_before ||
+                             fewest_allocated(plan, cpus) != fewest_allocated(plan, cpus_before);
 
+    if (cpus > cpus_before && allows_for_unread_steps(plan)) {
+        plan->decision->unraised_cpus = allocated_before;
+        plan->decision->unraised_mem_per_cpu_mb = need->per_cpu ? need->mb / allocated_before : 0;
+    }
     if (need->mb == 0 || !((need->per_cpu && cpus_change) ||
                            (need->restate && cryo_memory_can_keep(plan, need, cpus))))
         return;

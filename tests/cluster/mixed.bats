@@ -12,6 +12,7 @@ setup_file() {
         echo 'srun simulate' >ranks.env
         echo ': "${SLURM_MEM_PER_CPU?}"' >memory.env
         write_script launch 'exec srun "$@"'
+        write_script report-step 'scontrol show step $SLURM_JOB_ID.$SLURM_STEP_ID | grep -oP "TRES=\Kcpu=\d+,mem=\w+"'
     done
 }
 
@@ -28,6 +29,18 @@ runs_as_on_stock() {
     for key in tasks runs; do wanted+=" $key=$(value_in "$stock" "$key")"; done
     gives "$wanted" "$@" || return
     (($(value_in "$(shape_of "job-$job.txt")" mem) >= $(value_in "$stock" mem))) || fail "less memory for: $*"
+}
+
+# step_of SRUN-OPTIONS SBATCH-OPTION...   Runs a step from a called file. Each task prints the step's CPUs and memory.
+step_of() {
+    gives '' "${PROGRAM:-topaz extract}; ./launch $1 ./report-step ${ARGUMENTS:-}" "${@:2}" || return
+    grep '^cpu=' "slurm-$job.out" >step.txt
+}
+
+# step_is_as_on_stock SRUN-OPTIONS SBATCH-OPTION...   Though its job is raised.
+step_is_as_on_stock() {
+    on_stock step_of "$@" && step_of "$@" || return
+    contains "$(admin_comment "$job")" 'the floor' && is "$(<step.txt)" "$(on_stock cat step.txt)" || fail "for: $*"
 }
 
 @test "ranks that start where the scanner cannot see all run" {
@@ -56,6 +69,30 @@ runs_as_on_stock() {
 @test "steps that take only their own CPUs keep their memory" {
     gives 'cpus=4 runs=3' 'relion_refine; ./launch -c $SLURM_CPUS_PER_TASK --mem-per-cpu=4G simulate' -n2 -c2 --gres=gpu:2 --mem-per-cpu=4G
     gives 'cpus=1 mem=8192' 'srun -n1 --exact topaz extract; simulate' -N1 --gres=gpu:4 --mem-per-cpu=8G
+}
+
+@test "in a raised job, an unread step that sets its own size has the tasks and memory that it would have had" {
+    local options
+    for options in -c4 -c1 '-n1 -c1' '-uc 2' '--cpus-per-t 2' '--job-name two -J steps --cpus-per-task=2' '--ntasks-per-node=2 -c1'; do
+        step_is_as_on_stock "$options" -c4 --gres=gpu:2
+    done
+    step_is_as_on_stock -c1 -c4 --gres=gpu:2 --mem=4G
+    step_is_as_on_stock -c1 -p smt -c2 --gres=gpu:1
+    step_is_as_on_stock '-n1 --exact' -n2 --gres=gpu:2
+    step_is_as_on_stock '-N1 -n1 --exclusive' -n2 --gres=gpu:2
+    step_is_as_on_stock '-c $SLURM_CPUS_PER_TASK --mem-per-cpu=4G' -c2 --gres=gpu:3 --mem-per-cpu=4G
+    step_is_as_on_stock '-c $SLURM_CPUS_ON_NODE --mem-per-cpu=4G' -c2 --gres=gpu:2 --mem=8G
+    PROGRAM=$CRYOSPARC step_is_as_on_stock -c2 -c2 --gres=gpu:2
+}
+
+@test "in a raised job, any other step has the new CPUs and the same memory" {
+    local options
+    for options in '' '-c $SLURM_CPUS_PER_TASK' '-c $SLURM_CPUS_ON_NODE' --unbuf; do
+        ARGUMENTS='-c 1' step_of "$options" -c2 --gres=gpu:2
+        is "$(<step.txt)" cpu=8,mem=2000M
+    done
+    step_of '-n1 -c $SLURM_CPUS_PER_TASK' -n2 -c2 --gres=gpu:2
+    is "$(<step.txt)" cpu=4,mem=2000M
 }
 
 @test "a mixed job keeps its CPUs and its nodes" {

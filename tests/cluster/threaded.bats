@@ -178,6 +178,8 @@ lane_would_get() {
     gives 'nodes=1 cpus=8 runs=5' "srun -n4 simulate; $CRYOSPARC" -n4 -c2 --gres=gpu:1
     gives 'nodes=1 cpus=8 runs=5' "srun -n4 -c \$SLURM_CPUS_PER_TASK simulate; $CRYOSPARC" -n4 -c2 --gres=gpu:1
     gives 'cpus=2 mem=2000' "srun --mem-per-cpu=1000 $CRYOSPARC" -c2 --gres=gpu:2
+    gives 'cpus=2 mem=8192' "srun -c \$SLURM_CPUS_PER_TASK --mem-per-cpu=4G $CRYOSPARC" -c2 --gres=gpu:2 --mem=8G
+    gives 'cpus=8 mem=32768' "srun -c \$SLURM_CPUS_PER_TASK --mem-per-cpu=4G $CRYOSPARC" -c8 --gres=gpu:1 --mem=32G
     gives 'cpus=12' 'relion_refine --j 12 --gpu' -c16 --gres=gpu:1
     gives 'cpus=20' 'OMP_NUM_THREADS=32 cryodrgn train_vae' -c32 --gres=gpu:1
     is_kept "srun -n24 $CRYOSPARC" -n24 --gres=gpu:4

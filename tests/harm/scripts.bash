@@ -164,7 +164,7 @@ add_unknown() {
         hosts alias child child
     )
     [[ $1 != simulate* ]] || ways+=("srun $1" "mpirun $1" "echo \"\$(srun $1)\"" trap awk)
-    [[ -z $cpus_per_task ]] || ways+=("../site/ranks -c$cpus_per_task $1")
+    [[ -z $cpus_per_task ]] || ways+=("../site/ranks -c$cpus_per_task $1" "../site/ranks -c1 $1" "ibrun -c1 $1")
     [[ -z $tasks ]] || ways+=("for copy in \$(seq \$SLURM_NTASKS); do $1 & done; wait" "../site/ranks -n$tasks $1"
         "n=\$(printenv SLURM_NTASKS); seq \$n | xargs -I{} $1")
     pick "${ways[@]}"

@@ -407,13 +407,11 @@ PROPERTY(nothing_is_cut_under_a_count_that_a_step_or_client_relies_on)
 {
     const uint64_t asked = cpus_of(trial->asked);
     const uint64_t given = cpus_of(trial->given);
-    const bool is_pinned = trial->script->pins && memory_of(trial, trial->asked).mb &&
-                           memory_of(trial, trial->asked).kind == CRYO_MEM_PER_CPU;
 
     if (trial->asked->client_waits)
         return holds_if(cryo_request_same_tasks(trial->asked, trial->given) &&
                         cryo_request_same_cpus(trial->asked, trial->given));
-    if (is_pinned)
+    if (trial->script->pins)
         return holds_if(given == asked && trial->given->memory.kind == trial->asked->memory.kind);
     return trial->script->step_cpus ? holds_if(given >= CRYO_MIN(asked, trial->script->step_cpus))
                                     : DOES_NOT_APPLY;
