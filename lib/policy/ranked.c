@@ -12,15 +12,15 @@ struct whole_job {
     struct cryo_memory_need memory;
 };
 
-/* What each node must hold, however many nodes the job is given. */
-static void gpus_on_every_node(const struct cryo_request *asked, struct cryo_gpus *gpus)
+/* The most nodes that Slurm might give the job. */
+static uint32_t most_nodes(const struct cryo_request *asked)
 {
-    const uint32_t tasks = cryo_request_tasks(asked);
-    const uint32_t by_tasks = asked->tasks_per_node ? cryo_request_nodes(asked)
-                              : asked->tasks || !asked->gpus[CRYO_PER_JOB].kinds ? tasks
-                                                                                 : UINT32_MAX;
-
-    cryo_request_gpus_on(asked, asked->max_nodes ? asked->max_nodes : by_tasks, gpus);
+    if (asked->max_nodes)
+        return asked->max_nodes;
+    /* It adds nodes until they hold --gpus. Only an -n without --ntasks-per-node stops that. */
+    if (asked->gpus[CRYO_PER_JOB].kinds && (!asked->tasks || asked->tasks_per_node))
+        return UINT32_MAX;
+    return asked->tasks_per_node ? cryo_request_nodes(asked) : cryo_request_tasks(asked);
 }
 
 static uint64_t tasks_held(const struct cryo_plan *plan, const struct cryo_candidate *candidate,
@@ -203,7 +203,7 @@ bool cryo_require_ranked_gpus(struct cryo_plan *plan)
 {
     struct cryo_gpus whole;
 
-    gpus_on_every_node(plan->asked, &plan->gpus);
+    cryo_request_gpus_on(plan->asked, most_nodes(plan->asked), &plan->gpus);
     if (!cryo_require_gpus(plan))
         return false;
     /* A GPU type is chosen for the node that would hold the whole job, if there is one. */

@@ -104,6 +104,18 @@ step_is_as_on_stock() {
     gives 'nodes=2' 'mpirun relion_refine_mpi; simulate' -N2 --gres=gpu:1
 }
 
+@test "a job that Slurm would spread for the sake of its --gpus is not refused" {
+    local options stock
+    for options in '--ntasks-per-node=3 --gpus=8' '-n3 --ntasks-per-node=3 --gpus=8' '-n6 --ntasks-per-node=3 --gpus=12'; do
+        read -ra options <<<"$options"
+        stock=$(on_stock observe 'topaz extract; simulate' "${options[@]}")
+        # Slurm 26.05 does not spread these, and then we must not be the one to refuse.
+        lacks "$(observe 'topaz extract; simulate' "${options[@]}")" 'error: cryo: '
+        if [[ $stock != *exit=0:0 ]]; then continue; fi
+        is_kept relion_refine_mpi "${options[@]}"
+    done
+}
+
 @test "a mixed job is kept on a node that holds it, raised, and cut only where Slurm would refuse it" {
     on_stock gives 'nodes=2' 'cryodrgn train_vae; simulate' -n12 --gres=gpu:2
     gives 'nodes=1 tasks=12 cpus=12' 'cryodrgn train_vae; simulate' -n12 --gres=gpu:2
