@@ -1,44 +1,24 @@
 #include "client.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "command_line.h"
 #include "options.h"
 #include "step_size.h"
-#include "undo.h"
-#include "util/file.h"
 #include "variables.h"
 
-/* This command's words, each terminated. */
-static char words[1 << 17];
-
-/* Returns their length. */
-static size_t read_words(void)
-{
-    const ssize_t got = cryo_file_peek(AT_FDCWD, "/proc/self/cmdline", words, sizeof words);
-
-    return (size_t)CRYO_MAX(got, 0);
-}
-
-static bool has_option(size_t length, const char *start)
-{
-    for (size_t at = 0; at < length; at += strlen(words + at) + 1)
-        if (cryo_after(words + at, start))
-            return true;
-    return false;
-}
-
 /* The length of the part of srun's command line that comes before the program and its arguments. */
-static size_t own_length(spank_t spank, size_t length)
+static size_t own_length(spank_t spank, struct cryo_command_line line)
 {
+    size_t length = line.length;
     char **argv = NULL;
     int argc = 0;
 
-    if (spank_get_item(spank, S_JOB_ARGV, &argc, &argv) != ESPANK_SUCCESS)
+    if (line.is_cut || spank_get_item(spank, S_JOB_ARGV, &argc, &argv) != ESPANK_SUCCESS)
         return length;
     for (; argc > 0 && length > 0; argc--)
-        for (length--; length > 0 && words[length - 1];)
+        for (length--; length > 0 && line.words[length - 1];)
             length--;
     return length;
 }
@@ -58,11 +38,12 @@ void cryo_client_note_binding(spank_t spank)
         {"--accel", "SLURM_ACCEL_BIND", "gpus"},
     };
     char own[64] = "";
-    const size_t all = read_words();
-    const size_t length = all + 1 < sizeof words ? own_length(spank, all) : all;
+    struct cryo_command_line line = cryo_command_line_read();
 
+    line.length = own_length(spank, line);
     for (size_t i = 0; i < CRYO_COUNT(signs); i++) {
-        const bool is_given = getenv(signs[i].variable) || has_option(length, signs[i].option);
+        const bool is_given =
+            getenv(signs[i].variable) || cryo_command_line_has(line, signs[i].option);
 
         if (is_given && !strstr(own, signs[i].what))
             cryo_join(own, sizeof own, signs[i].what, ",");
@@ -102,7 +83,7 @@ void cryo_client_start_srun(void)
 
     is_in_job = getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID");
     if (is_in_job)
-        cryo_step_size_restore(words, read_words());
+        cryo_step_size_before_options();
     else
         cryo_client_forget_parent_job();
     for (const struct cryo_option *option = cryo_option_table; is_in_job && option->name;
@@ -126,6 +107,25 @@ void cryo_client_check_step(void)
         setenv(CRYO_ENV_UNRESERVED, "1", 1);
 }
 
+/* Puts a variable back as stock Slurm would have had it, unless the job has since changed it. */
+static void undo(const char *entry)
+{
+    char text[2048];
+    char *rest = text;
+
+    cryo_copy(text, sizeof text, entry);
+
+    const char *name = strsep(&rest, "=");
+    const char *ours = strsep(&rest, "|");
+    const char *now = getenv(name);
+    if (!rest || !cryo_equal(now ? now : "", ours))
+        return;
+    if (*rest)
+        setenv(name, rest, 1);
+    else
+        unsetenv(name);
+}
+
 void cryo_client_forget_parent_job(void)
 {
     forget_tuning();
@@ -139,11 +139,11 @@ void cryo_client_forget_parent_job(void)
             (cryo_after(variable, CRYO_ENV_PREFIX) || cryo_after(variable, CRYO_OPTION_PREFIX) ||
              cryo_after(variable, CRYO_INHERITED_OPTION_PREFIX)))
             memcpy(name, variable, length);
-        if (cryo_after(name, CRYO_ENV_UNDO))
-            cryo_undo(name + strlen(CRYO_ENV_UNDO));
-        if (name[0] && unsetenv(name) == 0)
-            i = 0; /* unsetenv moves the later entries down */
-        else
+        if (!name[0] || unsetenv(name) != 0) {
             i++;
+        } else if (cryo_after(variable, CRYO_ENV_UNDO)) {
+            undo(variable + strlen(CRYO_ENV_UNDO));
+            i = 0; /* unsetenv moves the later entries down */
+        }
     }
 }

@@ -10,6 +10,7 @@ SPANK_PLUGIN(cryo, 1)
 #include "client.h"
 #include "loader.h"
 #include "options.h"
+#include "step_size.h"
 
 /* NULL outside slurmstepd, and where its library cannot be loaded. */
 static const struct cryo_stepd_hooks *stepd;
@@ -37,6 +38,8 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 {
     if (stepd)
         stepd->prepare(spank, argc, argv);
+    else
+        cryo_step_size_after_options();
     return 0;
 }
 

@@ -1,13 +1,11 @@
-/* In srun, inside a job: keeping the filter's changes from shrinking a step. */
+/* In srun, inside a job: keeps the filter's changes from shrinking or breaking a step. */
 #ifndef CRYO_SPANK_STEP_SIZE_H
 #define CRYO_SPANK_STEP_SIZE_H
 
-#include <stddef.h>
+/* Adjusts the variables that srun is about to read, and a --mem-per-cpu in its argv. */
+void cryo_step_size_before_options(void);
 
-/*
- * Call before srun reads its options, with its command line as terminated words. Puts back the
- * variables from which a step that sets its own size takes its tasks and memory.
- */
-void cryo_step_size_restore(char *words, size_t length);
+/* Puts back $SLURM_MEM_PER_CPU, which was changed only for srun to read. */
+void cryo_step_size_after_options(void);
 
 #endif

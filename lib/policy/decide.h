@@ -84,9 +84,7 @@ struct cryo_decision {
     uint32_t nodes_asked;        /* the fewest that Slurm would have needed */
     uint64_t cpus_asked;         /* totals, as Slurm would allocate them */
     uint64_t cpus_given;
-    /* If it was raised and may run steps that were not read: what it would have had. Or 0. */
-    uint64_t unraised_cpus;
-    uint64_t unraised_mem_per_cpu_mb;
+    uint64_t unraised_cpus; /* if it was raised and may run steps that were not read; or 0 */
     char why[CRYO_ASPECT_COUNT][128];
     char note[640]; /* why it is not ours, kept or refused; or a remark on its shape */
 };

@@ -91,20 +91,6 @@ static void add_asked(const struct cryo_request *asked, uint64_t cpus, struct cr
     cryo_environment_add(edits, CRYO_EDIT_SET, CRYO_ENV_ASKED, value);
 }
 
-/* Lets srun give a step that sets its own size what it would have had without the raise. */
-static void tell_srun(const struct cryo_decision *decision, struct cryo_env_edits *edits)
-{
-    const struct cryo_memory memory = decision->given.memory;
-    char undo[64] = "";
-
-    put_count(edits, CRYO_EDIT_SET, CRYO_ENV_RAISED_FROM, (uint32_t)decision->unraised_cpus);
-    if (memory.kind != CRYO_MEM_PER_CPU || memory.mb >= decision->unraised_mem_per_cpu_mb)
-        return;
-    cryo_join(undo, sizeof undo, cryo_show_count(memory.mb).text, "|",
-              cryo_show_count(decision->unraised_mem_per_cpu_mb).text);
-    cryo_environment_add(edits, CRYO_EDIT_SET, CRYO_ENV_UNDO "SLURM_MEM_PER_CPU", undo);
-}
-
 /* value must outlive the edits. */
 static void set_long(struct cryo_env_edits *edits, const char *name, const char *value)
 {
@@ -145,7 +131,8 @@ void cryo_environment_edits(const struct cryo_request *asked, const struct cryo_
     if (!cryo_request_same_cpus(asked, given))
         edit_cpus(decision, edits);
     if (decision->unraised_cpus)
-        tell_srun(decision, edits);
+        cryo_environment_add(edits, CRYO_EDIT_SET, CRYO_ENV_RAISED_FROM,
+                             cryo_show_count(decision->unraised_cpus).text);
     edit_gpus(asked, given, edits);
     /* Slurm sets the one that applies at launch, and srun dies if it finds two. */
     if (given->memory.kind == CRYO_MEM_PER_NODE && asked->memory.kind != CRYO_MEM_PER_NODE) {

@@ -173,10 +173,8 @@ void cryo_memory_keep(struct cryo_plan *plan, const struct cryo_memory_need *nee
     const bool cpus_change = cryo_stock_allocated(plan, cpus) != allocated_before ||
                              fewest_allocated(plan, cpus) != fewest_allocated(plan, cpus_before);
 
-    if (cpus > cpus_before && allows_for_unread_steps(plan)) {
+    if (cpus > cpus_before && allows_for_unread_steps(plan))
         plan->decision->unraised_cpus = allocated_before;
-        plan->decision->unraised_mem_per_cpu_mb = need->per_cpu ? need->mb / allocated_before : 0;
-    }
     if (need->mb == 0 || !((need->per_cpu && cpus_change) ||
                            (need->restate && cryo_memory_can_keep(plan, need, cpus))))
         return;

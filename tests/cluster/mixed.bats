@@ -13,6 +13,8 @@ setup_file() {
         echo ': "${SLURM_MEM_PER_CPU?}"' >memory.env
         write_script launch 'exec srun "$@"'
         write_script report-step 'scontrol show step $SLURM_JOB_ID.$SLURM_STEP_ID | grep -oP "TRES=\Kcpu=\d+,mem=\w+"'
+        write_script meet 'touch "$SLURM_JOB_ID.$1"; until [[ -e $SLURM_JOB_ID.$2 ]]; do sleep 0.1; done; ./report-step'
+        echo '0-1 ./report-step' >two-ranks.conf
     done
 }
 
@@ -31,16 +33,23 @@ runs_as_on_stock() {
     (($(value_in "$(shape_of "job-$job.txt")" mem) >= $(value_in "$stock" mem))) || fail "less memory for: $*"
 }
 
-# step_of SRUN-OPTIONS SBATCH-OPTION...   Runs a step from a called file. Each task prints the step's CPUs and memory.
-step_of() {
-    gives '' "${PROGRAM:-topaz extract}; ./launch $1 ./report-step ${ARGUMENTS:-}" "${@:2}" || return
-    grep '^cpu=' "slurm-$job.out" >step.txt
+# steps_of TEXT SBATCH-OPTION...   Runs TEXT from a called file. Prints a line of CPUs and memory for each task of report-step.
+steps_of() {
+    write_script called 'set -e' "$1"
+    gives '' "${PROGRAM:-topaz extract}; ./called" "${@:2}" && grep '^cpu=' "slurm-$job.out"
 }
 
-# step_is_as_on_stock SRUN-OPTIONS SBATCH-OPTION...   Though its job is raised.
-step_is_as_on_stock() {
-    on_stock step_of "$@" && step_of "$@" || return
-    contains "$(admin_comment "$job")" 'the floor' && is "$(<step.txt)" "$(on_stock cat step.txt)" || fail "for: $*"
+# The memory of the first of those lines.
+step_mb() {
+    grep -m1 -oP 'mem=\K\w+' <<<"$1" | numfmt --from=iec --to-unit=Mi
+}
+
+# steps_lose_nothing TEXT SBATCH-OPTION...   The job is raised, and has as many tasks as on stock Slurm, with no less memory.
+steps_lose_nothing() {
+    local stock
+    stock=$(on_stock steps_of "$@") && steps_of "$@" >steps.txt || return
+    contains "$(admin_comment "$job")" 'the floor' && is "$(wc -l <steps.txt)" "$(wc -l <<<"$stock")" &&
+        (($(step_mb "$(<steps.txt)") >= $(step_mb "$stock"))) || fail "for: $*"
 }
 
 @test "ranks that start where the scanner cannot see all run" {
@@ -71,28 +80,42 @@ step_is_as_on_stock() {
     gives 'cpus=1 mem=8192' 'srun -n1 --exact topaz extract; simulate' -N1 --gres=gpu:4 --mem-per-cpu=8G
 }
 
-@test "in a raised job, an unread step that sets its own size has the tasks and memory that it would have had" {
+@test "in a raised job, an unread step with its own -c starts as many tasks as it would have" {
     local options
-    for options in -c4 -c1 '-n1 -c1' '-uc 2' '--cpus-per-t 2' '--job-name two -J steps --cpus-per-task=2' '--ntasks-per-node=2 -c1'; do
-        step_is_as_on_stock "$options" -c4 --gres=gpu:2
+    for options in -c4 -c1 '-n1 -c1' '-uc 2' '--cpus-per-t 2' '--job-name two -J steps --cpus-per-task=2' \
+        '-c1 --comment two --ntasks-per-node=2' '-c1 --ntasks-per-core=1'; do
+        steps_lose_nothing "srun $options ./report-step" -c4 --gres=gpu:2
     done
-    step_is_as_on_stock -c1 -c4 --gres=gpu:2 --mem=4G
-    step_is_as_on_stock -c1 -p smt -c2 --gres=gpu:1
-    step_is_as_on_stock '-n1 --exact' -n2 --gres=gpu:2
-    step_is_as_on_stock '-N1 -n1 --exclusive' -n2 --gres=gpu:2
-    step_is_as_on_stock '-c $SLURM_CPUS_PER_TASK --mem-per-cpu=4G' -c2 --gres=gpu:3 --mem-per-cpu=4G
-    step_is_as_on_stock '-c $SLURM_CPUS_ON_NODE --mem-per-cpu=4G' -c2 --gres=gpu:2 --mem=8G
-    PROGRAM=$CRYOSPARC step_is_as_on_stock -c2 -c2 --gres=gpu:2
+    steps_lose_nothing 'srun -c1 ./report-step' -c4 --gres=gpu:2 --mem=4G
+    steps_lose_nothing 'srun -c1 ./report-step' -p smt -c2 --gres=gpu:1
+    steps_lose_nothing 'unset SLURM_NTASKS SLURM_NPROCS; srun -c4 ./report-step' -c4 --gres=gpu:2
+    steps_lose_nothing 'srun -n1 -c1 srun --overlap -c1 ./report-step' -c4 --gres=gpu:2
+    steps_lose_nothing 'srun -c1 --multi-prog two-ranks.conf' -c2 --gres=gpu:2
 }
 
-@test "in a raised job, any other step has the new CPUs and the same memory" {
+@test "in a raised job, an unread step has no less memory, and keeps no other step waiting" {
+    steps_lose_nothing 'srun -n1 --exact ./report-step' -n2 --gres=gpu:2
+    steps_lose_nothing 'srun -N1 -n1 --exclusive ./report-step' -n2 --gres=gpu:2
+    steps_lose_nothing 'srun -n1 -c4 ./report-step' -n2 -c2 --gres=gpu:2
+    PROGRAM=$CRYOSPARC steps_lose_nothing 'srun -c2 ./report-step' -c2 --gres=gpu:2
+    steps_lose_nothing 'half="-n1 -c$((SLURM_CPUS_ON_NODE / 2)) --gres=gpu:1"
+        srun $half ./meet a b & srun $half ./meet b a; wait' -c4 --gres=gpu:2
+}
+
+@test "in a raised job, an unread step's --mem-per-cpu is not multiplied past the job's memory" {
+    steps_lose_nothing 'srun -c $SLURM_CPUS_PER_TASK --mem-per-cpu=4G ./report-step' -c2 --gres=gpu:3 --mem-per-cpu=4G
+    steps_lose_nothing 'srun -c $SLURM_CPUS_ON_NODE --mem-per-cpu 4G ./report-step' -c2 --gres=gpu:2 --mem=8G
+    steps_lose_nothing 'SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK srun --mem-per-cpu=1000 ./report-step' -c4 --gres=gpu:2
+}
+
+@test "in a raised job, a step has the new CPUs, true variables and its program's own arguments" {
     local options
-    for options in '' '-c $SLURM_CPUS_PER_TASK' '-c $SLURM_CPUS_ON_NODE' --unbuf; do
-        ARGUMENTS='-c 1' step_of "$options" -c2 --gres=gpu:2
-        is "$(<step.txt)" cpu=8,mem=2000M
+    for options in '' '-c $SLURM_CPUS_PER_TASK' --unbuf; do
+        is "$(steps_of "srun $options ./report-step -c 1" -c2 --gres=gpu:2 | cut -d, -f2)" mem=2000M
     done
-    step_of '-n1 -c $SLURM_CPUS_PER_TASK' -n2 -c2 --gres=gpu:2
-    is "$(<step.txt)" cpu=4,mem=2000M
+    is "$(steps_of 'srun ./report-step' -c2 --gres=gpu:2)" cpu=8,mem=2000M
+    is "$(steps_of 'srun bash -c "echo cpu=\$SLURM_MEM_PER_CPU \$0" --mem-per-cpu=4G' -c2 --gres=gpu:2)" 'cpu=250 --mem-per-cpu=4G'
+    is "$(steps_of 'srun ./report-step Movies/{10000..19999}.tiff' -c2 --gres=gpu:2)" cpu=8,mem=2000M
 }
 
 @test "a mixed job keeps its CPUs and its nodes" {
