@@ -126,7 +126,8 @@ bool cryo_node_takes_job(const struct cryo_plan *plan, size_t node);
 /* stock.c: what Slurm would give without the filter, on one of `nodes` nodes. */
 bool cryo_stock_exclusive(const struct cryo_plan *plan);
 bool cryo_stock_core_per_task(const struct cryo_plan *plan);
-bool cryo_stock_needs_node_range(const struct cryo_request *asked);
+#define CRYO_DIFFERS_ON_ONE_NODE "on exactly one node Slurm may refuse it, or give it other CPUs"
+bool cryo_stock_differs_on_one_node(const struct cryo_plan *plan);
 uint64_t cryo_stock_cpus(const struct cryo_plan *plan, uint32_t nodes, uint64_t gpus);
 #define CRYO_ADDS_CORES "Slurm gives it the free cores beside its GPUs"
 bool cryo_stock_adds_cores(const struct cryo_plan *plan);

@@ -17,8 +17,7 @@ static uint32_t most_nodes(const struct cryo_request *asked)
 {
     if (asked->max_nodes)
         return asked->max_nodes;
-    /* It adds nodes until they hold --gpus. Only an -n without --ntasks-per-node stops that. */
-    if (asked->gpus[CRYO_PER_JOB].kinds && (!asked->tasks || asked->tasks_per_node))
+    if (asked->gpus[CRYO_PER_JOB].kinds) /* Slurm 24.11 adds nodes for --gpus even past -n */
         return UINT32_MAX;
     return asked->tasks_per_node ? cryo_request_nodes(asked) : cryo_request_tasks(asked);
 }
@@ -27,14 +26,8 @@ static uint64_t tasks_held(const struct cryo_plan *plan, const struct cryo_candi
                            const struct cryo_gpus *gpus)
 {
     const uint64_t cpus = cryo_candidate_reach(candidate, plan->asked, gpus);
-    const uint64_t by_cpus = cryo_stock_core_per_task(plan) ? cpus / candidate->core_cpus : cpus;
-    const uint32_t sockets = candidate->shape->sockets;
-    /* With --ntasks-per-socket, Slurm lets no task straddle two. */
-    const uint64_t on_socket =
-        candidate->node_cpus / sockets / CRYO_MAX(plan->asked->cpus_per_task, 1);
-    const uint64_t by_sockets = CRYO_MIN(plan->asked->tasks_per_socket, on_socket) * sockets;
 
-    return plan->asked->tasks_per_socket ? CRYO_MIN(by_cpus, by_sockets) : by_cpus;
+    return cryo_stock_core_per_task(plan) ? cpus / candidate->core_cpus : cpus;
 }
 
 static bool holds_job(const struct cryo_candidate *candidate, const struct cryo_plan *plan,
@@ -141,20 +134,6 @@ static bool exceeds_every_node(const struct cryo_plan *plan)
            plan->decision->cpus_asked > cryo_candidates_sizes(plan).most_cpus;
 }
 
-/*
- * Under -N1, Slurm can give tasks less than their --mincpus, and can refuse --cpus-per-gpu with
- * enforce-binding.
- */
-static bool one_node_changes_cpus(const struct cryo_plan *plan)
-{
-    const struct cryo_request *asked = plan->asked;
-    const uint64_t for_gpus = cryo_times(asked->cpus_per_gpu, cryo_gpus_total(&plan->gpus));
-    const bool needs_mincpus =
-        asked->cpus_per_node > cryo_request_task_cpus(asked) && asked->cpus_per_node > for_gpus;
-
-    return asked->max_nodes != 1 && (needs_mincpus || (for_gpus && asked->enforce_binding));
-}
-
 static bool pack(struct cryo_plan *plan, struct whole_job *job)
 {
     struct cryo_decision *decision = plan->decision;
@@ -164,8 +143,8 @@ static bool pack(struct cryo_plan *plan, struct whole_job *job)
     for (size_t i = 0; i < plan->candidate_count; i++)
         plan->candidates[i].cpus =
             cryo_candidate_reach(&plan->candidates[i], plan->asked, &job->gpus);
-    if (one_node_changes_cpus(plan))
-        return cryo_plan_keep(plan, "on exactly one node Slurm may not give it the same CPUs");
+    if (cryo_stock_differs_on_one_node(plan))
+        return cryo_plan_keep(plan, CRYO_DIFFERS_ON_ONE_NODE);
     if (cryo_stock_adds_cores(plan))
         return cryo_plan_keep(plan, CRYO_ADDS_CORES);
     if (job->memory.restate)

@@ -16,11 +16,47 @@ bool cryo_stock_core_per_task(const struct cryo_plan *plan)
     return typed ? typed == 1 : plan->site->cluster->one_task_per_core;
 }
 
-/* On exactly one node, Slurm 24.11 refuses --gpus with more --mincpus than the tasks use. */
-bool cryo_stock_needs_node_range(const struct cryo_request *asked)
+/* Under -N1, tasks can get less than their --mincpus, and Slurm 24.11 refuses it with --gpus. */
+static bool mincpus_may_fail(const struct cryo_plan *plan, uint64_t for_gpus)
 {
-    return asked->gpus[CRYO_PER_JOB].kinds && asked->max_nodes != 1 && !asked->cpus_per_gpu &&
-           asked->cpus_per_node > cryo_request_task_cpus(asked);
+    const struct cryo_request *asked = plan->asked;
+
+    return asked->cpus_per_node > CRYO_MAX(cryo_request_task_cpus(asked), for_gpus) &&
+           (cryo_keeps_tasks(plan) || asked->gpus[CRYO_PER_JOB].kinds);
+}
+
+/* Under -N1, Slurm can refuse CPUs that go with each GPU, unless they plainly fit beside it. */
+static bool cpus_of_gpus_may_fail(const struct cryo_plan *plan, uint64_t for_gpus)
+{
+    const struct cryo_request *asked = plan->asked;
+    const uint64_t gpus = cryo_gpus_total(&plan->gpus);
+
+    if (for_gpus && asked->enforce_binding)
+        return true;
+    if (!asked->gpus[CRYO_PER_JOB].kinds || !(for_gpus || asked->tasks_per_gpu))
+        return false;
+    if (for_gpus && (asked->threads_per_core || for_gpus < cryo_request_tasks(asked)))
+        return true;
+
+    const uint64_t cpus =
+        CRYO_MIN(plan->decision->cpus_asked, cryo_candidates_sizes(plan).most_cpus);
+    for (size_t i = 0; i < plan->candidate_count; i++)
+        if (cpus > cryo_candidate_share(&plan->candidates[i], gpus))
+            return true;
+    return false;
+}
+
+/* Whether a job that keeps its tasks might be refused, or get fewer CPUs, once put on one node. */
+bool cryo_stock_differs_on_one_node(const struct cryo_plan *plan)
+{
+    const struct cryo_request *asked = plan->asked;
+    const uint64_t for_gpus = cryo_times(asked->cpus_per_gpu, cryo_gpus_total(&plan->gpus));
+
+    /* Each release lays these out in its own way. */
+    if (asked->tasks_per_socket || (asked->tasks && asked->tasks < asked->tasks_per_node))
+        return true;
+    return asked->max_nodes != 1 &&
+           (mincpus_may_fail(plan, for_gpus) || cpus_of_gpus_may_fail(plan, for_gpus));
 }
 
 static uint32_t default_cpus_per_gpu(const struct cryo_plan *plan)

@@ -28,9 +28,8 @@ static bool can_use_more(const struct cryo_plan *plan)
     if (cryo_is_mixed(plan) && asked->memory.kind == CRYO_MEM_PER_CPU &&
         cryo_request_tasks(asked) > 1 && !plan->options->cpus_per_gpu)
         return false;
-    return !asked->tasks_per_socket && asked->tasks_per_core <= 1 &&
-           !asked->gpus[CRYO_PER_SOCKET].kinds && !plan->findings->step_cpus_per_task &&
-           !(asked->cpus_per_gpu && asked->threads_per_core);
+    return asked->tasks_per_core <= 1 && !asked->gpus[CRYO_PER_SOCKET].kinds &&
+           !plan->findings->step_cpus_per_task && !(asked->cpus_per_gpu && asked->threads_per_core);
 }
 
 /* Restates each way of asking for CPUs, for at most `total` of them. Returns the new total. */

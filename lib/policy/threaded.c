@@ -143,6 +143,7 @@ static uint64_t reshape(struct cryo_plan *plan, const struct part *part, uint64_
     const struct cryo_request *asked = plan->asked;
     /* Slurm often gives one task less than its --mincpus, so that too is restated as -c. */
     const bool is_folded = cryo_request_tasks_on(asked, 1) == 1 && asked->max_nodes <= 1 &&
+                           !asked->tasks_per_socket &&
                            asked->cpus_per_node <= CRYO_MAX(asked->cpus_per_task, 1);
 
     if (asked->client_waits) {
@@ -196,8 +197,8 @@ bool cryo_shape_threaded(struct cryo_plan *plan)
     if (plan->findings->step_nodes > 1 || (asked->client_waits && nodes > 1))
         return cryo_plan_keep(plan, "its srun asks for several nodes, but it can use only one");
 
-    if (asked->client_waits && cryo_stock_needs_node_range(asked))
-        return cryo_plan_keep(plan, "Slurm may refuse --gpus with its --mincpus on one node");
+    if (asked->client_waits && cryo_stock_differs_on_one_node(plan))
+        return cryo_plan_keep(plan, CRYO_DIFFERS_ON_ONE_NODE);
     if (nodes == 1 && part.memory.per_cpu && cryo_stock_adds_cores(plan))
         return cryo_plan_keep(plan, CRYO_ADDS_CORES);
 

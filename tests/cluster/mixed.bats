@@ -129,10 +129,11 @@ steps_lose_nothing() {
 
 @test "a job that Slurm would spread for the sake of its --gpus is not refused" {
     local options stock
-    for options in '--ntasks-per-node=3 --gpus=8' '-n3 --ntasks-per-node=3 --gpus=8' '-n6 --ntasks-per-node=3 --gpus=12'; do
+    for options in '--ntasks-per-node=3 --gpus=8' '-n3 --ntasks-per-node=3 --gpus=8' '-n6 --ntasks-per-node=3 --gpus=12' \
+        '-n1 --gpus=8 --exclusive'; do
         read -ra options <<<"$options"
         stock=$(on_stock observe 'topaz extract; simulate' "${options[@]}")
-        # Slurm 26.05 does not spread these, and then we must not be the one to refuse.
+        # Releases differ in which of these they spread, so the refusal is left to Slurm.
         lacks "$(observe 'topaz extract; simulate' "${options[@]}")" 'error: cryo: '
         if [[ $stock != *exit=0:0 ]]; then continue; fi
         is_kept relion_refine_mpi "${options[@]}"

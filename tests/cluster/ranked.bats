@@ -85,6 +85,27 @@ setup() {
     is_kept 'srun relion_refine_mpi' --cpus-per-gpu=3 --gpus=4 --gres-flags=enforce-binding
 }
 
+@test "ranks with --gpus and --cpus-per-gpu are packed if the cut brings them within their share" {
+    gives 'nodes=1 tasks=5 cpus=20' "$MPI" -n5 --gpus=4 --cpus-per-gpu=6
+}
+
+@test "a rare request that stock Slurm accepts is accepted" {
+    local options script accepted=0
+    for options in '-n5 --ntasks-per-socket=3 -c2 --gpus=1 --gres-flags=enforce-binding' '-n5 --ntasks-per-socket=3 --gres=gpu:4' \
+        '-N1 --ntasks-per-socket=1 -c12 --gres=gpu:1' '-p big --ntasks-per-socket=3 -c6 --gres=gpu:2 --exclusive' \
+        '-n3 --ntasks-per-socket=3 --cpus-per-gpu=2 --gpus=4' '-n2 --ntasks-per-node=6 --cpus-per-gpu=2 --gpus=2' \
+        '-n5 --gpus=1 --cpus-per-gpu=2 --exclusive' '-n9 --cpus-per-gpu=8 --gpus=3' '--ntasks-per-gpu=1 -c6 --gpus=3' \
+        '-p smt -n2 --cpus-per-gpu=1 --gpus=4 --hint=nomultithread'; do
+        read -ra options <<<"$options"
+        for script in "$MPI" 'topaz extract; simulate' "$CRYOSPARC"; do
+            on_stock submit "$script" --test-only "${options[@]}" 2>/dev/null || continue
+            submit "$script" --test-only "${options[@]}" || fail "for $script: ${options[*]}"
+            accepted=$((accepted + 1))
+        done
+    done
+    ((accepted >= 12))
+}
+
 @test "ranks without GPUs are left alone" {
     is_kept 'mpirun relion_refine_mpi --j 1' -p cpu -n100
 }

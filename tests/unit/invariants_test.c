@@ -463,9 +463,10 @@ PROPERTY(a_ram_cache_adds_its_size_or_is_refused)
         return DOES_NOT_APPLY;
     larger.memory = (struct cryo_memory){CRYO_MEM_PER_NODE, before_mb + 5000};
     /* Memory that follows its tasks cannot promise the cache to each of several nodes. */
-    const bool may_spread = kind_of(trial) != THREADED && trial->asked->max_nodes != 1 &&
-                            trial->asked->memory.kind != CRYO_MEM_PER_NODE &&
-                            strstr(with.note, "unevenly");
+    const bool is_left_alone = trial->asked->client_waits && trial->decision.outcome == CRYO_KEPT;
+    const bool may_spread =
+        (kind_of(trial) != THREADED || is_left_alone) && trial->asked->max_nodes != 1 &&
+        trial->asked->memory.kind != CRYO_MEM_PER_NODE && strstr(with.note, "unevenly");
     if (with.outcome == CRYO_REFUSED)
         return holds_if((may_spread || !holders(trial, &larger)) &&
                         cryo_request_equal(trial->asked, &with.given));
