@@ -31,11 +31,11 @@ static bool cpus_of_gpus_may_fail(const struct cryo_plan *plan, uint64_t for_gpu
     const struct cryo_request *asked = plan->asked;
     const uint64_t gpus = cryo_gpus_total(&plan->gpus);
 
-    if (for_gpus && asked->enforce_binding)
+    if (for_gpus && (asked->enforce_binding || asked->threads_per_core))
         return true;
     if (!asked->gpus[CRYO_PER_JOB].kinds || !(for_gpus || asked->tasks_per_gpu))
         return false;
-    if (for_gpus && (asked->threads_per_core || for_gpus < cryo_request_tasks(asked)))
+    if (for_gpus && for_gpus < cryo_request_tasks(asked))
         return true;
 
     const uint64_t cpus =
@@ -44,6 +44,18 @@ static bool cpus_of_gpus_may_fail(const struct cryo_plan *plan, uint64_t for_gpu
         if (cpus > cryo_candidate_share(&plan->candidates[i], gpus))
             return true;
     return false;
+}
+
+/*
+ * Under -N1, Slurm 22.05 can come up one CPU short, and refuse a GPU job, if its tasks share cores
+ * and leave no thread spare: -n2 -c5 on cores of two threads.
+ */
+bool cryo_stock_miscounts_threads(const struct cryo_plan *plan, uint64_t tasks, uint64_t per_task)
+{
+    const uint32_t threads = cryo_candidates_sizes(plan).core_cpus;
+
+    return plan->gpus.kinds && !cryo_stock_core_per_task(plan) && tasks > 1 && per_task > 1 &&
+           per_task % threads != 0 && cryo_times(tasks, per_task) % threads != 1;
 }
 
 /* Whether a job that keeps its tasks might be refused, or get fewer CPUs, once put on one node. */
@@ -56,7 +68,8 @@ bool cryo_stock_differs_on_one_node(const struct cryo_plan *plan)
     if (asked->tasks_per_socket || (asked->tasks && asked->tasks < asked->tasks_per_node))
         return true;
     return asked->max_nodes != 1 &&
-           (mincpus_may_fail(plan, for_gpus) || cpus_of_gpus_may_fail(plan, for_gpus));
+           (mincpus_may_fail(plan, for_gpus) || cpus_of_gpus_may_fail(plan, for_gpus) ||
+            cryo_stock_miscounts_threads(plan, cryo_request_tasks(asked), asked->cpus_per_task));
 }
 
 static uint32_t default_cpus_per_gpu(const struct cryo_plan *plan)

@@ -108,6 +108,11 @@ static void fold(struct cryo_plan *plan, const struct part *part, uint32_t cpus)
     fold_gpus(plan);
 }
 
+static bool reads_its_task_count(const struct cryo_plan *plan)
+{
+    return plan->findings->reads_task_count && cryo_request_tasks(plan->asked) > 1;
+}
+
 /* A lane that reads its task count keeps it, cut only to fit. Returns its CPUs. */
 static uint64_t keep_task_count(struct cryo_plan *plan, const struct part *part, uint64_t cpus,
                                 uint64_t most)
@@ -118,11 +123,15 @@ static uint64_t keep_task_count(struct cryo_plan *plan, const struct part *part,
         cryo_stock_core_per_task(plan) ? cryo_candidates_sizes(plan).core_cpus : 1;
     const uint64_t tasks = CRYO_MIN(cryo_request_tasks(asked), CRYO_MAX(most / unit, 1));
     const uint64_t per_task = CRYO_MAX(CRYO_MIN(CRYO_MAX(cpus, part->cpus), most) / tasks, 1);
+    const uint64_t multiple = cryo_stock_miscounts_threads(plan, tasks, per_task)
+                                  ? cryo_candidates_sizes(plan).core_cpus
+                                  : unit;
 
     given->tasks = (uint32_t)tasks;
     given->tasks_per_node = asked->tasks_per_node ? given->tasks : 0;
     if (per_task > 1 || asked->cpus_per_task)
-        given->cpus_per_task = (uint32_t)(per_task > unit ? per_task - per_task % unit : per_task);
+        given->cpus_per_task =
+            (uint32_t)(per_task > multiple ? per_task - per_task % multiple : per_task);
     given->cpus_per_node = given->cpus_per_task;
     plan->decision->hides_cpus = cryo_steps_divide(plan->findings) && !asked->cpus_per_task;
     fold_gpus(plan);
@@ -149,7 +158,7 @@ static uint64_t reshape(struct cryo_plan *plan, const struct part *part, uint64_
     if (asked->client_waits) {
         if (cryo_request_tasks(asked) > 1)
             cryo_plan_note(plan, "srun or salloc keeps its own task count, but it needs only one");
-    } else if (plan->findings->reads_task_count && cryo_request_tasks(asked) > 1) {
+    } else if (reads_its_task_count(plan)) {
         return keep_task_count(plan, part, cpus, most);
     } else if (!is_folded || cpus != part->cpus) {
         fold(plan, part, (uint32_t)cpus);
@@ -197,7 +206,7 @@ bool cryo_shape_threaded(struct cryo_plan *plan)
     if (plan->findings->step_nodes > 1 || (asked->client_waits && nodes > 1))
         return cryo_plan_keep(plan, "its srun asks for several nodes, but it can use only one");
 
-    if (asked->client_waits && cryo_stock_differs_on_one_node(plan))
+    if ((asked->client_waits || reads_its_task_count(plan)) && cryo_stock_differs_on_one_node(plan))
         return cryo_plan_keep(plan, CRYO_DIFFERS_ON_ONE_NODE);
     if (nodes == 1 && part.memory.per_cpu && cryo_stock_adds_cores(plan))
         return cryo_plan_keep(plan, CRYO_ADDS_CORES);

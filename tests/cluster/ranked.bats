@@ -89,13 +89,21 @@ setup() {
     gives 'nodes=1 tasks=5 cpus=20' "$MPI" -n5 --gpus=4 --cpus-per-gpu=6
 }
 
+@test "an even number of tasks is given whole cores, which Slurm 22.05 needs on one node" {
+    gives 'nodes=1 tasks=2 cpus=8' 'srun relion_refine_mpi --j 5' -p smt -n2 --gres=gpu:2
+    gives 'nodes=1 tasks=3 cpus=16' 'srun relion_refine_mpi --j 5' -p smt -n3 --gres=gpu:2
+    gives 'nodes=1 tasks=4 cpus=8' "export OMP_NUM_THREADS=\$SLURM_NTASKS; $CRYOSPARC" -p smt -n4 --gres=gpu:3
+    is_kept "export OMP_NUM_THREADS=\$SLURM_NTASKS; $CRYOSPARC" -p smt -n2 -c5 --gres=gpu:2
+}
+
 @test "a rare request that stock Slurm accepts is accepted" {
     local options script accepted=0
     for options in '-n5 --ntasks-per-socket=3 -c2 --gpus=1 --gres-flags=enforce-binding' '-n5 --ntasks-per-socket=3 --gres=gpu:4' \
         '-N1 --ntasks-per-socket=1 -c12 --gres=gpu:1' '-p big --ntasks-per-socket=3 -c6 --gres=gpu:2 --exclusive' \
         '-n3 --ntasks-per-socket=3 --cpus-per-gpu=2 --gpus=4' '-n2 --ntasks-per-node=6 --cpus-per-gpu=2 --gpus=2' \
         '-n5 --gpus=1 --cpus-per-gpu=2 --exclusive' '-n9 --cpus-per-gpu=8 --gpus=3' '--ntasks-per-gpu=1 -c6 --gpus=3' \
-        '-p smt -n2 --cpus-per-gpu=1 --gpus=4 --hint=nomultithread'; do
+        '-p smt -n2 --cpus-per-gpu=1 --gpus=4 --hint=nomultithread' '-p smt -n2 -c5 --gres=gpu:1' \
+        '-p smt -n2 --cpus-per-gpu=8 --gres=gpu:1 --hint=nomultithread'; do
         read -ra options <<<"$options"
         for script in "$MPI" 'topaz extract; simulate' "$CRYOSPARC"; do
             on_stock submit "$script" --test-only "${options[@]}" 2>/dev/null || continue
