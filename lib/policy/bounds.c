@@ -159,15 +159,25 @@ uint64_t cryo_bounds_least_cpus(const struct cryo_plan *plan)
     return least_of(plan, CRYO_RESOURCE_CPUS, plan->decision->cpus_asked);
 }
 
+/* The CPUs that Slurm is sure to charge. cpus_asked gives every node as many as the fullest. */
+static uint64_t cpus_charged(const struct cryo_plan *plan)
+{
+    const uint64_t asked = plan->decision->cpus_asked;
+    const uint64_t on_one_node = asked / cryo_request_nodes(plan->asked);
+
+    return CRYO_MIN(CRYO_MAX(on_one_node, cryo_request_task_cpus(plan->asked)), asked);
+}
+
 /* The count nearest to `cpus` that the limits allow. */
 uint64_t cryo_bounds_cpus(struct cryo_plan *plan, uint64_t cpus)
 {
     const uint64_t asked = plan->decision->cpus_asked;
-    const uint64_t before = cryo_stock_allocated(plan, asked);
+    const uint64_t charged = cpus_charged(plan);
+    const uint64_t before = cryo_stock_allocated(plan, charged);
     const uint64_t unit = cryo_stock_allocated(plan, 1);
     const uint64_t most = most_of(plan, CRYO_RESOURCE_CPUS, before);
     /* Slurm checks the CPUs that were asked for, and then those that it would allocate. */
-    const uint64_t whole = most == before ? asked : CRYO_MAX(most - most % unit, 1);
+    const uint64_t whole = most == before ? charged : CRYO_MAX(most - most % unit, 1);
     const uint64_t least = cryo_bounds_least_cpus(plan);
     const uint64_t bounded = CRYO_MAX(CRYO_MIN(cpus, whole), least);
 
@@ -217,7 +227,7 @@ bool cryo_bounds_hold(const struct cryo_plan *plan)
         (plan->limits.value[CRYO_LIMIT_LEAST][CRYO_RESOURCE_BILLING] ||
          plan->limits.value[CRYO_LIMIT_PER_NODE][CRYO_RESOURCE_BILLING] != CRYO_NO_LIMIT))
         return false;
-    measure(plan, plan->asked, decision->nodes_asked, decision->cpus_asked, before);
+    measure(plan, plan->asked, decision->nodes_asked, cpus_charged(plan), before);
     measure(plan, plan->given, 1, decision->cpus_given, after);
     /* A job that Slurm may spread can reach a minimum by taking more nodes than it needs. */
     for (enum cryo_resource resource = 0; resource < CRYO_RESOURCE_BILLING; resource++)

@@ -128,7 +128,7 @@ bool cryo_stock_exclusive(const struct cryo_plan *plan);
 bool cryo_stock_core_per_task(const struct cryo_plan *plan);
 #define CRYO_DIFFERS_ON_ONE_NODE "on exactly one node Slurm may refuse it, or give it other CPUs"
 bool cryo_stock_differs_on_one_node(const struct cryo_plan *plan);
-bool cryo_stock_miscounts_threads(const struct cryo_plan *plan, uint64_t tasks, uint64_t per_task);
+uint32_t cryo_stock_cpus_per_task(const struct cryo_plan *plan, uint64_t tasks, uint64_t total);
 uint64_t cryo_stock_cpus(const struct cryo_plan *plan, uint32_t nodes, uint64_t gpus);
 #define CRYO_ADDS_CORES "Slurm gives it the free cores beside its GPUs"
 bool cryo_stock_adds_cores(const struct cryo_plan *plan);

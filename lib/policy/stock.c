@@ -50,12 +50,22 @@ static bool cpus_of_gpus_may_fail(const struct cryo_plan *plan, uint64_t for_gpu
  * Under -N1, Slurm 22.05 can come up one CPU short, and refuse a GPU job, if its tasks share cores
  * and leave no thread spare: -n2 -c5 on cores of two threads.
  */
-bool cryo_stock_miscounts_threads(const struct cryo_plan *plan, uint64_t tasks, uint64_t per_task)
+static bool miscounts_threads(const struct cryo_plan *plan, uint64_t tasks, uint64_t per_task)
 {
     const uint32_t threads = cryo_candidates_sizes(plan).core_cpus;
 
     return plan->gpus.kinds && !cryo_stock_core_per_task(plan) && tasks > 1 && per_task > 1 &&
            per_task % threads != 0 && cryo_times(tasks, per_task) % threads != 1;
+}
+
+/* The most CPUs for each task that stay within `total` as Slurm allocates them, and at least 1. */
+uint32_t cryo_stock_cpus_per_task(const struct cryo_plan *plan, uint64_t tasks, uint64_t total)
+{
+    uint64_t cpus = total / tasks;
+
+    if (cryo_stock_core_per_task(plan) || miscounts_threads(plan, tasks, cpus))
+        cpus -= cpus % cryo_candidates_sizes(plan).core_cpus;
+    return (uint32_t)CRYO_MAX(cpus, 1);
 }
 
 /* Whether a job that keeps its tasks might be refused, or get fewer CPUs, once put on one node. */
@@ -69,7 +79,7 @@ bool cryo_stock_differs_on_one_node(const struct cryo_plan *plan)
         return true;
     return asked->max_nodes != 1 &&
            (mincpus_may_fail(plan, for_gpus) || cpus_of_gpus_may_fail(plan, for_gpus) ||
-            cryo_stock_miscounts_threads(plan, cryo_request_tasks(asked), asked->cpus_per_task));
+            miscounts_threads(plan, cryo_request_tasks(asked), asked->cpus_per_task));
 }
 
 static uint32_t default_cpus_per_gpu(const struct cryo_plan *plan)

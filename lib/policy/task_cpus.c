@@ -36,12 +36,9 @@ static bool can_use_more(const struct cryo_plan *plan)
 static uint64_t resize(const struct cryo_plan *plan, uint64_t total, struct cryo_request *request)
 {
     const uint64_t tasks = cryo_request_tasks_on(request, 1);
-    const bool needs_whole_cores =
-        cryo_stock_core_per_task(plan) || cryo_stock_miscounts_threads(plan, tasks, total / tasks);
-    const uint64_t unit = needs_whole_cores ? cryo_candidates_sizes(plan).core_cpus : 1;
     const uint64_t gpus = cryo_gpus_total(&plan->gpus);
     const uint64_t task_gpus = cryo_gpus_total(&request->gpus[CRYO_PER_TASK]);
-    const uint32_t per_task = (uint32_t)CRYO_MAX(total / unit / tasks * unit, 1);
+    const uint32_t per_task = cryo_stock_cpus_per_task(plan, tasks, total);
     const bool copies_c = request->cpus_per_node <= request->cpus_per_task; /* as sbatch does */
 
     if (request->cpus_per_gpu && gpus) {

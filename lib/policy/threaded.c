@@ -122,16 +122,13 @@ static uint64_t keep_task_count(struct cryo_plan *plan, const struct part *part,
     const uint64_t unit =
         cryo_stock_core_per_task(plan) ? cryo_candidates_sizes(plan).core_cpus : 1;
     const uint64_t tasks = CRYO_MIN(cryo_request_tasks(asked), CRYO_MAX(most / unit, 1));
-    const uint64_t per_task = CRYO_MAX(CRYO_MIN(CRYO_MAX(cpus, part->cpus), most) / tasks, 1);
-    const uint64_t multiple = cryo_stock_miscounts_threads(plan, tasks, per_task)
-                                  ? cryo_candidates_sizes(plan).core_cpus
-                                  : unit;
+    const uint64_t total = CRYO_MIN(CRYO_MAX(cpus, part->cpus), most);
+    const uint32_t per_task = cryo_stock_cpus_per_task(plan, tasks, total);
 
     given->tasks = (uint32_t)tasks;
     given->tasks_per_node = asked->tasks_per_node ? given->tasks : 0;
     if (per_task > 1 || asked->cpus_per_task)
-        given->cpus_per_task =
-            (uint32_t)(per_task > multiple ? per_task - per_task % multiple : per_task);
+        given->cpus_per_task = per_task;
     given->cpus_per_node = given->cpus_per_task;
     plan->decision->hides_cpus = cryo_steps_divide(plan->findings) && !asked->cpus_per_task;
     fold_gpus(plan);

@@ -129,6 +129,10 @@ waits_on_stock() {
     lane_gets 2 10 -q job-10 -c2 --gres=gpu:3
 }
 
+@test "tasks that do not divide evenly among their nodes are not rounded up past a limit" {
+    lane_gets 5 5 -A job-5 -N3 -n5 -c1 --gres=gpu:2
+}
+
 @test "a raise stops at a QOS's CPUs per node, past which the job would be refused" {
     contains "$(on_stock observe "$CRYOSPARC" -q node-9 -c10 --gres=gpu:4)" refused QOSMaxCpuPerNode
     lane_gets 4 9 -q node-9 -n4 --gres=gpu:4

@@ -48,8 +48,9 @@ step_mb() {
 steps_lose_nothing() {
     local stock
     stock=$(on_stock steps_of "$@") && steps_of "$@" >steps.txt || return
-    contains "$(admin_comment "$job")" 'the floor' && is "$(wc -l <steps.txt)" "$(wc -l <<<"$stock")" &&
-        (($(step_mb "$(<steps.txt)") >= $(step_mb "$stock"))) || fail "for: $*"
+    contains "$(admin_comment "$job")" 'the floor' || return
+    is "$(wc -l <steps.txt)" "$(wc -l <<<"$stock")" || fail "tasks, for: $*" || return
+    (($(step_mb "$(<steps.txt)") >= $(step_mb "$stock"))) || fail "less memory, for: $*"
 }
 
 @test "ranks that start where the scanner cannot see all run" {
