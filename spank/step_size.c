@@ -117,42 +117,31 @@ void cryo_step_size_after_options(void)
         setenv("SLURM_MEM_PER_CPU", job_mem_per_cpu, 1);
 }
 
-/* Whether the job has a task count only because the filter gave it one. */
-static bool has_added_task_count(void)
-{
-    const char *tasks = getenv("SLURM_NTASKS");
-
-    return cryo_equal(getenv(CRYO_ENV_UNDO "SLURM_NTASKS"), "1|") &&
-           (!tasks || cryo_equal(tasks, "1"));
-}
-
 /* Whether the step works out a task count of its own, which the job's would override. */
-static bool counts_its_tasks(struct cryo_command_line line)
+static bool counts_its_tasks(struct cryo_command_line line, bool has_cpus)
 {
-    static const char *const options[] = {"--ntasks-per-n", "--tasks-per-", "--ntasks-per-g",
-                                          "--multi"};
+    /* Before 23.11, -c outranks --ntasks-per-gpu. */
+    const bool counts_by_gpu =
+        cryo_command_line_has(line, "--ntasks-per-g") && (CRYO_STEPS_INHERIT_C || !has_cpus);
 
-    for (size_t i = 0; i < CRYO_COUNT(options); i++)
-        if (cryo_command_line_has(line, options[i]))
-            return true;
-    return getenv("SLURM_NTASKS_PER_NODE") != NULL;
+    return counts_by_gpu || cryo_command_line_has(line, "--ntasks-per-n") ||
+           cryo_command_line_has(line, "--tasks-per-") || cryo_command_line_has(line, "--multi") ||
+           getenv("SLURM_NTASKS_PER_NODE");
 }
 
 /*
- * With no task count, Slurm starts a task for every -c CPUs of the job. A -c above the job's old
- * CPUs comes from the raised count, and gives one task, as the old count would have.
+ * With no task count, Slurm starts a task for every -c CPUs of the job, or else one. A -c above
+ * the job's old CPUs is the raised count, and gives one task, as the old count would have.
  */
-static void restore_task_count(const char *raised_from, const char *typed_cpus)
+static void set_task_count(const char *raised_from, const char *step_cpus)
 {
-    const char *cpus_text = typed_cpus ? typed_cpus : getenv(CRYO_STEP_CPUS_VARIABLE);
     uint32_t unraised_cpus = 0;
     uint32_t cpus = 0;
+    const bool has_counts = step_cpus && cryo_parse_count(step_cpus, &cpus) && cpus > 0 &&
+                            cryo_parse_count(raised_from, &unraised_cpus);
+    const struct cryo_shown tasks =
+        cryo_show_count(has_counts ? CRYO_MAX(unraised_cpus / cpus, 1) : 1);
 
-    if (!cpus_text || !cryo_parse_count(cpus_text, &cpus) || cpus == 0 ||
-        !cryo_parse_count(raised_from, &unraised_cpus))
-        return;
-
-    const struct cryo_shown tasks = cryo_show_count(CRYO_MAX(unraised_cpus / cpus, 1));
     setenv("SLURM_NTASKS", tasks.text, 1);
     setenv("SLURM_NPROCS", tasks.text, 1);
 }
@@ -160,20 +149,23 @@ static void restore_task_count(const char *raised_from, const char *typed_cpus)
 void cryo_step_size_before_options(void)
 {
     const char *raised_from = getenv(CRYO_ENV_RAISED_FROM);
-    const bool count_is_ours = has_added_task_count();
-    const bool is_in_step = getenv("SLURM_STEP_NUM_TASKS") != NULL; /* and inherits its count */
+    const bool had_no_count = cryo_equal(getenv(CRYO_ENV_UNDO "SLURM_NTASKS"), CRYO_UNDO_ADDED_ONE);
 
-    if (!raised_from && !count_is_ours)
+    if (!raised_from && !had_no_count)
         return;
 
     const struct cryo_command_line line = cryo_command_line_read();
     const struct step_options options = read_options(line);
-    if (raised_from)
+    const char *cpus =
+        options.cpus_per_task ? options.cpus_per_task : getenv(CRYO_STEP_CPUS_VARIABLE);
+    if (raised_from) {
         share_job_memory(line, options.mem_per_cpu);
-    if (count_is_ours && counts_its_tasks(line)) {
+        /* slurmstepd has hidden the filter's count, so any that is set is the script's own. */
+        if (had_no_count && !getenv("SLURM_NTASKS") && !getenv("SLURM_NPROCS") &&
+            !counts_its_tasks(line, cpus != NULL))
+            set_task_count(raised_from, cpus);
+    } else if (cryo_equal(getenv("SLURM_NTASKS"), "1") && counts_its_tasks(line, false)) {
         unsetenv("SLURM_NTASKS");
         unsetenv("SLURM_NPROCS");
-    } else if (count_is_ours && raised_from && !is_in_step) {
-        restore_task_count(raised_from, options.cpus_per_task);
     }
 }

@@ -20,6 +20,7 @@
 #define CRYO_ENV_RAISED_FROM CRYO_ENV_PREFIX "RAISED_FROM"
 /* Before the name of a variable that the filter changed. The value is "OURS|ORIGINAL". */
 #define CRYO_ENV_UNDO CRYO_ENV_PREFIX "UNDO_"
+#define CRYO_UNDO_ADDED_ONE "1|" /* for a variable that was unset and is now 1 */
 
 /* Slurm carries an option in a variable of this name, followed by the option's `variable`. */
 #define CRYO_OPTION_PREFIX "_SLURM_SPANK_OPTION_cryo_"

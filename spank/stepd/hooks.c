@@ -34,6 +34,21 @@ static void take_record(spank_t spank)
     cryo_join(record, sizeof record, "\n");
 }
 
+/* A script that may run unread steps does not see a task count that only the filter gave it. */
+static void hide_added_task_count(spank_t spank)
+{
+    if (!step.is_batch || !cryo_step_getenv(spank, CRYO_ENV_RAISED_FROM).text[0] ||
+        !cryo_equal(cryo_step_getenv(spank, CRYO_ENV_UNDO "SLURM_NTASKS").text,
+                    CRYO_UNDO_ADDED_ONE))
+        return;
+    /* From these, Slurm 24.11 would have set a count of its own at launch. */
+    if (cryo_step_getenv(spank, "SLURM_NTASKS_PER_NODE").text[0] ||
+        cryo_step_getenv(spank, "SLURM_GPUS_PER_TASK").text[0])
+        return;
+    (void)spank_unsetenv(spank, "SLURM_NTASKS");
+    (void)spank_unsetenv(spank, "SLURM_NPROCS");
+}
+
 /* Whatever reads a file or waits is done here, before the fork. */
 static void prepare(spank_t spank, int argc, char **argv)
 {
@@ -69,6 +84,7 @@ static void in_task(spank_t spank)
     const uint32_t task = cryo_step_item(spank, S_TASK_ID, 0);
     const char *lines = task == 0 ? step.messages : own_lines;
 
+    hide_added_task_count(spank);
     cryo_bind_apply(spank, &step, &binding, task, &gpus);
     if (step.profile || step.options.cache == CRYO_CACHE_RAM)
         cryo_job_cache_export(spank, &step);

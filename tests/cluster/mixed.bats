@@ -90,8 +90,20 @@ steps_lose_nothing() {
     steps_lose_nothing 'srun -c1 ./report-step' -c4 --gres=gpu:2 --mem=4G
     steps_lose_nothing 'srun -c1 ./report-step' -p smt -c2 --gres=gpu:1
     steps_lose_nothing 'unset SLURM_NTASKS SLURM_NPROCS; srun -c4 ./report-step' -c4 --gres=gpu:2
+    steps_lose_nothing 'export SLURM_NTASKS=1; srun -c1 ./report-step' -c4 --gres=gpu:2
+    # Later releases refuse this step.
+    (($(slurm_major) >= 23)) || steps_lose_nothing 'srun -c2 --ntasks-per-gpu=1 ./report-step' -c4 --gres=gpu:2
     steps_lose_nothing 'srun -n1 -c1 srun --overlap -c1 ./report-step' -c4 --gres=gpu:2
     steps_lose_nothing 'srun -c1 --multi-prog two-ranks.conf' -c2 --gres=gpu:2
+}
+
+@test "a raised mixed job sees a task count only if it would have on stock Slurm" {
+    local options text='echo "cpu=${SLURM_NTASKS-unset} ${SLURM_NPROCS-unset}"'
+    for options in '-c4 --gres=gpu:2' '-N1 --gres=gpu:1' '-c2 --gpus=2' '-n1 --gres=gpu:1' '--ntasks-per-node=1 --gres=gpu:1' \
+        '--gpus=1 --gpus-per-task=1' '--gres=gpu:2 --cpus-per-gpu=1' '-c2 --gpus-per-node=2 --mem=4G'; do
+        read -ra options <<<"$options"
+        is "$(steps_of "$text" "${options[@]}")" "$(on_stock steps_of "$text" "${options[@]}")" || fail "for: ${options[*]}"
+    done
 }
 
 @test "in a raised job, an unread step has no less memory, and keeps no other step waiting" {
