@@ -10,7 +10,7 @@ enum {
     PAUSE_US = 1000,
 };
 
-/* This kind of lock is apart from flock's, so a watchdog that only waits can hold it too. */
+/* An OFD lock, used as a reference count. It is independent of the watchdogs' flock(). */
 static bool claim(int fd, short type)
 {
     struct stat status;
@@ -32,10 +32,13 @@ int cryo_turns_join(const char *path)
     return -1;
 }
 
-void cryo_turns_remove_if_unused(const char *path)
+void cryo_turns_leave(int reference, const char *path)
 {
-    const int fd = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK);
+    /* Closing is not enough while a child that has not yet called exec holds a copy. */
+    (void)claim(reference, F_UNLCK);
+    close(reference);
 
+    const int fd = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return;
     if (claim(fd, F_WRLCK))

@@ -1,6 +1,7 @@
 #include "watchdog.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <slurm/slurm.h>
 #include <stdio.h>
@@ -84,11 +85,13 @@ void cryo_watchdog_prepare(spank_t spank, struct cryo_step *step, struct cryo_wa
 }
 
 /* Steps that no batch step covers take turns. Without the file, each watches. */
-static int open_lock(const struct cryo_step *step, const struct cryo_watchdog *watchdog)
+static int open_lock(const struct cryo_step *step, struct cryo_watchdog *watchdog)
 {
-    return watchdog->lock_path[0] && cryo_step_has_state_dir(step)
-               ? cryo_turns_join(watchdog->lock_path)
-               : -1;
+    if (!watchdog->lock_path[0] || !cryo_step_has_state_dir(step))
+        return -1;
+    watchdog->lock_reference = cryo_turns_join(watchdog->lock_path);
+    watchdog->uses_lock = watchdog->lock_reference >= 0;
+    return watchdog->uses_lock ? open(watchdog->lock_path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC) : -1;
 }
 
 void cryo_watchdog_start(spank_t spank, const struct cryo_step *step,
@@ -126,13 +129,11 @@ void cryo_watchdog_start(spank_t spank, const struct cryo_step *step,
 }
 
 /* slurmstepd reaps any child, so the watchdog's end is seen on the channel and not by waitpid. */
-void cryo_watchdog_stop(const struct cryo_step *step, struct cryo_watchdog *watchdog)
+static void end_process(const struct cryo_step *step, struct cryo_watchdog *watchdog)
 {
     struct pollfd gone = {.fd = watchdog->channel, .events = POLLIN};
     char left[64] = "";
 
-    if (!watchdog->pid)
-        return;
     shutdown(watchdog->channel, SHUT_WR);
     if (poll(&gone, 1, FINISH_MS) == 0)
         cryo_append(left, sizeof left, "the watchdog, which took over %d ms", FINISH_MS);
@@ -145,6 +146,13 @@ void cryo_watchdog_stop(const struct cryo_step *step, struct cryo_watchdog *watc
         slurm_info("cryo: job %u: abandoned at the end of the step: %s", step->job_id, left);
     }
     watchdog->pid = 0;
-    if (watchdog->lock_path[0])
-        cryo_turns_remove_if_unused(watchdog->lock_path);
+}
+
+void cryo_watchdog_stop(const struct cryo_step *step, struct cryo_watchdog *watchdog)
+{
+    if (watchdog->pid)
+        end_process(step, watchdog);
+    if (watchdog->uses_lock)
+        cryo_turns_leave(watchdog->lock_reference, watchdog->lock_path);
+    watchdog->uses_lock = false;
 }

@@ -13,6 +13,8 @@ struct cryo_watchdog {
     struct cryo_launch launch;
     char program[PATH_MAX];
     char lock_path[PATH_MAX];
+    bool uses_lock;
+    int lock_reference; /* open if uses_lock */
 };
 
 /* From init_post_opt: decides whether this step has one. */

@@ -119,6 +119,21 @@ CANCEL=(--cryo-stall=2s --cryo-on-stall=cancel)
     is "$(ls "$CLUSTER/locks")" machine.g1
 }
 
+@test "a step leaves no lock file, even if its watchdog is too slow to end with it" {
+    local id
+    configure "{\"state_dir\": \"$CLUSTER/slow-locks\"}"
+    write_script step.sh "srun $RIG/fakes/relion_refine --then sh -c 'touch running; until [ -e stopped ]; do sleep 0.1; done'"
+    wait_until 30 helpers_number cryo-watchdog 0
+    id=$(submit ./step.sh)
+    wait_until 30 test -e running
+    wait_until 30 helpers_number cryo-watchdog 1
+    is "$(find "$CLUSTER/slow-locks" -name 'job-*.lock' | wc -l)" 1
+    kill -STOP "$(helpers cryo-watchdog)"
+    touch stopped
+    wait_for_end "$id"
+    is "$(find "$CLUSTER/slow-locks" -name 'job-*.lock')" ''
+}
+
 @test "with the watchdog program missing, jobs run, are told, and no node drains" {
     mv "$RIG/libexec/slurm-cryo/cryo-watchdog"{,.away}
     run gives 'nodes=1 runs=1' "srun $CRYOSPARC" -n24 --gres=gpu:4
