@@ -128,24 +128,26 @@ small_disk() {
     wait_until 30 test ! -e "$cache"
 }
 
+# Starts another program of the jobs' user with that process id. It fails if some other fork gets the id first.
+start_stranger() {
+    echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid
+    setpriv "--reuid=$JOB_USER" "$RIG/fakes/workload" count 120 >stranger.log 3>&- &
+    (($! == $1)) || ! kill $!
+}
+
 @test "a stranger that takes the id of a job's process is neither counted nor signalled" {
-    local id pid stranger
+    local id pid
     has_own_namespaces || skip 'it needs root'
-    id=$(submit "$WORK count 3 & echo \$! >pid; wait; $WORK deadlock 300" --cryo-stall=8s --cryo-on-stall=signal:TERM)
+    # The job forks nothing once that process has ended, so it cannot take the id itself.
+    id=$(submit "$WORK count 3 & echo \$! >pid; $WORK deadlock 300; true" --cryo-stall=8s --cryo-on-stall=signal:TERM)
     wait_until 30 test -s pid
     pid=$(<pid)
     wait_until 30 test ! -e "/proc/$pid"
-    for _ in {1..50}; do
-        echo $((pid - 1)) >/proc/sys/kernel/ns_last_pid
-        setpriv "--reuid=$JOB_USER" "$RIG/fakes/workload" count 60 >stranger.log 3>&- &
-        stranger=$!
-        ((stranger == pid)) || kill "$stranger"
-        ((stranger != pid)) || break
-    done
-    is "$stranger" "$pid"
+    wait_until 30 start_stranger "$pid"
+    is "$(job_field "$id" JobState)" RUNNING
     wait_for_end "$id"
     is "$(report_of "$id" '.verdicts[0] | "\(.verdict) \(.evidence.processes)"')" 'stalled 2'
-    kill "$stranger"
+    kill "$pid"
 }
 
 @test "a script past the limit is passed through and logged" {
