@@ -159,7 +159,10 @@ uint64_t cryo_bounds_least_cpus(const struct cryo_plan *plan)
     return least_of(plan, CRYO_RESOURCE_CPUS, plan->decision->cpus_asked);
 }
 
-/* The CPUs that Slurm is sure to charge. cpus_asked gives every node as many as the fullest. */
+/*
+ * The fewest CPUs that Slurm could count against a limit. cpus_asked may be more: for 3 tasks on 2
+ * nodes it is that of 4, since it counts the fullest node twice.
+ */
 static uint64_t cpus_charged(const struct cryo_plan *plan)
 {
     const uint64_t asked = plan->decision->cpus_asked;

@@ -22,7 +22,7 @@ static void unset(struct cryo_env_edits *edits, const char *name)
 
 /* A count of 0 removes the variable. */
 static void put_count(struct cryo_env_edits *edits, enum cryo_edit_kind kind, const char *name,
-                      uint32_t count)
+                      uint64_t count)
 {
     cryo_environment_add(edits, count ? kind : CRYO_EDIT_UNSET, name, cryo_show_count(count).text);
 }
@@ -131,8 +131,7 @@ void cryo_environment_edits(const struct cryo_request *asked, const struct cryo_
     if (!cryo_request_same_cpus(asked, given))
         edit_cpus(decision, edits);
     if (decision->unraised_cpus)
-        cryo_environment_add(edits, CRYO_EDIT_SET, CRYO_ENV_RAISED_FROM,
-                             cryo_show_count(decision->unraised_cpus).text);
+        put_count(edits, CRYO_EDIT_SET, CRYO_ENV_RAISED_FROM, decision->unraised_cpus);
     edit_gpus(asked, given, edits);
     /* Slurm sets the one that applies at launch, and srun dies if it finds two. */
     if (given->memory.kind == CRYO_MEM_PER_NODE && asked->memory.kind != CRYO_MEM_PER_NODE) {

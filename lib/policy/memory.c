@@ -55,7 +55,10 @@ static bool has_exact_step(const struct cryo_findings *findings)
     return findings->step_is_exact || findings->step_cpus_per_task;
 }
 
-/* A lane too may run something that was not read, but the steps that it shows come first. */
+/*
+ * Whether to shape the job as if it ran steps that the scanner did not see. That holds for a mixed
+ * script, and for a lane that calls files unless the lane itself shows an exact step.
+ */
 static bool allows_for_unread_steps(const struct cryo_plan *plan)
 {
     return cryo_is_mixed(plan) || (plan->findings->mixed_why && !has_exact_step(plan->findings));
