@@ -5,89 +5,12 @@
  */
 #include "step_size.h"
 
-#include <argz.h>
-#include <getopt.h>
+#include <slurm/spank.h>
 #include <stdlib.h>
 
 #include "../job_submit/compat.h"
-#include "command_line.h"
 #include "config/options.h"
-
-/* The values of two of srun's options, in the command line's words; or NULL. */
-struct step_options {
-    const char *cpus_per_task;
-    const char *mem_per_cpu;
-};
-
-enum long_option {
-    OPTION_MEM_PER_CPU = 256,
-    OPTION_OTHER,
-};
-
-static const char short_options[] =
-    "+:A:B:b:c:C:d:D:e:EF:G:hHi:I::J:k::K::lL:m:M:n:N:o:Op:q:Qr:sS:t:T:uvVw:W:x:XZ";
-
-/*
- * The others are listed so that their value is not taken for the program, where reading stops.
- * Stopping early is safe, but reading on into the program's own options would not be.
- */
-static const struct option long_options[] = {
-    {"cpus-per-task", required_argument, NULL, 'c'},
-    {"mem-per-cpu", required_argument, NULL, OPTION_MEM_PER_CPU},
-    {"account", required_argument, NULL, OPTION_OTHER},
-    {"chdir", required_argument, NULL, OPTION_OTHER},
-    {"constraint", required_argument, NULL, OPTION_OTHER},
-    {"cpu-bind", required_argument, NULL, OPTION_OTHER},
-    {"cpu_bind", required_argument, NULL, OPTION_OTHER},
-    {"cpus-per-gpu", required_argument, NULL, OPTION_OTHER},
-    {"distribution", required_argument, NULL, OPTION_OTHER},
-    {"error", required_argument, NULL, OPTION_OTHER},
-    {"exclude", required_argument, NULL, OPTION_OTHER},
-    {"export", required_argument, NULL, OPTION_OTHER},
-    {"gpu-bind", required_argument, NULL, OPTION_OTHER},
-    {"gpus", required_argument, NULL, OPTION_OTHER},
-    {"gpus-per-node", required_argument, NULL, OPTION_OTHER},
-    {"gpus-per-task", required_argument, NULL, OPTION_OTHER},
-    {"gres", required_argument, NULL, OPTION_OTHER},
-    {"hint", required_argument, NULL, OPTION_OTHER},
-    {"input", required_argument, NULL, OPTION_OTHER},
-    {"job-name", required_argument, NULL, OPTION_OTHER},
-    {"mem", required_argument, NULL, OPTION_OTHER},
-    {"mem-bind", required_argument, NULL, OPTION_OTHER},
-    {"mpi", required_argument, NULL, OPTION_OTHER},
-    {"nodelist", required_argument, NULL, OPTION_OTHER},
-    {"nodes", required_argument, NULL, OPTION_OTHER},
-    {"ntasks", required_argument, NULL, OPTION_OTHER},
-    {"ntasks-per-node", required_argument, NULL, OPTION_OTHER},
-    {"output", required_argument, NULL, OPTION_OTHER},
-    {"partition", required_argument, NULL, OPTION_OTHER},
-    {"threads-per-core", required_argument, NULL, OPTION_OTHER},
-    {"time", required_argument, NULL, OPTION_OTHER},
-    {"exclusive", optional_argument, NULL, OPTION_OTHER}, /* so that --excl is not --exclude */
-    {0},
-};
-
-/* srun resets getopt before its own use. */
-static struct step_options read_options(struct cryo_command_line line)
-{
-    const size_t count = argz_count(line.words, line.length);
-    char **argv = (char **)calloc(count + 1, sizeof *argv);
-    struct step_options options = {0};
-    int option = 0;
-
-    if (!argv)
-        return options;
-    argz_extract(line.words, line.length, argv);
-    optind = 0;
-    while ((option = getopt_long((int)count, argv, short_options, long_options, NULL)) != -1) {
-        if (option == 'c')
-            options.cpus_per_task = optarg;
-        else if (option == OPTION_MEM_PER_CPU)
-            options.mem_per_cpu = optarg;
-    }
-    free((void *)argv);
-    return options;
-}
+#include "srun_args.h"
 
 /* $SLURM_MEM_PER_CPU while srun sees 0 in its place; or empty. */
 static char job_mem_per_cpu[32];
@@ -118,53 +41,66 @@ void cryo_step_size_after_options(void)
 }
 
 /* Whether the step works out a task count of its own, which the job's would override. */
-static bool counts_its_tasks(struct cryo_command_line line, bool has_cpus)
+static bool counts_its_tasks(const struct cryo_srun_args *args, bool has_cpus)
 {
     /* Before 23.11, -c outranks --ntasks-per-gpu. */
-    const bool counts_by_gpu =
-        cryo_command_line_has(line, "--ntasks-per-g") && (CRYO_STEPS_INHERIT_C || !has_cpus);
+    const bool counts_by_gpu = args->has_tasks_per_gpu && (CRYO_STEPS_INHERIT_C || !has_cpus);
 
-    return counts_by_gpu || cryo_command_line_has(line, "--ntasks-per-n") ||
-           cryo_command_line_has(line, "--tasks-per-") || cryo_command_line_has(line, "--multi") ||
+    return counts_by_gpu || args->has_tasks_per_node || args->is_multi_prog ||
            getenv("SLURM_NTASKS_PER_NODE");
 }
 
-/*
- * With no task count, Slurm starts a task for every -c CPUs of the job, or else one. A -c above
- * the job's old CPUs is the raised count, and gives one task, as the old count would have.
- */
-static void set_task_count(const char *raised_from, const char *step_cpus)
+/* Returns 0 if text is NULL or not a count. */
+static uint32_t count_in(const char *text)
 {
-    uint32_t unraised_cpus = 0;
-    uint32_t cpus = 0;
-    const bool has_counts = step_cpus && cryo_parse_count(step_cpus, &cpus) && cpus > 0 &&
-                            cryo_parse_count(raised_from, &unraised_cpus);
-    const struct cryo_shown tasks =
-        cryo_show_count(has_counts ? CRYO_MAX(unraised_cpus / cpus, 1) : 1);
+    uint32_t count = 0;
 
-    setenv("SLURM_NTASKS", tasks.text, 1);
-    setenv("SLURM_NPROCS", tasks.text, 1);
+    return text && cryo_parse_count(text, &count) ? count : 0;
+}
+
+/* With no task count, Slurm starts as many tasks of -c CPUs as the job's CPUs hold, or else one. */
+static uint32_t tasks_before_raise(uint32_t unraised_cpus, uint32_t step_cpus)
+{
+    if (!step_cpus)
+        return 1;
+
+    const uint32_t before = unraised_cpus / step_cpus;
+    const uint32_t now = count_in(getenv("SLURM_CPUS_ON_NODE")) / step_cpus;
+    /* Such a -c was computed from the raised count, and half of that still means two tasks. */
+    if (step_cpus > unraised_cpus)
+        return CRYO_MAX(CRYO_MIN(now, unraised_cpus), 1);
+    /* This one may have been computed in the same way, but is far more likely to be literal. */
+    if (now > before && now <= unraised_cpus)
+        slurm_spank_log("cryo: this step has -c%u and no -n, so it runs as -n%u, as it would have "
+                        "before the job's %u CPUs were raised; give it -n to choose",
+                        step_cpus, before, unraised_cpus);
+    return before;
+}
+
+static void set_task_count(uint32_t tasks)
+{
+    setenv("SLURM_NTASKS", cryo_show_count(tasks).text, 1);
+    setenv("SLURM_NPROCS", cryo_show_count(tasks).text, 1);
 }
 
 void cryo_step_size_before_options(void)
 {
-    const char *raised_from = getenv(CRYO_ENV_RAISED_FROM);
+    const uint32_t unraised_cpus = count_in(getenv(CRYO_ENV_RAISED_FROM));
     const bool had_no_count = cryo_equal(getenv(CRYO_ENV_UNDO "SLURM_NTASKS"), CRYO_UNDO_ADDED_ONE);
 
-    if (!raised_from && !had_no_count)
+    if (!unraised_cpus && !had_no_count)
         return;
 
     const struct cryo_command_line line = cryo_command_line_read();
-    const struct step_options options = read_options(line);
-    const char *cpus =
-        options.cpus_per_task ? options.cpus_per_task : getenv(CRYO_STEP_CPUS_VARIABLE);
-    if (raised_from) {
-        share_job_memory(line, options.mem_per_cpu);
+    const struct cryo_srun_args args = cryo_srun_args_read(line);
+    const char *cpus = args.cpus_per_task ? args.cpus_per_task : getenv(CRYO_STEP_CPUS_VARIABLE);
+    if (unraised_cpus) {
+        share_job_memory(line, args.mem_per_cpu);
         /* slurmstepd has hidden the filter's count, so any that is set is the script's own. */
-        if (had_no_count && !getenv("SLURM_NTASKS") && !getenv("SLURM_NPROCS") &&
-            !counts_its_tasks(line, cpus != NULL))
-            set_task_count(raised_from, cpus);
-    } else if (cryo_equal(getenv("SLURM_NTASKS"), "1") && counts_its_tasks(line, false)) {
+        if (had_no_count && !getenv("SLURM_NTASKS") && !getenv("SLURM_NPROCS") && !args.has_tasks &&
+            !counts_its_tasks(&args, cpus != NULL))
+            set_task_count(tasks_before_raise(unraised_cpus, count_in(cpus)));
+    } else if (cryo_equal(getenv("SLURM_NTASKS"), "1") && counts_its_tasks(&args, false)) {
         unsetenv("SLURM_NTASKS");
         unsetenv("SLURM_NPROCS");
     }

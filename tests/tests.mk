@@ -147,6 +147,7 @@ $(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/unit/tests/unit/%.o $(UNIT_SHARED)
 
 FUZZ_SOURCES := $(filter-out %/main.c,$(wildcard tests/fuzz/*.c)) \
 	$(patsubst %,cmd/cryoctl/%.c,jobs sbatch_args sbatch_request scontrol words)
+$(BUILD)/unit/srun_args_test: $(BUILD)/unit/spank/srun_args.o
 $(BUILD)/unit/corpus_test: $(patsubst %.c,$(BUILD)/unit/%.o,$(FUZZ_SOURCES))
 $(BUILD)/unit/corpus_test $(BUILD)/fuzz/fuzzer: WRAPS := -Wl,--wrap=cryo_file_peek,--wrap=cryo_proc_peek
 
@@ -165,7 +166,7 @@ $(BUILD)/fuzz/%.o: %.c $(BUILD)/configuration
 $(BUILD)/fuzz/fuzzer: $(FUZZ_OBJECTS)
 	clang $(SANITIZE) -fsanitize=fuzzer $^ $(WRAPS) $(HWLOC_LIBS) $(JANSSON_LIBS) -o $@
 
--include $(wildcard $(BUILD)/fuzz/*/*/*.d $(BUILD)/unit/*/*/*.d)
+-include $(wildcard $(BUILD)/fuzz/*/*/*.d $(BUILD)/unit/*/*.d $(BUILD)/unit/*/*/*.d)
 
 bench-programs: $(addprefix $(STAGE)/bench/,scan slow burst cputime job_submit_start.so job_submit_stop.so)
 

@@ -3,18 +3,37 @@
 
 #include "config/options.h"
 
+const char cryo_srun_flags[] =
+    "-E -H -I -K -O -Q -X -Z -k -l -s -u -v --async --bcast --compress --consolidate-segments "
+    "--contiguous --disable-status --exact --exclusive --external-launcher --hold --immediate "
+    "--interactive --kill-on-bad-exit --label --multi-prog --nice --no-allocate --no-kill "
+    "--oom-kill-step --overcommit --overlap --oversubscribe --parsable --preserve-env --propagate "
+    "--pty --quiet --quit-on-interrupt --reboot --resv-ports --send-libs --spread-job "
+    "--spread-segments --stepmgr --unbuffered --use-min-nodes --verbose --wait-for-children "
+    "--whole --x11 --container-entrypoint --container-mount-home --container-readonly "
+    "--container-remap-root --container-writable --no-container-entrypoint "
+    "--no-container-mount-home --no-container-remap-root";
+
+const char cryo_srun_valued[] =
+    "--accel-bind --account --acctg-freq --bb --bbf --bcast-exclude --begin --chdir --cluster "
+    "--cluster-constraint --clusters --comment --constraint --container --container-id "
+    "--container-type --context --core-spec --cores-per-socket --cpu-bind --cpu-freq --cpu_bind "
+    "--cpus-per-gpu --cpus-per-task --deadline --delay-boot --dependency --distribution --epilog "
+    "--error --exclude --export --extra --extra-node-info --gid --gpu-bind --gpu-freq --gpus "
+    "--gpus-per-node --gpus-per-socket --gpus-per-task --gres --gres-flags --het-group --hint "
+    "--ignore-signals --input --job-name --jobid --licenses --mail-type --mail-user --mcs-label "
+    "--mem --mem-bind --mem-per-cpu --mem-per-gpu --mem-update --mincpus --mpi --msg-timeout "
+    "--network --nodefile --nodelist --nodes --ntasks --ntasks-per-core --ntasks-per-gpu "
+    "--ntasks-per-node --ntasks-per-socket --ntasks-per-tres --open-mode --output --pack-group "
+    "--partition --power --prefer --priority --profile --prolog --qos --relative --reservation "
+    "--resources --segment --signal --slurmd-debug --sockets-per-node --switches --task-epilog "
+    "--task-prolog --tasks-per-node --thread-spec --threads --threads-per-core --time --time-min "
+    "--tmp --treewidth --tres-bind --tres-per-task --uid --wait --wckey --container-image "
+    "--container-mounts --container-workdir --container-name --container-env --container-save";
+
 const struct cryo_launcher cryo_launchers[] = {
     /* step.c lists the options of srun that are understood. */
-    {"srun", CRYO_LAUNCH_SRUN,
-     .flags = "-E -H -I -K -O -Q -X -Z -k -l -s -u -v --bcast --compress --contiguous "
-              "--disable-status --exact --exclusive --external-launcher --hold --immediate "
-              "--interactive --kill-on-bad-exit --label --multi-prog --nice --no-allocate "
-              "--no-kill --overcommit --overlap --oversubscribe --preserve-env --propagate --pty "
-              "--quiet --quit-on-interrupt --reboot --resv-ports --send-libs --spread-job "
-              "--stepmgr --unbuffered --use-min-nodes --verbose --wait-for-children --whole --x11 "
-              "--container-entrypoint --container-mount-home --container-readonly "
-              "--container-remap-root --container-writable --no-container-entrypoint "
-              "--no-container-mount-home --no-container-remap-root",
+    {"srun", CRYO_LAUNCH_SRUN, .flags = cryo_srun_flags,
      .inert = "-h -V --help --usage --version --test-only"},
     {"mpirun mpirun.* mpiexec mpiexec.* orterun prterun", CRYO_LAUNCH_MPIRUN,
      .valued = "-n -np --n --np -c -N -ppn -perhost -npernode --npernode -npersocket --npersocket "

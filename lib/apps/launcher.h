@@ -32,6 +32,10 @@ struct cryo_launcher {
     size_t operands;         /* words before the command that are not options */
 };
 
+/* The options of srun 22.05 to 26.05, and of its plugin pyxis. */
+extern const char cryo_srun_flags[];  /* those that never take the next word */
+extern const char cryo_srun_valued[]; /* the long ones that do */
+
 /* Ends with an entry whose names is NULL. */
 extern const struct cryo_launcher cryo_launchers[];
 

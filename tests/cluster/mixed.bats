@@ -97,6 +97,31 @@ steps_lose_nothing() {
     steps_lose_nothing 'srun -c1 --multi-prog two-ranks.conf' -c2 --gres=gpu:2
 }
 
+@test "in a raised job, srun's own options are told from its program's, however they are spelt" {
+    local options
+    for options in '--comment two' '--comment test' '--comm ls' '--task-prolog /bin/true' '--wait 60' '--label --unbuf' \
+        '--kill-on-bad-exit' '-K -lJ -n4' '--job-name --multi-prog' '--comment --ntasks-per-node=1'; do
+        steps_lose_nothing "srun $options -c1 ./report-step | sed 's/^[0-9]*: //'" -c4 --gres=gpu:2 ||
+            fail "after: $options"
+    done
+    for options in --multiply '--ntasks-per-node=3' -n1 '-c 1'; do
+        steps_lose_nothing "srun -c2 ./report-step $options" -c4 --gres=gpu:2
+    done
+    steps_lose_nothing 'srun --open-mode append -c $SLURM_CPUS_PER_TASK --mem-per-cpu=4G ./report-step' -c2 --gres=gpu:3 --mem-per-cpu=4G
+}
+
+@test "in a raised job, srun says how many tasks it chose only where a -c could mean two things" {
+    steps_lose_nothing 'srun -c2 ./report-step; srun -n1 -c2 ./report-step; srun -c1 ./report-step; srun ./report-step' -c4 --gres=gpu:2
+    is "$(grep -o 'cryo: this step.*' "slurm-$job.out")" \
+        "cryo: this step has -c2 and no -n, so it runs as -n2, as it would have before the job's 4 CPUs were raised; give it -n to choose"
+}
+
+@test "in a raised job, a step that takes a part of the new CPUs starts as many tasks as it would have" {
+    steps_lose_nothing 'srun -c $((SLURM_CPUS_PER_TASK / 2)) ./report-step' -c2 --gres=gpu:2
+    steps_lose_nothing 'srun -c $((SLURM_CPUS_ON_NODE / 2)) ./report-step' -c4 --gres=gpu:4
+    steps_lose_nothing 'srun -c $(((SLURM_CPUS_ON_NODE + 1) / 2)) ./report-step' -n1 --gres=gpu:2
+}
+
 @test "a raised mixed job sees a task count only if it would have on stock Slurm" {
     local options text='echo "cpu=${SLURM_NTASKS-unset} ${SLURM_NPROCS-unset}"'
     for options in '-c4 --gres=gpu:2' '-N1 --gres=gpu:1' '-c2 --gpus=2' '-n1 --gres=gpu:1' '--ntasks-per-node=1 --gres=gpu:1' \
