@@ -211,6 +211,7 @@ static void note_launcher(struct cryo_scanner *scanner, const struct cryo_launch
     launch->is_on_job_tasks |= launcher->kind == CRYO_LAUNCH_SRUN && cryo_step_inherits_tasks(step);
     launch->is_under_mpirun |= launcher->kind == CRYO_LAUNCH_MPIRUN;
     findings->steps_overlap |= launcher->kind == CRYO_LAUNCH_PARALLEL;
+    findings->runs_side_by_side |= launcher->kind == CRYO_LAUNCH_PARALLEL;
     findings->uses_daemon |= launcher->kind == CRYO_LAUNCH_DAEMON;
 }
 

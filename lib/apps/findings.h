@@ -21,6 +21,8 @@ struct cryo_findings {
     bool needs_ranks;       /* a ranked program, or mpirun */
     bool reads_task_count;  /* $SLURM_NTASKS and its kin, other than to print it */
     bool reads_mem_per_cpu; /* any mention of $SLURM_MEM_PER_CPU */
+    bool reads_cpu_count;   /* any mention of $SLURM_CPUS_ON_NODE and its kin, or nproc */
+    bool runs_side_by_side; /* several programs at once, in the background or under xargs */
     uint32_t threads;
 
     uint32_t steps;           /* srun commands */

@@ -59,6 +59,7 @@ void cryo_mixed_by_syntax(struct cryo_scanner *scanner)
 
 void cryo_mixed_by_overlap(struct cryo_scanner *scanner)
 {
+    scanner->findings->runs_side_by_side = true;
     cryo_mixed(scanner, "the script", "starts programs side by side");
 }
 

@@ -86,6 +86,7 @@ struct cryo_word cryo_variable_read(struct cryo_scanner *scanner, const char *na
         if (variable)
             value = variable->value.text ? variable->value : usual_value(name, length);
     }
+    scanner->findings->reads_cpu_count |= (value.marks & CRYO_MARK_CPUS) != 0;
     if (value.marks & (CRYO_MARK_CPUS | CRYO_MARK_SIZE))
         cryo_size_set_source(scanner, name, length);
     return value;

@@ -135,6 +135,9 @@ void cryo_step_read_mpirun_option(struct cryo_scanner *scanner,
     if (cryo_launcher_option_is(option, "-n -np --n --np -c")) {
         cryo_raise_to_literal(&step->tasks, value);
         cryo_size_use(scanner, option->marks);
+        scanner->findings->step_size_unknown |=
+            (option->marks & (CRYO_MARK_CPUS | CRYO_MARK_SIZE)) &&
+            scanner->findings->reads_cpu_count;
         return;
     }
     const char *cores = strcasestr(value, ":pe=");

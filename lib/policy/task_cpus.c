@@ -28,6 +28,10 @@ static bool can_use_more(const struct cryo_plan *plan)
     if (cryo_is_mixed(plan) && asked->memory.kind == CRYO_MEM_PER_CPU &&
         cryo_request_tasks(asked) > 1 && !plan->options->cpus_per_gpu)
         return false;
+    /* It may start a program for each CPU, and more of them would share the same memory. */
+    if (plan->findings->runs_side_by_side && plan->findings->reads_cpu_count &&
+        !plan->options->cpus_per_gpu)
+        return false;
     return asked->tasks_per_core <= 1 && !asked->gpus[CRYO_PER_SOCKET].kinds &&
            !plan->findings->step_cpus_per_task && !(asked->cpus_per_gpu && asked->threads_per_core);
 }
