@@ -139,7 +139,9 @@ static void stage_undo(struct changes *changes, const job_desc_msg_t *job, size_
         return;
 
     const char *found = cryo_env_find(job->environment, job->env_size, edit->name);
-    const char *original = found ? found : "";
+    const struct cryo_shown stock = cryo_show_count(edit->stock_count);
+    const char *submitted = found ? found : "";
+    const char *original = edit->stock_count ? stock.text : submitted;
     if (cryo_equal(ours, original) || (!found && edit->kind == CRYO_EDIT_UPDATE))
         return;
     cryo_join(undo, sizeof undo, edit->name, "=", ours);

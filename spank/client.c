@@ -107,6 +107,14 @@ void cryo_client_check_step(void)
         setenv(CRYO_ENV_UNRESERVED, "1", 1);
 }
 
+static void set_or_unset(const char *name, const char *value)
+{
+    if (*value)
+        setenv(name, value, 1);
+    else
+        unsetenv(name);
+}
+
 /* Puts a variable back as stock Slurm would have had it, unless the job has since changed it. */
 static void undo(const char *entry)
 {
@@ -120,10 +128,10 @@ static void undo(const char *entry)
     const char *now = getenv(name);
     if (!rest || !cryo_equal(now ? now : "", ours))
         return;
-    if (*rest)
-        setenv(name, rest, 1);
-    else
-        unsetenv(name);
+    set_or_unset(name, rest);
+    /* Scripts for Slurm 22.05 export this copy. */
+    if (cryo_equal(name, "SLURM_CPUS_PER_TASK") && cryo_equal(getenv("SRUN_CPUS_PER_TASK"), ours))
+        set_or_unset("SRUN_CPUS_PER_TASK", rest);
 }
 
 void cryo_client_forget_parent_job(void)

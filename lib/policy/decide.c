@@ -139,6 +139,7 @@ static void decide(struct cryo_plan *plan, const struct cryo_submission *submiss
 
     const bool may_shape = cryo_bounds_find(plan) && is_ours && !decision->unread;
     plan->freedom = may_shape ? CRYO_MAY_RESIZE : CRYO_OPTIONS_ONLY;
+    decision->stock_memory = cryo_memory_on_stock(plan);
     cryo_apply_rules(plan, wants_ram);
     if (may_shape && cryo_is_mixed(plan) && decision->outcome != CRYO_REFUSED)
         cryo_note_why_mixed(plan);

@@ -85,6 +85,7 @@ struct cryo_decision {
     uint64_t cpus_asked;         /* totals, as Slurm would allocate them */
     uint64_t cpus_given;
     uint64_t unraised_cpus; /* if it was raised and may run steps that were not read; or 0 */
+    struct cryo_memory stock_memory; /* as typed, or else its first partition's default */
     char why[CRYO_ASPECT_COUNT][128];
     char note[640]; /* why it is not ours, kept or refused; or a remark on its shape */
 };

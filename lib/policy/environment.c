@@ -11,7 +11,7 @@ void cryo_environment_add(struct cryo_env_edits *edits, enum cryo_edit_kind kind
         return;
     }
     edits->edit[edits->count++] =
-        (struct cryo_env_edit){kind, name, memcpy(edits->values + edits->used, value, size)};
+        (struct cryo_env_edit){kind, name, memcpy(edits->values + edits->used, value, size), 0};
     edits->used += size;
 }
 
@@ -72,6 +72,29 @@ static void edit_gpus(const struct cryo_request *asked, const struct cryo_reques
     }
 }
 
+/* Slurm sets the one variable that applies at launch, and srun dies if it finds two. */
+static void edit_memory(struct cryo_memory asked, const struct cryo_decision *decision,
+                        struct cryo_env_edits *edits)
+{
+    static const char *const names[] = {[CRYO_MEM_PER_NODE] = "SLURM_MEM_PER_NODE",
+                                        [CRYO_MEM_PER_CPU] = "SLURM_MEM_PER_CPU",
+                                        [CRYO_MEM_PER_GPU] = "SLURM_MEM_PER_GPU"};
+    const struct cryo_memory given = decision->given.memory;
+    const struct cryo_memory stock = decision->stock_memory;
+
+    if (given.kind == CRYO_MEM_PER_NODE && asked.kind != CRYO_MEM_PER_NODE) {
+        unset(edits, "SLURM_MEM_PER_CPU");
+        unset(edits, "SLURM_MEM_PER_GPU"); /* if it was inherited from another job */
+    }
+    cryo_environment_add(edits,
+                         given.kind == CRYO_MEM_PER_GPU ? CRYO_EDIT_UPDATE : CRYO_EDIT_AT_LAUNCH,
+                         names[given.kind], cryo_show_count(given.mb).text);
+    /* Only sbatch sets the one for GPUs, so the job's environment already has its stock value. */
+    for (size_t i = 0; i < edits->count && stock.kind != CRYO_MEM_PER_GPU; i++)
+        if (cryo_equal(edits->edit[i].name, names[stock.kind]))
+            edits->edit[i].stock_count = stock.mb;
+}
+
 /* For the report. Memory is 0 where it was left to Slurm. */
 static void add_asked(const struct cryo_request *asked, uint64_t cpus, struct cryo_env_edits *edits)
 {
@@ -94,7 +117,7 @@ static void add_asked(const struct cryo_request *asked, uint64_t cpus, struct cr
 /* value must outlive the edits. */
 static void set_long(struct cryo_env_edits *edits, const char *name, const char *value)
 {
-    edits->edit[edits->count++] = (struct cryo_env_edit){CRYO_EDIT_SET, name, value};
+    edits->edit[edits->count++] = (struct cryo_env_edit){CRYO_EDIT_SET, name, value, 0};
 }
 
 static void tell_node(const struct cryo_request *asked, const struct cryo_decision *decision,
@@ -133,14 +156,6 @@ void cryo_environment_edits(const struct cryo_request *asked, const struct cryo_
     if (decision->unraised_cpus)
         put_count(edits, CRYO_EDIT_SET, CRYO_ENV_RAISED_FROM, decision->unraised_cpus);
     edit_gpus(asked, given, edits);
-    /* Slurm sets the one that applies at launch, and srun dies if it finds two. */
-    if (given->memory.kind == CRYO_MEM_PER_NODE && asked->memory.kind != CRYO_MEM_PER_NODE) {
-        unset(edits, "SLURM_MEM_PER_CPU");
-        unset(edits, "SLURM_MEM_PER_GPU"); /* if it was inherited from another job */
-        cryo_environment_add(edits, CRYO_EDIT_AT_LAUNCH, "SLURM_MEM_PER_NODE",
-                             cryo_show_count(given->memory.mb).text);
-    } else if (given->memory.kind == CRYO_MEM_PER_GPU && given->memory.mb != asked->memory.mb) {
-        cryo_environment_add(edits, CRYO_EDIT_UPDATE, "SLURM_MEM_PER_GPU",
-                             cryo_show_count(given->memory.mb).text);
-    }
+    if (given->memory.kind != asked->memory.kind || given->memory.mb != asked->memory.mb)
+        edit_memory(asked->memory, decision, edits);
 }

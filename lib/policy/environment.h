@@ -15,6 +15,7 @@ struct cryo_env_edit {
     enum cryo_edit_kind kind;
     const char *name;
     const char *value;
+    uint64_t stock_count; /* what Slurm would have set it to at launch, if that is known; or 0 */
 };
 
 /* No name occurs twice. */

@@ -10,6 +10,15 @@ static struct cryo_memory default_of(const struct cryo_partition *partition, uin
     return (struct cryo_memory){CRYO_MEM_PER_NODE, partition->def_mem_per_node_mb};
 }
 
+struct cryo_memory cryo_memory_on_stock(const struct cryo_plan *plan)
+{
+    const struct cryo_memory typed = plan->asked->memory;
+    struct cryo_gpus gpus;
+
+    cryo_request_all_gpus(plan->asked, &gpus);
+    return typed.kind ? typed : default_of(plan->partitions[0], cryo_gpus_total(&gpus));
+}
+
 /* Where its partitions' defaults differ it is uncertain, and then the most that any would give. */
 struct cryo_memory_need cryo_memory_need(const struct cryo_plan *plan, uint64_t cpus, uint64_t gpus)
 {
@@ -167,7 +176,10 @@ bool cryo_memory_can_keep(const struct cryo_plan *plan, const struct cryo_memory
     return mb <= need->mb || mb <= cryo_candidates_sizes(plan).least_mem_mb;
 }
 
-/* Gives the job, which now has cpus_given, the memory that it needs. */
+/*
+ * Gives the job, which now has cpus_given, the memory that it needs. For the steps that were not
+ * read, srun does that, from unraised_cpus.
+ */
 void cryo_memory_keep(struct cryo_plan *plan, const struct cryo_memory_need *need,
                       uint64_t cpus_before)
 {

@@ -145,6 +145,7 @@ struct cryo_memory_need {
 };
 struct cryo_memory_need cryo_memory_need(const struct cryo_plan *plan, uint64_t cpus,
                                          uint64_t gpus);
+struct cryo_memory cryo_memory_on_stock(const struct cryo_plan *plan);
 bool cryo_memory_is_all(const struct cryo_plan *plan);
 bool cryo_memory_stays_per_cpu(const struct cryo_plan *plan);
 bool cryo_memory_pins_cpus(const struct cryo_plan *plan, const struct cryo_memory_need *need);
