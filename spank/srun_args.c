@@ -94,6 +94,20 @@ static bool is_option(const char *name, const char *whole)
            (cryo_after(whole, name) && find(cryo_srun_valued, name) != WHOLE);
 }
 
+static uint32_t count_at(const char *text)
+{
+    return text ? (uint32_t)strtoul(text, NULL, 10) : 0;
+}
+
+/* The CPUs in a --tres-per-task, such as gres/gpu=1,cpu=4; or 0. */
+static uint32_t cpus_in_tres(const char *list)
+{
+    for (const char *at = list; at && *at; at += strcspn(at, ","), at += *at == ',')
+        if (cryo_after(at, "cpu=") || cryo_after(at, "cpu:"))
+            return count_at(at + strlen("cpu="));
+    return 0;
+}
+
 static void read_long_option(struct reader *reader, struct cryo_srun_args *args)
 {
     const char *equals = strchrnul(reader->word, '=');
@@ -104,31 +118,42 @@ static void read_long_option(struct reader *reader, struct cryo_srun_args *args)
     if (!value && takes_value(name, peek(reader)))
         value = take(reader);
 
+    if (is_option(name, "--ntasks"))
+        args->tasks = count_at(value);
     if (is_option(name, "--cpus-per-task"))
-        args->cpus_per_task = value;
+        args->cpus_per_task = count_at(value);
+    if (is_option(name, "--tres-per-task") && cpus_in_tres(value))
+        args->cpus_per_task = cpus_in_tres(value);
     if (is_option(name, "--mem-per-cpu"))
         args->mem_per_cpu = value;
-    args->has_tasks |= is_option(name, "--ntasks");
     args->has_tasks_per_node |=
         is_option(name, "--ntasks-per-node") || is_option(name, "--tasks-per-node");
     args->has_tasks_per_gpu |=
         is_option(name, "--ntasks-per-gpu") || is_option(name, "--ntasks-per-tres");
+    args->has_cpus_per_gpu |= is_option(name, "--cpus-per-gpu");
     args->is_multi_prog |= is_option(name, "--multi-prog");
+    args->is_exact |= is_option(name, "--exact") || is_option(name, "--exclusive");
+    args->is_whole |= is_option(name, "--whole");
+    args->is_quiet |= is_option(name, "--quiet");
 }
 
-/* One word may hold several, as in -luc4. The first that takes a value ends it. */
+/* One word may hold several, as in -luc4. The first that may take a value ends it. */
 static void read_short_options(struct reader *reader, struct cryo_srun_args *args)
 {
-    const char *letter = reader->word + 1 + strspn(reader->word + 1, "EHOQVXZhlsuv");
+    static const char with_no_value[] = "EHOQVXZhlsuv";
+    static const char with_optional_value[] = "IKk"; /* which is never the next word */
+    const char *letter = reader->word + 1;
 
-    /* The value of these is optional, so it is never the next word. */
-    if (!*letter || strchr("IKk", *letter))
+    for (; *letter && strchr(with_no_value, *letter); letter++)
+        args->is_quiet |= *letter == 'Q';
+    if (!*letter || strchr(with_optional_value, *letter))
         return;
 
     const char *value = letter[1] ? letter + 1 : take(reader);
+    if (*letter == 'n')
+        args->tasks = count_at(value);
     if (*letter == 'c')
-        args->cpus_per_task = value;
-    args->has_tasks |= *letter == 'n';
+        args->cpus_per_task = count_at(value);
 }
 
 struct cryo_srun_args cryo_srun_args_read(struct cryo_command_line line)

@@ -4,14 +4,18 @@
 
 #include "command_line.h"
 
-/* The values point into the command line's words, and are NULL for an option that is not given. */
+/* An option that is not given is 0, NULL or false. */
 struct cryo_srun_args {
-    const char *cpus_per_task;
-    const char *mem_per_cpu;
-    bool has_tasks;
+    uint32_t tasks;
+    uint32_t cpus_per_task;
+    const char *mem_per_cpu; /* points into the command line's words */
     bool has_tasks_per_node;
     bool has_tasks_per_gpu;
+    bool has_cpus_per_gpu;
     bool is_multi_prog;
+    bool is_exact; /* --exact or --exclusive */
+    bool is_whole;
+    bool is_quiet;
 };
 
 /* Reads srun's own options, and none of its program's. */

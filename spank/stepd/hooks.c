@@ -41,12 +41,14 @@ static void hide_added_task_count(spank_t spank)
         !cryo_equal(cryo_step_getenv(spank, CRYO_ENV_UNDO "SLURM_NTASKS").text,
                     CRYO_UNDO_ADDED_ONE))
         return;
-    /* From these, Slurm 24.11 would have set a count of its own at launch. */
+    /* Some releases set a count from these. It is true on all, so it stays on all. */
     if (cryo_step_getenv(spank, "SLURM_NTASKS_PER_NODE").text[0] ||
         cryo_step_getenv(spank, "SLURM_GPUS_PER_TASK").text[0])
         return;
     (void)spank_unsetenv(spank, "SLURM_NTASKS");
     (void)spank_unsetenv(spank, "SLURM_NPROCS");
+    (void)spank_unsetenv(spank, CRYO_ENV_UNDO "SLURM_NTASKS");
+    (void)spank_unsetenv(spank, CRYO_ENV_UNDO "SLURM_NPROCS");
 }
 
 /* Whatever reads a file or waits is done here, before the fork. */
@@ -85,6 +87,7 @@ static void in_task(spank_t spank)
     const char *lines = task == 0 ? step.messages : own_lines;
 
     hide_added_task_count(spank);
+    cryo_tune_raised_job(spank, &step);
     cryo_bind_apply(spank, &step, &binding, task, &gpus);
     if (step.profile || step.options.cache == CRYO_CACHE_RAM)
         cryo_job_cache_export(spank, &step);

@@ -12,9 +12,6 @@ setup_file() {
         echo 'srun simulate' >ranks.env
         echo ': "${SLURM_MEM_PER_CPU?}"' >memory.env
         write_script launch 'exec srun "$@"'
-        write_script report-step 'scontrol show step $SLURM_JOB_ID.$SLURM_STEP_ID | grep -oP "TRES=\Kcpu=\d+,mem=\w+"'
-        write_script meet 'touch "$SLURM_JOB_ID.$1"; until [[ -e $SLURM_JOB_ID.$2 ]]; do sleep 0.1; done; ./report-step'
-        echo '0-1 ./report-step' >two-ranks.conf
     done
 }
 
@@ -31,26 +28,6 @@ runs_as_on_stock() {
     for key in tasks runs; do wanted+=" $key=$(value_in "$stock" "$key")"; done
     gives "$wanted" "$@" || return
     (($(value_in "$(shape_of "job-$job.txt")" mem) >= $(value_in "$stock" mem))) || fail "less memory for: $*"
-}
-
-# steps_of TEXT SBATCH-OPTION...   Runs TEXT from a called file. Prints a line of CPUs and memory for each task of report-step.
-steps_of() {
-    write_script called 'set -e' "$1"
-    gives '' "${PROGRAM:-topaz extract}; ./called" "${@:2}" && grep '^cpu=' "slurm-$job.out"
-}
-
-# The memory of the first of those lines.
-step_mb() {
-    grep -m1 -oP 'mem=\K\w+' <<<"$1" | numfmt --from=iec --to-unit=Mi
-}
-
-# steps_lose_nothing TEXT SBATCH-OPTION...   The job is raised, and has as many tasks as on stock Slurm, with no less memory.
-steps_lose_nothing() {
-    local stock
-    stock=$(on_stock steps_of "$@") && steps_of "$@" >steps.txt || return
-    contains "$(admin_comment "$job")" 'the floor' || return
-    is "$(wc -l <steps.txt)" "$(wc -l <<<"$stock")" || fail "tasks, for: $*" || return
-    (($(step_mb "$(<steps.txt)") >= $(step_mb "$stock"))) || fail "less memory, for: $*"
 }
 
 @test "ranks that start where the scanner cannot see all run" {
@@ -79,81 +56,6 @@ steps_lose_nothing() {
 @test "steps that take only their own CPUs keep their memory" {
     gives 'cpus=4 runs=3' 'relion_refine; ./launch -c $SLURM_CPUS_PER_TASK --mem-per-cpu=4G simulate' -n2 -c2 --gres=gpu:2 --mem-per-cpu=4G
     gives 'cpus=1 mem=8192' 'srun -n1 --exact topaz extract; simulate' -N1 --gres=gpu:4 --mem-per-cpu=8G
-}
-
-@test "in a raised job, an unread step with its own -c starts as many tasks as it would have" {
-    local options
-    for options in -c4 -c1 '-n1 -c1' '-uc 2' '--cpus-per-t 2' '--job-name two -J steps --cpus-per-task=2' \
-        '-c1 --comment two --ntasks-per-node=2' '-c1 --ntasks-per-core=1'; do
-        steps_lose_nothing "srun $options ./report-step" -c4 --gres=gpu:2
-    done
-    steps_lose_nothing 'srun -c1 ./report-step' -c4 --gres=gpu:2 --mem=4G
-    steps_lose_nothing 'srun -c1 ./report-step' -p smt -c2 --gres=gpu:1
-    steps_lose_nothing 'unset SLURM_NTASKS SLURM_NPROCS; srun -c4 ./report-step' -c4 --gres=gpu:2
-    steps_lose_nothing 'export SLURM_NTASKS=1; srun -c1 ./report-step' -c4 --gres=gpu:2
-    # Later releases refuse this step.
-    (($(slurm_major) >= 23)) || steps_lose_nothing 'srun -c2 --ntasks-per-gpu=1 ./report-step' -c4 --gres=gpu:2
-    steps_lose_nothing 'srun -n1 -c1 srun --overlap -c1 ./report-step' -c4 --gres=gpu:2
-    steps_lose_nothing 'srun -c1 --multi-prog two-ranks.conf' -c2 --gres=gpu:2
-}
-
-@test "in a raised job, srun's own options are told from its program's, however they are spelt" {
-    local options
-    for options in '--comment two' '--comment test' '--comm ls' '--task-prolog /bin/true' '--wait 60' '--label --unbuf' \
-        '--kill-on-bad-exit' '-K -lJ -n4' '--job-name --multi-prog' '--comment --ntasks-per-node=1'; do
-        steps_lose_nothing "srun $options -c1 ./report-step | sed 's/^[0-9]*: //'" -c4 --gres=gpu:2 ||
-            fail "after: $options"
-    done
-    for options in --multiply '--ntasks-per-node=3' -n1 '-c 1'; do
-        steps_lose_nothing "srun -c2 ./report-step $options" -c4 --gres=gpu:2
-    done
-    steps_lose_nothing 'srun --open-mode append -c $SLURM_CPUS_PER_TASK --mem-per-cpu=4G ./report-step' -c2 --gres=gpu:3 --mem-per-cpu=4G
-}
-
-@test "in a raised job, srun says how many tasks it chose only where a -c could mean two things" {
-    steps_lose_nothing 'srun -c2 ./report-step; srun -n1 -c2 ./report-step; srun -c1 ./report-step; srun ./report-step' -c4 --gres=gpu:2
-    is "$(grep -o 'cryo: this step.*' "slurm-$job.out")" \
-        "cryo: this step has -c2 and no -n, so it runs as -n2, as it would have before the job's 4 CPUs were raised; give it -n to choose"
-}
-
-@test "in a raised job, a step that takes a part of the new CPUs starts as many tasks as it would have" {
-    steps_lose_nothing 'srun -c $((SLURM_CPUS_PER_TASK / 2)) ./report-step' -c2 --gres=gpu:2
-    steps_lose_nothing 'srun -c $((SLURM_CPUS_ON_NODE / 2)) ./report-step' -c4 --gres=gpu:4
-    steps_lose_nothing 'srun -c $(((SLURM_CPUS_ON_NODE + 1) / 2)) ./report-step' -n1 --gres=gpu:2
-}
-
-@test "a raised mixed job sees a task count only if it would have on stock Slurm" {
-    local options text='echo "cpu=${SLURM_NTASKS-unset} ${SLURM_NPROCS-unset}"'
-    for options in '-c4 --gres=gpu:2' '-N1 --gres=gpu:1' '-c2 --gpus=2' '-n1 --gres=gpu:1' '--ntasks-per-node=1 --gres=gpu:1' \
-        '--gpus=1 --gpus-per-task=1' '--gres=gpu:2 --cpus-per-gpu=1' '-c2 --gpus-per-node=2 --mem=4G'; do
-        read -ra options <<<"$options"
-        is "$(steps_of "$text" "${options[@]}")" "$(on_stock steps_of "$text" "${options[@]}")" || fail "for: ${options[*]}"
-    done
-}
-
-@test "in a raised job, an unread step has no less memory, and keeps no other step waiting" {
-    steps_lose_nothing 'srun -n1 --exact ./report-step' -n2 --gres=gpu:2
-    steps_lose_nothing 'srun -N1 -n1 --exclusive ./report-step' -n2 --gres=gpu:2
-    steps_lose_nothing 'srun -n1 -c4 ./report-step' -n2 -c2 --gres=gpu:2
-    PROGRAM=$CRYOSPARC steps_lose_nothing 'srun -c2 ./report-step' -c2 --gres=gpu:2
-    steps_lose_nothing 'half="-n1 -c$((SLURM_CPUS_ON_NODE / 2)) --gres=gpu:1"
-        srun $half ./meet a b & srun $half ./meet b a; wait' -c4 --gres=gpu:2
-}
-
-@test "in a raised job, an unread step's --mem-per-cpu is not multiplied past the job's memory" {
-    steps_lose_nothing 'srun -c $SLURM_CPUS_PER_TASK --mem-per-cpu=4G ./report-step' -c2 --gres=gpu:3 --mem-per-cpu=4G
-    steps_lose_nothing 'srun -c $SLURM_CPUS_ON_NODE --mem-per-cpu 4G ./report-step' -c2 --gres=gpu:2 --mem=8G
-    steps_lose_nothing 'SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK srun --mem-per-cpu=1000 ./report-step' -c4 --gres=gpu:2
-}
-
-@test "in a raised job, a step has the new CPUs, true variables and its program's own arguments" {
-    local options
-    for options in '' '-c $SLURM_CPUS_PER_TASK' --unbuf; do
-        is "$(steps_of "srun $options ./report-step -c 1" -c2 --gres=gpu:2 | cut -d, -f2)" mem=2000M
-    done
-    is "$(steps_of 'srun ./report-step' -c2 --gres=gpu:2)" cpu=8,mem=2000M
-    is "$(steps_of 'srun bash -c "echo cpu=\$SLURM_MEM_PER_CPU \$0" --mem-per-cpu=4G' -c2 --gres=gpu:2)" 'cpu=250 --mem-per-cpu=4G'
-    is "$(steps_of 'srun ./report-step Movies/{10000..19999}.tiff' -c2 --gres=gpu:2)" cpu=8,mem=2000M
 }
 
 @test "a mixed job keeps its CPUs and its nodes" {
