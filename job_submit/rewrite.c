@@ -219,8 +219,7 @@ static void commit_numbers(job_desc_msg_t *job, const struct cryo_request *asked
 
     if (given->max_nodes == 1)
         job->min_nodes = job->max_nodes = 1;
-    if (given->memory.kind != CRYO_MEM_PER_GPU &&
-        (given->memory.kind != asked->memory.kind || given->memory.mb != asked->memory.mb))
+    if (given->memory.kind != CRYO_MEM_PER_GPU && !cryo_request_same_memory(asked, given))
         job->pn_min_memory =
             given->memory.mb | (given->memory.kind == CRYO_MEM_PER_CPU ? MEM_PER_CPU : 0);
     if (!cryo_request_same_tasks(asked, given)) {

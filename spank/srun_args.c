@@ -38,16 +38,12 @@ enum match {
     WHOLE,
 };
 
-/* How well an option's name matches the best of a list of names that are parted by spaces. */
+/* Looks for a long option in a list. Its -- can match only at the start of a listed name. */
 static enum match find(const char *names, const char *name)
 {
-    const size_t length = strlen(name);
-    enum match match = NO_MATCH;
-
-    for (const char *at = names; *at; at += strcspn(at, " "), at += *at == ' ')
-        if (cryo_after(at, name))
-            match = CRYO_MAX(match, strcspn(at, " ") == length ? WHOLE : SHORTENED);
-    return match;
+    if (cryo_list_has(names, ' ', name, strlen(name)))
+        return WHOLE;
+    return strstr(names, name) ? SHORTENED : NO_MATCH;
 }
 
 static bool is_executable(const char *path)

@@ -156,6 +156,6 @@ void cryo_environment_edits(const struct cryo_request *asked, const struct cryo_
     if (decision->unraised_cpus)
         put_count(edits, CRYO_EDIT_SET, CRYO_ENV_RAISED_FROM, decision->unraised_cpus);
     edit_gpus(asked, given, edits);
-    if (given->memory.kind != asked->memory.kind || given->memory.mb != asked->memory.mb)
+    if (!cryo_request_same_memory(asked, given))
         edit_memory(asked->memory, decision, edits);
 }

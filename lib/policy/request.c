@@ -119,6 +119,11 @@ bool cryo_request_same_cpus(const struct cryo_request *a, const struct cryo_requ
            a->cpus_per_gpu == b->cpus_per_gpu;
 }
 
+bool cryo_request_same_memory(const struct cryo_request *a, const struct cryo_request *b)
+{
+    return a->memory.kind == b->memory.kind && a->memory.mb == b->memory.mb;
+}
+
 bool cryo_request_equal(const struct cryo_request *a, const struct cryo_request *b)
 {
     for (size_t scope = 0; scope < CRYO_SCOPE_COUNT; scope++)
@@ -126,6 +131,6 @@ bool cryo_request_equal(const struct cryo_request *a, const struct cryo_request 
             return false;
     return cryo_request_same_tasks(a, b) && cryo_request_same_cpus(a, b) &&
            a->min_nodes == b->min_nodes && a->max_nodes == b->max_nodes &&
-           a->memory.kind == b->memory.kind && a->memory.mb == b->memory.mb &&
-           a->required.count == b->required.count && cryo_equal(a->partitions, b->partitions);
+           cryo_request_same_memory(a, b) && a->required.count == b->required.count &&
+           cryo_equal(a->partitions, b->partitions);
 }

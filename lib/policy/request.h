@@ -98,5 +98,6 @@ void cryo_request_all_gpus(const struct cryo_request *request, struct cryo_gpus 
 bool cryo_request_equal(const struct cryo_request *a, const struct cryo_request *b);
 bool cryo_request_same_tasks(const struct cryo_request *a, const struct cryo_request *b);
 bool cryo_request_same_cpus(const struct cryo_request *a, const struct cryo_request *b);
+bool cryo_request_same_memory(const struct cryo_request *a, const struct cryo_request *b);
 
 #endif
