@@ -49,8 +49,8 @@ static bool derives_task_count(const struct cryo_srun_args *args)
 }
 
 /*
- * Whether a count of CPUs may have been computed from the raised job's, as a half of them, say.
- * Before the raise a job of 4 CPUs could be divided into 4 parts at most.
+ * Whether the script may have got a step's CPUs by dividing the job's. A job raised from 4 to 16
+ * could divide by 4 at most, so a step of 4 CPUs or more may be computed, and a smaller one is not.
  */
 static bool may_be_computed(struct raise raise, uint64_t cpus)
 {

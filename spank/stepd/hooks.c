@@ -41,7 +41,8 @@ static void hide_added_task_count(spank_t spank)
         !cryo_equal(cryo_step_getenv(spank, CRYO_ENV_UNDO "SLURM_NTASKS").text,
                     CRYO_UNDO_ADDED_ONE))
         return;
-    /* Some releases set a count from these. It is true on all, so it stays on all. */
+    /* With either of these, stock Slurm 24.11 sets SLURM_NTASKS too. We keep it on every release.
+     */
     if (cryo_step_getenv(spank, "SLURM_NTASKS_PER_NODE").text[0] ||
         cryo_step_getenv(spank, "SLURM_GPUS_PER_TASK").text[0])
         return;
