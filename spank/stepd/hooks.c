@@ -88,7 +88,6 @@ static void in_task(spank_t spank)
     const char *lines = task == 0 ? step.messages : own_lines;
 
     hide_added_task_count(spank);
-    cryo_tune_raised_job(spank, &step);
     cryo_bind_apply(spank, &step, &binding, task, &gpus);
     if (step.profile || step.options.cache == CRYO_CACHE_RAM)
         cryo_job_cache_export(spank, &step);

@@ -52,17 +52,3 @@ void cryo_tune_task(spank_t spank, const struct cryo_step *step, unsigned cores,
         set(spank, "PRTE_MCA_hwloc_default_binding_policy", "none");
     }
 }
-
-/*
- * Open MPI allows a rank for each task. With a CPU for each task, `mpirun -np $(nproc)` in a file
- * that the filter could not read would have run, and after a raise it would be refused.
- */
-void cryo_tune_raised_job(spank_t spank, const struct cryo_step *step)
-{
-    if (!step->is_batch || !is_set(spank, CRYO_ENV_RAISED_FROM) ||
-        !cryo_equal(cryo_step_getenv(spank, CRYO_ENV_RAISED_FROM).text,
-                    cryo_step_getenv(spank, "SLURM_TASKS_PER_NODE").text))
-        return;
-    set(spank, "OMPI_MCA_rmaps_base_oversubscribe", "1");
-    set(spank, "PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe");
-}

@@ -10,7 +10,4 @@ void cryo_tune_forget(spank_t spank);
 /* In the task. cores is its share, or 0 if that is unknown. */
 void cryo_tune_task(spank_t spank, const struct cryo_step *step, unsigned cores, bool is_bound);
 
-/* Lets Open MPI start a rank on each CPU of a raised job. */
-void cryo_tune_raised_job(spank_t spank, const struct cryo_step *step);
-
 #endif
