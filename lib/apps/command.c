@@ -49,7 +49,8 @@ void cryo_command_run_text(struct cryo_scanner *scanner, const struct cryo_word 
                            struct cryo_word text)
 {
     if (text.marks & CRYO_MARK_HIDDEN) {
-        cryo_mixed_by_command(scanner, by, "runs text that is known only when the job runs");
+        cryo_mixed_may_scale_by_command(scanner, by,
+                                        "runs text that is known only when the job runs");
         scanner->may_call_any = true;
     }
     /* A function that the text defines is read from it later. */
@@ -59,20 +60,55 @@ void cryo_command_run_text(struct cryo_scanner *scanner, const struct cryo_word 
     }
 }
 
+/* An installed program is trusted to work on any number of CPUs. The job's own code is not. */
+static bool is_installed_program(struct cryo_budget *budget, const struct cryo_word *path)
+{
+    static const char script_suffixes[] = ".sh .bash .csh .py .pl";
+    static const char run_given_code[] = "alias make snakemake nextflow perl Rscript julia matlab";
+    const char *dot = memrchr(path->text, '.', path->length);
+
+    cryo_spend(budget, path->length);
+    return !memchr(path->text, '/', path->length) &&
+           !cryo_listed(budget, run_given_code, path->text, path->length) &&
+           !(dot &&
+             cryo_listed(budget, script_suffixes, dot, (size_t)(path->text + path->length - dot)));
+}
+
+static void object_to_command(struct cryo_scanner *scanner, const struct cryo_word *path,
+                              const char *why)
+{
+    if (is_installed_program(&scanner->budget, path))
+        cryo_mixed_by_command(scanner, path, why);
+    else
+        cryo_mixed_may_scale_by_command(scanner, path, why);
+}
+
 /* It may do anything with the job's size, in any language. */
-static void run_unknown(struct cryo_scanner *scanner, const struct cryo_command *command,
-                        const struct cryo_word *name, const char *why)
+static void note_unknown(struct cryo_scanner *scanner, const struct cryo_command *command)
 {
     const struct cryo_argv args = command->args;
     unsigned marks = cryo_argv_marks(args) | command->input_marks;
 
-    cryo_mixed_by_command(scanner, name, why);
     cryo_note_program(scanner);
     for (size_t i = 0; i < args.count; i++)
         marks |= cryo_size_named(scanner, &args.words[i]);
     if (command->document.text)
         marks |= cryo_size_named(scanner, &command->document);
     cryo_size_use(scanner, marks | cryo_size_in_files(scanner, args));
+}
+
+static void run_unknown(struct cryo_scanner *scanner, const struct cryo_command *command,
+                        const char *why)
+{
+    object_to_command(scanner, command->args.words, why);
+    note_unknown(scanner, command);
+}
+
+static void run_unread(struct cryo_scanner *scanner, const struct cryo_command *command,
+                       const struct cryo_word *name, const char *why)
+{
+    cryo_mixed_may_scale_by_command(scanner, name, why);
+    note_unknown(scanner, command);
 }
 
 /* Returns false if the shell runs no file, so that nothing is left to read. */
@@ -102,7 +138,7 @@ static bool pass_shell(struct cryo_scanner *scanner, struct launch *launch)
 
     const struct cryo_word text = has_text && rest->count ? *rest->words : launch->rest.document;
     if (!text.text) {
-        run_unknown(scanner, &launch->rest, launch->launcher, "runs commands that cannot be read");
+        run_unread(scanner, &launch->rest, launch->launcher, "runs commands that cannot be read");
         return false;
     }
     advance(launch, has_text ? 2 : 0); /* the word after the text is $0 */
@@ -192,7 +228,7 @@ static bool read_operand(struct cryo_scanner *scanner, const struct cryo_launche
     /* What is not known may be options, or another launcher. A known program may yet follow. */
     if (trimmed(&scanner->budget, *word).length && (word->text[0] < '0' || word->text[0] > '9'))
         return false;
-    cryo_mixed_by_command(scanner, launch->launcher, "is given words that are not known");
+    cryo_mixed_may_scale_by_command(scanner, launch->launcher, "is given words that are not known");
     cryo_size_use(scanner, word->marks);
     return true;
 }
@@ -245,7 +281,7 @@ static bool pass_launcher(struct cryo_scanner *scanner, const struct cryo_launch
         cryo_builtin_print_job(scanner, "env");
     else if (!rest->count && launcher->kind != CRYO_LAUNCH_BUILTIN &&
              launcher != &cryo_unknown_launcher)
-        run_unknown(scanner, &launch->rest, launch->launcher, "runs commands that cannot be read");
+        run_unread(scanner, &launch->rest, launch->launcher, "runs commands that cannot be read");
     return rest->count > 0;
 }
 
@@ -270,7 +306,7 @@ static void run_last(struct cryo_scanner *scanner, const struct launch *launch,
         if (cryo_harmless_allows(harmless, &scanner->budget, command->args))
             cryo_builtin_run(scanner, harmless->kind, command);
         else
-            run_unknown(scanner, command, path, "is used in a way that is not understood");
+            run_unread(scanner, command, path, "is used in a way that is not understood");
         return;
     }
     const bool is_program = entry && entry->profile && entry->role != CRYO_ROLE_IGNORED &&
@@ -284,17 +320,19 @@ static void run_last(struct cryo_scanner *scanner, const struct launch *launch,
     if (asks_for_help && match.is_known_name && !harmless)
         return;
     if (!is_program || asks_for_help) {
-        run_unknown(scanner, command, path,
-                    launch->is_script ? "is a file that is not read" : "is not a known command");
+        if (launch->is_script)
+            run_unread(scanner, command, path, "is a file that is not read");
+        else
+            run_unknown(scanner, command, "is not a known command");
         return;
     }
     if (!match.is_proof && scanner->has_unread_functions && may_name_function(launch)) {
         scanner->findings->needs_ranks |= entry->role == CRYO_ROLE_RANKED;
-        run_unknown(scanner, command, path, "may be a function from a file that is not read");
+        run_unknown(scanner, command, "may be a function from a file that is not read");
         return;
     }
     if (!match.is_proof)
-        cryo_mixed_by_command(scanner, path, "may be a wrapper that starts other programs");
+        object_to_command(scanner, path, "may be a wrapper that starts other programs");
     cryo_program_note(scanner, entry, name, command);
 }
 
@@ -308,7 +346,7 @@ static bool run_next(struct cryo_scanner *scanner, struct launch *launch)
     const struct cryo_match match = cryo_catalog_match(scanner->catalog, budget, name, subcommand);
 
     if (name.marks || (match.entry && match.entry->subcommands && subcommand.marks))
-        cryo_mixed(scanner, "a command", "is known only when the job runs");
+        cryo_mixed_may_scale(scanner, "a command", "is known only when the job runs");
     scanner->may_call_any |= name.marks && may_name_function(launch);
     if (name.marks && name.length == 0) {
         /* It may be a variable that holds srun on some branch. */
@@ -318,8 +356,8 @@ static bool run_next(struct cryo_scanner *scanner, struct launch *launch)
     }
     if (match.entry && match.entry->launcher && !launch->is_script) {
         if (!cryo_is_installed_path(args.words))
-            cryo_mixed_by_command(scanner, args.words,
-                                  "may be a wrapper that starts other programs");
+            cryo_mixed_may_scale_by_command(scanner, args.words,
+                                            "may be a wrapper that starts other programs");
         return pass_launcher(scanner, match.entry->launcher, launch);
     }
     run_last(scanner, launch, match, name);
@@ -340,7 +378,7 @@ static void run_function(struct cryo_scanner *scanner, struct cryo_function *fun
     const unsigned input_before = scanner->flow.input;
 
     if (command->args.words->marks) {
-        cryo_mixed(scanner, "a command", "is known only when the job runs");
+        cryo_mixed_may_scale(scanner, "a command", "is known only when the job runs");
         scanner->may_call_any = true;
     }
     scanner->flow.input = command->input_marks;

@@ -23,6 +23,8 @@ struct cryo_findings {
     bool reads_mem_per_cpu; /* any mention of $SLURM_MEM_PER_CPU */
     bool reads_cpu_count;   /* any mention of $SLURM_CPUS_ON_NODE and its kin, or nproc */
     bool runs_side_by_side; /* several programs at once, in the background or under xargs */
+    /* It runs code that was not read, or uses the job's size in a way that is not understood. */
+    bool may_scale_with_cpus;
     uint32_t threads;
 
     uint32_t steps;           /* srun commands */

@@ -52,9 +52,22 @@ void cryo_mixed_by_command(struct cryo_scanner *scanner, const struct cryo_word 
     cryo_mixed(scanner, is_fit ? name.text : "a command", why);
 }
 
+void cryo_mixed_may_scale(struct cryo_scanner *scanner, const char *name, const char *why)
+{
+    scanner->findings->may_scale_with_cpus |= !scanner->is_defining;
+    cryo_mixed(scanner, name, why);
+}
+
+void cryo_mixed_may_scale_by_command(struct cryo_scanner *scanner, const struct cryo_word *path,
+                                     const char *why)
+{
+    scanner->findings->may_scale_with_cpus |= !scanner->is_defining;
+    cryo_mixed_by_command(scanner, path, why);
+}
+
 void cryo_mixed_by_syntax(struct cryo_scanner *scanner)
 {
-    cryo_mixed(scanner, "the script", "has syntax that is not understood");
+    cryo_mixed_may_scale(scanner, "the script", "has syntax that is not understood");
 }
 
 void cryo_mixed_by_overlap(struct cryo_scanner *scanner)

@@ -94,6 +94,10 @@ void cryo_scanner_leave(struct cryo_scanner *scanner);
 void cryo_mixed(struct cryo_scanner *scanner, const char *name, const char *why);
 void cryo_mixed_by_command(struct cryo_scanner *scanner, const struct cryo_word *path,
                            const char *why);
+/* The same, and notes that its work may scale with the job's CPUs, so that it is not raised. */
+void cryo_mixed_may_scale(struct cryo_scanner *scanner, const char *name, const char *why);
+void cryo_mixed_may_scale_by_command(struct cryo_scanner *scanner, const struct cryo_word *path,
+                                     const char *why);
 void cryo_mixed_by_syntax(struct cryo_scanner *scanner);
 void cryo_mixed_by_overlap(struct cryo_scanner *scanner);
 

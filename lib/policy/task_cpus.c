@@ -19,19 +19,34 @@ static bool tasks_follow_cpus(const struct cryo_plan *plan)
            cpus / CRYO_MAX(asked->cpus_per_task, 1) > cryo_request_tasks(asked);
 }
 
+static bool has_chosen_ratio(const struct cryo_plan *plan)
+{
+    const struct cryo_job_type *type = cryo_plan_job_type(plan);
+
+    return plan->options->cpus_per_gpu ||
+           (type && (cryo_gpus_total(&plan->gpus) ? type->cpus_per_gpu : type->cpus));
+}
+
+/* A raise shares the same memory among more CPUs, so what is sized by either figure may break. */
+static bool raise_may_harm(const struct cryo_plan *plan)
+{
+    const struct cryo_findings *findings = plan->findings;
+    const struct cryo_request *asked = plan->asked;
+
+    if (findings->runs_side_by_side && findings->reads_cpu_count)
+        return true;
+    if (!cryo_is_mixed(plan))
+        return false;
+    /* An installed launcher may start steps that each rely on the memory of their own CPUs. */
+    return findings->may_scale_with_cpus ||
+           (asked->memory.kind == CRYO_MEM_PER_CPU && cryo_request_tasks(asked) > 1);
+}
+
 /* More CPUs could break a layout that the job has chosen, and a literal `srun -c` uses none. */
 static bool can_use_more(const struct cryo_plan *plan)
 {
     const struct cryo_request *asked = plan->asked;
 
-    /* Its steps may be in a file that was not read, and each rely on the memory of its own CPUs. */
-    if (cryo_is_mixed(plan) && asked->memory.kind == CRYO_MEM_PER_CPU &&
-        cryo_request_tasks(asked) > 1 && !plan->options->cpus_per_gpu)
-        return false;
-    /* It may start a program for each CPU, and more of them would share the same memory. */
-    if (plan->findings->runs_side_by_side && plan->findings->reads_cpu_count &&
-        !plan->options->cpus_per_gpu)
-        return false;
     return asked->tasks_per_core <= 1 && !asked->gpus[CRYO_PER_SOCKET].kinds &&
            !plan->findings->step_cpus_per_task && !(asked->cpus_per_gpu && asked->threads_per_core);
 }
@@ -86,8 +101,14 @@ static uint64_t wanted_cpus(struct cryo_plan *plan)
     const uint64_t ratio = cryo_ratio_task_cpus(plan, asked, tasks);
     const uint64_t wanted = ratio == asked ? asked : cryo_bounds_cpus(plan, ratio);
 
+    if (ratio > asked && !can_use_more(plan))
+        return asked;
+    if (ratio > asked && raise_may_harm(plan) && !has_chosen_ratio(plan)) {
+        cryo_plan_note(plan, "not raised, because its script may size its work by its CPUs");
+        return asked;
+    }
     if (ratio > asked)
-        return can_use_more(plan) ? CRYO_MAX(wanted, asked) : asked;
+        return CRYO_MAX(wanted, asked);
     if (wanted < threads)
         cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the threads that it starts");
     return CRYO_MAX(wanted, threads);

@@ -83,7 +83,7 @@ runs_as_on_stock() {
 @test "a mixed job is kept on a node that holds it, raised, and cut only where Slurm would refuse it" {
     on_stock gives 'nodes=2' 'cryodrgn train_vae; simulate' -n12 --gres=gpu:2
     gives 'nodes=1 tasks=12 cpus=12' 'cryodrgn train_vae; simulate' -n12 --gres=gpu:2
-    gives 'tasks=2 cpus=8 mem=2000 runs=3' 'cryodrgn train_vae; . ./ranks.env' -n2 --gres=gpu:2
+    gives 'tasks=2 cpus=8 mem=2000 runs=3' 'cryodrgn train_vae; srun simulate' -n2 --gres=gpu:2
     is "$(job_variable "$job" SLURM_MEM_PER_CPU)" 250
     gives 'cpus=20 mem=24000' 'cryodrgn train_vae; simulate' -c24 --gres=gpu:1
     refuses 'has 4; ask for 4 or fewer' 'cryodrgn train_vae; simulate' --gres=gpu:8

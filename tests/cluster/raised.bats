@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# A mixed job whose CPUs are raised: the steps and jobs that it starts from files that were not read.
+# Which mixed jobs are raised, and what becomes of the steps and jobs that an installed program starts in one.
 # shellcheck disable=SC2016,SC2154
 
 load common
@@ -11,6 +11,7 @@ setup_file() {
         cluster_use "$name"
         write_script report-step 'scontrol show step $SLURM_JOB_ID.$SLURM_STEP_ID | grep -oP "TRES=\Kcpu=\d+,mem=\w+"'
         write_script meet 'touch "$SLURM_JOB_ID.$1"; until [[ -e $SLURM_JOB_ID.$2 ]]; do sleep 0.1; done; ./report-step'
+        mkdir -m 755 bin
         echo '0-1 ./report-step' >two-ranks.conf
     done
 }
@@ -20,10 +21,11 @@ setup() {
     configure '{}'
 }
 
-# steps_of TEXT SBATCH-OPTION...   Runs TEXT from a called file. Prints a line of CPUs and memory for each task of report-step.
+# steps_of TEXT SBATCH-OPTION...   Runs TEXT from an installed program, which the filter does not read.
+# Prints a line of CPUs and memory for each task of report-step.
 steps_of() {
-    write_script called 'set -e' "$1"
-    gives '' "${PROGRAM:-topaz extract}; ./called" "${@:2}" && grep '^cpu=' "slurm-$job.out"
+    write_script bin/site-tool 'set -e' "$1"
+    gives '' "PATH=$PWD/bin:\$PATH; ${PROGRAM:-topaz extract}; site-tool" "${@:2}" && grep '^cpu=' "slurm-$job.out"
 }
 
 # The memory of the first of those lines.
@@ -38,6 +40,31 @@ steps_lose_nothing() {
     contains "$(admin_comment "$job")" 'the floor' || return
     is "$(wc -l <steps.txt)" "$(wc -l <<<"$stock")" || fail "tasks, for: $*" || return
     (($(step_mb "$(<steps.txt)") >= $(step_mb "$stock"))) || fail "less memory, for: $*"
+}
+
+@test "a job that runs its own unread code is not raised, so what that code computes is unchanged" {
+    local call
+    write_script work.sh 'set -e' 'srun -n $SLURM_CPUS_ON_NODE --gpus-per-task=1 simulate' \
+        'srun -n1 --mem=$SLURM_MEM_PER_CPU ./report-step'
+    for call in ./work.sh 'bash work.sh' '. ./work.sh' 'eval "$(cat work.sh)"' 'sh <work.sh' 'PATH=$PATH:.; work.sh'; do
+        gives 'nodes=1 tasks=2 cpus=2 mem=2000 runs=3' "topaz extract; $call" -n2 --gres=gpu:2
+        contains "$(<"slurm-$job.out")" cpu=2,mem=1000M
+        contains "$(admin_comment "$job")" 'not raised, because its script may size its work by its CPUs'
+    done
+    write_script halves 'srun -c $((SLURM_CPUS_PER_TASK / 2)) simulate'
+    gives 'cpus=4 runs=3' 'topaz extract; ./halves' -c4 --gres=gpu:2
+}
+
+@test "a job that runs its own unread code is raised to a ratio that someone chose, or once the site vouches for the file" {
+    echo 'export SITE=here' >site.rc
+    local script='. ./site.rc; topaz extract'
+    gives 'cpus=2' "$script" -c2 --gres=gpu:2
+    gives 'cpus=6' "$script" -c2 --gres=gpu:2 --cryo-cpus-per-gpu=3
+    gives 'cpus=8' ". ./site.rc; $CRYOSPARC" -c2 --gres=gpu:2
+    configure '{"job_types": {"picking": {"cpus_per_gpu": 3}}}'
+    gives 'cpus=6' "$script" -c2 --gres=gpu:2 --cryo-type=picking
+    configure '{"harmless_commands": ["site.rc"]}'
+    gives 'cpus=8' "$script" -c2 --gres=gpu:2
 }
 
 @test "in a raised job, an unread step with its own -c starts as many tasks as it would have" {
@@ -143,21 +170,22 @@ steps_lose_nothing() {
     PROGRAM=$text steps_lose_nothing true -c2 --gres=gpu:4
 }
 
-@test "a script that is seen to start a process for each CPU is not raised" {
+@test "a script that may start a process for each CPU, or size one by its memory per CPU, is not raised" {
     local script
     for script in 'mpirun -np $SLURM_CPUS_ON_NODE relion_refine_mpi' 'mpirun -n $(nproc) relion_refine_mpi --j 4' \
         'ranks=$((SLURM_JOB_CPUS_PER_NODE - 1)); mpirun -n $ranks relion_refine_mpi' \
-        'seq 6 | xargs -P $SLURM_CPUS_ON_NODE -n1 topaz extract' 'for i in $(seq $(nproc)); do topaz extract & done; wait'; do
+        'seq 6 | xargs -P $SLURM_CPUS_ON_NODE -n1 topaz extract' 'for i in $(seq $(nproc)); do topaz extract & done; wait' \
+        'topaz extract; simulate --workers $SLURM_CPUS_ON_NODE' 'topaz extract; simulate --heap $SLURM_MEM_PER_CPU'; do
         gives 'tasks=3 cpus=3' "$script" -n3 --gres=gpu:2
     done
-    gives 'tasks=3 cpus=9' 'mpirun -np $SLURM_NTASKS relion_refine_mpi; simulate --threads $SLURM_CPUS_ON_NODE' -n3 --gres=gpu:2
+    gives 'tasks=3 cpus=9' 'mpirun -np $SLURM_NTASKS relion_refine_mpi; echo $SLURM_CPUS_ON_NODE $SLURM_MEM_PER_CPU; simulate' -n3 --gres=gpu:2
 }
 
-@test "in a raised job, an unread mpirun may still start a rank for each CPU" {
-    local real text
-    real=$(command -v mpirun) || skip 'Open MPI is not installed'
-    text="OMPI_MCA_oob_tcp_if_include=lo $real -np \$SLURM_CPUS_ON_NODE echo cpu=1"
-    is "$(on_stock steps_of "$text" -n3 --gres=gpu:2 | wc -l)" 3
+@test "Open MPI starts as many ranks as it would have, also where it may not oversubscribe" {
+    local mpirun
+    mpirun="env OMPI_MCA_oob_tcp_if_include=lo $(command -v mpirun)" || skip 'Open MPI is not installed'
     unset PRTE_MCA_rmaps_default_mapping_policy
-    is "$(steps_of "$text" -n3 --gres=gpu:2 | wc -l)" 9
+    write_script one-per-cpu "$mpirun -np \$SLURM_CPUS_ON_NODE simulate"
+    gives 'cpus=3 runs=4' 'topaz extract; ./one-per-cpu' -n3 --gres=gpu:2
+    gives 'cpus=9 runs=4' "topaz extract; $mpirun --nooversubscribe -np 3 simulate" -n3 --gres=gpu:2
 }

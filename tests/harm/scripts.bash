@@ -161,6 +161,7 @@ add_unknown() {
         "launcher=\$(cat ../site/launcher.txt); \$launcher $1" "echo srun $1 | bash" "echo srun $1 >next.sh; sh next.sh"
         "seq 6 | xargs -P6 -I{} $1" "echo $1 | xargs srun" "find . -maxdepth 0 -exec ibrun $1 \\;"
         "for copy in 1 2 3; do $1 & done; wait" "for copy in 1 2; do srun --overlap -N1 -n1 $1 & done; wait"
+        "../site/one-per-cpu $1" "source ../site/one-per-cpu $1"
         hosts alias child child
     )
     [[ $1 != simulate* ]] || ways+=("srun $1" "mpirun $1" "echo \"\$(srun $1)\"" trap awk)

@@ -78,6 +78,22 @@ TEST(the_examples_are_plain)
     free(script);
 }
 
+TEST(unread_code_and_unknown_uses_of_the_size_may_scale_with_the_cpus)
+{
+    EACH(found.may_scale_with_cpus, "./run", "/opt/lab/bin/run", "run.sh", "nice fit.py",
+         "bash run", "python fit", "python -c pass", "perl fit", "make", ". site.rc", "sh <run",
+         "eval \"$(cat run)\"", "trap \"$(cat run)\" EXIT", "$(cat run) a", "alias go=srun",
+         "BASH_ENV=a topaz train", "./srun topaz train", "./relion_launch", "if true; then",
+         "find . -exec run {} +", "#!/usr/bin/python3\nimport os", "simulate; ./run",
+         "f() { ./run; }; f", "simulate -j $(nproc)", "topaz train -j $((SLURM_CPUS_ON_NODE - 1))",
+         "simulate --heap $SLURM_MEM_PER_CPU", "simulate -j $(squeue -h -o %C)");
+    EACH(found.mixed_why && !found.may_scale_with_cpus, "simulate", "srun ibrun a.mrc",
+         "relion_launch", "MotionCor2.1 & simulate",
+         "echo $SLURM_CPUS_ON_NODE $SLURM_MEM_PER_CPU; simulate",
+         "export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK; simulate",
+         "topaz train -j $SLURM_CPUS_PER_TASK; simulate");
+}
+
 TEST(an_unknown_command_is_found_wherever_it_stands)
 {
     MIXED_BY("simulate", "topaz train; /secret/place/simulate --key=1; other", "a=$(simulate)",
@@ -258,7 +274,8 @@ TEST(a_site_can_add_harmless_commands_and_programs)
 
 RUN(T(setting_up_an_environment_is_plain), T(files_text_and_facts_are_plain),
     T(blocks_functions_and_variables_are_plain), T(containers_and_known_launchers_are_plain),
-    T(the_examples_are_plain), T(an_unknown_command_is_found_wherever_it_stands),
+    T(the_examples_are_plain), T(unread_code_and_unknown_uses_of_the_size_may_scale_with_the_cpus),
+    T(an_unknown_command_is_found_wherever_it_stands),
     T(whatever_runs_commands_that_cannot_be_read_is_mixed),
     T(a_command_word_that_is_not_sure_is_mixed),
     T(a_function_hides_a_command_only_where_it_is_surely_defined),
