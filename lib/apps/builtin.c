@@ -101,7 +101,7 @@ static void forget(struct cryo_scanner *scanner, const struct cryo_word *name, u
     const size_t length = cryo_name_length(name->text);
 
     if (name->marks)
-        cryo_mixed_may_scale(scanner, "a variable", "is named by another");
+        cryo_mixed(scanner, "a variable", "is named by another");
     else if (length)
         cryo_variable_forget(scanner, name->text, length, marks | CRYO_MARK_HIDDEN);
 }
@@ -211,7 +211,7 @@ static void run_declare(struct cryo_scanner *scanner, struct cryo_argv args)
     const bool names_functions = has_flag(args, 'f');
 
     if (has_flag(args, 'n') && !cryo_word_is(args.words, "export"))
-        cryo_mixed_may_scale(scanner, "a variable", "is named by another");
+        cryo_mixed(scanner, "a variable", "is named by another");
     if (prints)
         run_printenv(scanner, operands);
     for (size_t i = 0; !prints && i < operands.count; i++) {
@@ -316,7 +316,7 @@ static void run_source(struct cryo_scanner *scanner, struct cryo_argv arguments)
         return;
     }
     scanner->has_unread_functions = true;
-    cryo_mixed_may_scale_by_command(scanner, arguments.words, "is a file that is not read");
+    cryo_mixed_by_command(scanner, arguments.words, "is a file that is not read");
     cryo_size_use(scanner, cryo_size_in_files(scanner, arguments));
 }
 
@@ -328,7 +328,7 @@ static void run_trap(struct cryo_scanner *scanner, struct cryo_argv arguments)
     if (arguments.count < 2 || is_option(arguments.words))
         return;
     if (arguments.words->marks & CRYO_MARK_HIDDEN)
-        cryo_mixed_may_scale(scanner, "trap", "runs text that is known only when the job runs");
+        cryo_mixed(scanner, "trap", "runs text that is known only when the job runs");
 
     struct cryo_function *trap =
         cryo_function_add(scanner, cryo_variables_keep(&scanner->variables, *arguments.words).text);

@@ -7,6 +7,7 @@
 #include "apps/program.h"
 #include "apps/size.h"
 #include "apps/step.h"
+#include "apps/unknown.h"
 #include "apps/written.h"
 
 /* A command, and what the launchers that have been passed say about the rest of it. */
@@ -15,6 +16,7 @@ struct launch {
     const struct cryo_word *launcher; /* the last one's name, or NULL */
     bool is_outside_shell;            /* so it cannot change the script's variables */
     bool is_script;                   /* the next word is a file for a shell or for Python */
+    bool is_in_environment; /* of a container or conda, which may give a name any meaning */
     bool has_steps;
     bool is_on_job_tasks;
     bool is_under_mpirun;
@@ -49,8 +51,7 @@ void cryo_command_run_text(struct cryo_scanner *scanner, const struct cryo_word 
                            struct cryo_word text)
 {
     if (text.marks & CRYO_MARK_HIDDEN) {
-        cryo_mixed_may_scale_by_command(scanner, by,
-                                        "runs text that is known only when the job runs");
+        cryo_mixed_by_command(scanner, by, "runs text that is known only when the job runs");
         scanner->may_call_any = true;
     }
     /* A function that the text defines is read from it later. */
@@ -58,29 +59,6 @@ void cryo_command_run_text(struct cryo_scanner *scanner, const struct cryo_word 
         cryo_read_text(scanner, cryo_variables_keep(&scanner->variables, text).text);
         cryo_scanner_leave(scanner);
     }
-}
-
-/* An installed program is trusted to work on any number of CPUs. The job's own code is not. */
-static bool is_installed_program(struct cryo_budget *budget, const struct cryo_word *path)
-{
-    static const char script_suffixes[] = ".sh .bash .csh .py .pl";
-    static const char run_given_code[] = "alias make snakemake nextflow perl Rscript julia matlab";
-    const char *dot = memrchr(path->text, '.', path->length);
-
-    cryo_spend(budget, path->length);
-    return !memchr(path->text, '/', path->length) &&
-           !cryo_listed(budget, run_given_code, path->text, path->length) &&
-           !(dot &&
-             cryo_listed(budget, script_suffixes, dot, (size_t)(path->text + path->length - dot)));
-}
-
-static void object_to_command(struct cryo_scanner *scanner, const struct cryo_word *path,
-                              const char *why)
-{
-    if (is_installed_program(&scanner->budget, path))
-        cryo_mixed_by_command(scanner, path, why);
-    else
-        cryo_mixed_may_scale_by_command(scanner, path, why);
 }
 
 /* It may do anything with the job's size, in any language. */
@@ -98,17 +76,21 @@ static void note_unknown(struct cryo_scanner *scanner, const struct cryo_command
 }
 
 static void run_unknown(struct cryo_scanner *scanner, const struct cryo_command *command,
-                        const char *why)
+                        const struct cryo_word *name, const char *why)
 {
-    object_to_command(scanner, command->args.words, why);
+    cryo_mixed_by_command(scanner, name, why);
     note_unknown(scanner, command);
 }
 
-static void run_unread(struct cryo_scanner *scanner, const struct cryo_command *command,
-                       const struct cryo_word *name, const char *why)
+/* For a command that is known by no name, or only by a pattern. */
+static void mixed_by_name(struct cryo_scanner *scanner, const struct launch *launch,
+                          const char *why)
 {
-    cryo_mixed_may_scale_by_command(scanner, name, why);
-    note_unknown(scanner, command);
+    if (!scanner->findings->may_scale_with_cpus && !launch->is_script &&
+        !launch->is_in_environment && cryo_runs_only_a_program(scanner, &launch->rest))
+        cryo_mixed_by_program(scanner, launch->rest.args.words, why);
+    else
+        cryo_mixed_by_command(scanner, launch->rest.args.words, why);
 }
 
 /* Returns false if the shell runs no file, so that nothing is left to read. */
@@ -138,7 +120,7 @@ static bool pass_shell(struct cryo_scanner *scanner, struct launch *launch)
 
     const struct cryo_word text = has_text && rest->count ? *rest->words : launch->rest.document;
     if (!text.text) {
-        run_unread(scanner, &launch->rest, launch->launcher, "runs commands that cannot be read");
+        run_unknown(scanner, &launch->rest, launch->launcher, "runs commands that cannot be read");
         return false;
     }
     advance(launch, has_text ? 2 : 0); /* the word after the text is $0 */
@@ -228,7 +210,7 @@ static bool read_operand(struct cryo_scanner *scanner, const struct cryo_launche
     /* What is not known may be options, or another launcher. A known program may yet follow. */
     if (trimmed(&scanner->budget, *word).length && (word->text[0] < '0' || word->text[0] > '9'))
         return false;
-    cryo_mixed_may_scale_by_command(scanner, launch->launcher, "is given words that are not known");
+    cryo_mixed_by_command(scanner, launch->launcher, "is given words that are not known");
     cryo_size_use(scanner, word->marks);
     return true;
 }
@@ -245,6 +227,7 @@ static void note_launcher(struct cryo_scanner *scanner, const struct cryo_launch
         launch->has_steps = true;
     }
     launch->is_on_job_tasks |= launcher->kind == CRYO_LAUNCH_SRUN && cryo_step_inherits_tasks(step);
+    launch->is_in_environment |= launcher->subcommands != NULL;
     launch->is_under_mpirun |= launcher->kind == CRYO_LAUNCH_MPIRUN;
     findings->steps_overlap |= launcher->kind == CRYO_LAUNCH_PARALLEL;
     findings->runs_side_by_side |= launcher->kind == CRYO_LAUNCH_PARALLEL;
@@ -281,7 +264,7 @@ static bool pass_launcher(struct cryo_scanner *scanner, const struct cryo_launch
         cryo_builtin_print_job(scanner, "env");
     else if (!rest->count && launcher->kind != CRYO_LAUNCH_BUILTIN &&
              launcher != &cryo_unknown_launcher)
-        run_unread(scanner, &launch->rest, launch->launcher, "runs commands that cannot be read");
+        run_unknown(scanner, &launch->rest, launch->launcher, "runs commands that cannot be read");
     return rest->count > 0;
 }
 
@@ -306,7 +289,7 @@ static void run_last(struct cryo_scanner *scanner, const struct launch *launch,
         if (cryo_harmless_allows(harmless, &scanner->budget, command->args))
             cryo_builtin_run(scanner, harmless->kind, command);
         else
-            run_unread(scanner, command, path, "is used in a way that is not understood");
+            run_unknown(scanner, command, path, "is used in a way that is not understood");
         return;
     }
     const bool is_program = entry && entry->profile && entry->role != CRYO_ROLE_IGNORED &&
@@ -320,19 +303,18 @@ static void run_last(struct cryo_scanner *scanner, const struct launch *launch,
     if (asks_for_help && match.is_known_name && !harmless)
         return;
     if (!is_program || asks_for_help) {
-        if (launch->is_script)
-            run_unread(scanner, command, path, "is a file that is not read");
-        else
-            run_unknown(scanner, command, "is not a known command");
+        mixed_by_name(scanner, launch,
+                      launch->is_script ? "is a file that is not read" : "is not a known command");
+        note_unknown(scanner, command);
         return;
     }
     if (!match.is_proof && scanner->has_unread_functions && may_name_function(launch)) {
         scanner->findings->needs_ranks |= entry->role == CRYO_ROLE_RANKED;
-        run_unknown(scanner, command, "may be a function from a file that is not read");
+        run_unknown(scanner, command, path, "may be a function from a file that is not read");
         return;
     }
     if (!match.is_proof)
-        object_to_command(scanner, path, "may be a wrapper that starts other programs");
+        mixed_by_name(scanner, launch, "may be a wrapper that starts other programs");
     cryo_program_note(scanner, entry, name, command);
 }
 
@@ -346,7 +328,7 @@ static bool run_next(struct cryo_scanner *scanner, struct launch *launch)
     const struct cryo_match match = cryo_catalog_match(scanner->catalog, budget, name, subcommand);
 
     if (name.marks || (match.entry && match.entry->subcommands && subcommand.marks))
-        cryo_mixed_may_scale(scanner, "a command", "is known only when the job runs");
+        cryo_mixed(scanner, "a command", "is known only when the job runs");
     scanner->may_call_any |= name.marks && may_name_function(launch);
     if (name.marks && name.length == 0) {
         /* It may be a variable that holds srun on some branch. */
@@ -356,8 +338,8 @@ static bool run_next(struct cryo_scanner *scanner, struct launch *launch)
     }
     if (match.entry && match.entry->launcher && !launch->is_script) {
         if (!cryo_is_installed_path(args.words))
-            cryo_mixed_may_scale_by_command(scanner, args.words,
-                                            "may be a wrapper that starts other programs");
+            cryo_mixed_by_command(scanner, args.words,
+                                  "may be a wrapper that starts other programs");
         return pass_launcher(scanner, match.entry->launcher, launch);
     }
     run_last(scanner, launch, match, name);
@@ -378,7 +360,7 @@ static void run_function(struct cryo_scanner *scanner, struct cryo_function *fun
     const unsigned input_before = scanner->flow.input;
 
     if (command->args.words->marks) {
-        cryo_mixed_may_scale(scanner, "a command", "is known only when the job runs");
+        cryo_mixed(scanner, "a command", "is known only when the job runs");
         scanner->may_call_any = true;
     }
     scanner->flow.input = command->input_marks;

@@ -260,7 +260,7 @@ static void read_braces(struct expansion *x)
 
     /* ${!name[@]} only gives an array's indices. */
     if (has_prefix && prefix == '!' && lexer->at[-1] != ']') {
-        cryo_mixed_may_scale(x->scanner, "a variable", "is named by another");
+        cryo_mixed(x->scanner, "a variable", "is named by another");
         cryo_size_use(x->scanner, CRYO_MARK_TASKS); /* it could be any */
     }
     if (form == '-' || form == '=' || form == '+')

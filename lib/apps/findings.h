@@ -16,6 +16,7 @@ struct cryo_findings {
     /* The first thing in the script that was not understood. mixed_why is NULL if there is none. */
     char mixed_by[CRYO_NAME_SIZE]; /* a command's or a variable's name, and no other user's text */
     const char *mixed_why;         /* follows that name: "is not a known command" */
+    bool may_scale_with_cpus; /* something that made it mixed could do more work on more CPUs */
 
     bool runs_lane_program; /* `cryosparcw run`, with no unknown work as its alternative */
     bool needs_ranks;       /* a ranked program, or mpirun */
@@ -23,8 +24,6 @@ struct cryo_findings {
     bool reads_mem_per_cpu; /* any mention of $SLURM_MEM_PER_CPU */
     bool reads_cpu_count;   /* any mention of $SLURM_CPUS_ON_NODE and its kin, or nproc */
     bool runs_side_by_side; /* several programs at once, in the background or under xargs */
-    /* It runs code that was not read, or uses the job's size in a way that is not understood. */
-    bool may_scale_with_cpus;
     uint32_t threads;
 
     uint32_t steps;           /* srun commands */

@@ -52,7 +52,7 @@ void cryo_function_call(struct cryo_scanner *scanner, struct cryo_function *func
     const bool caller_may_have_returned = scanner->may_have_returned;
 
     if (function->is_running) {
-        cryo_mixed_may_scale(scanner, "a function", "calls itself");
+        cryo_mixed(scanner, "a function", "calls itself");
         scanner->starts.step_may_repeat = true;
         return;
     }

@@ -73,7 +73,7 @@ static void read_source(struct cryo_scanner *scanner, const struct cryo_source *
         cryo_words_close(&scanner->words, level);
         cryo_read_text(scanner, source->script);
     } else {
-        cryo_mixed_may_scale(scanner, "the script", "is not a shell script");
+        cryo_mixed(scanner, "the script", "is not a shell script");
     }
     cryo_functions_read_uncalled(scanner);
 }
@@ -105,7 +105,7 @@ void cryo_scan(const struct cryo_catalog *catalog, const struct cryo_source *sou
     if (findings->incomplete) {
         /* Whatever was found while the scan was ending is no reason. */
         findings->mixed_why = NULL;
-        cryo_mixed_may_scale(&scanner, "the script", "is too long or too deeply nested to be read");
+        cryo_mixed(&scanner, "the script", "is too long or too deeply nested to be read");
     }
     cryo_variables_free(&scanner.variables);
     cryo_words_free(&scanner.words);

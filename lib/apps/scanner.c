@@ -29,7 +29,7 @@ static bool object(struct cryo_scanner *scanner)
     return !scanner->findings->mixed_why && !scanner->is_defining;
 }
 
-void cryo_mixed(struct cryo_scanner *scanner, const char *name, const char *why)
+static void note_mixed(struct cryo_scanner *scanner, const char *name, const char *why)
 {
     if (!object(scanner))
         return;
@@ -37,8 +37,14 @@ void cryo_mixed(struct cryo_scanner *scanner, const char *name, const char *why)
     scanner->findings->mixed_why = why;
 }
 
+void cryo_mixed(struct cryo_scanner *scanner, const char *name, const char *why)
+{
+    scanner->findings->may_scale_with_cpus |= !scanner->is_defining;
+    note_mixed(scanner, name, why);
+}
+
 /* Other users can read the record, so it gets a short file name or none. */
-void cryo_mixed_by_command(struct cryo_scanner *scanner, const struct cryo_word *path,
+void cryo_mixed_by_program(struct cryo_scanner *scanner, const struct cryo_word *path,
                            const char *why)
 {
     static const char name_characters[] =
@@ -49,31 +55,25 @@ void cryo_mixed_by_command(struct cryo_scanner *scanner, const struct cryo_word 
     const struct cryo_word name = cryo_word_basename(path);
     const bool is_fit = name.length > 0 && name.length < CRYO_NAME_SIZE &&
                         strspn(name.text, name_characters) == name.length;
-    cryo_mixed(scanner, is_fit ? name.text : "a command", why);
+    note_mixed(scanner, is_fit ? name.text : "a command", why);
 }
 
-void cryo_mixed_may_scale(struct cryo_scanner *scanner, const char *name, const char *why)
+void cryo_mixed_by_command(struct cryo_scanner *scanner, const struct cryo_word *path,
+                           const char *why)
 {
     scanner->findings->may_scale_with_cpus |= !scanner->is_defining;
-    cryo_mixed(scanner, name, why);
-}
-
-void cryo_mixed_may_scale_by_command(struct cryo_scanner *scanner, const struct cryo_word *path,
-                                     const char *why)
-{
-    scanner->findings->may_scale_with_cpus |= !scanner->is_defining;
-    cryo_mixed_by_command(scanner, path, why);
+    cryo_mixed_by_program(scanner, path, why);
 }
 
 void cryo_mixed_by_syntax(struct cryo_scanner *scanner)
 {
-    cryo_mixed_may_scale(scanner, "the script", "has syntax that is not understood");
+    cryo_mixed(scanner, "the script", "has syntax that is not understood");
 }
 
 void cryo_mixed_by_overlap(struct cryo_scanner *scanner)
 {
     scanner->findings->runs_side_by_side = true;
-    cryo_mixed(scanner, "the script", "starts programs side by side");
+    note_mixed(scanner, "the script", "starts programs side by side");
 }
 
 void cryo_note_program(struct cryo_scanner *scanner)

@@ -90,15 +90,18 @@ struct cryo_command {
 bool cryo_scanner_enter(struct cryo_scanner *scanner);
 void cryo_scanner_leave(struct cryo_scanner *scanner);
 
-/* Makes the script mixed, unless it is already. A name that is unfit to show is replaced. */
+/*
+ * Makes the script mixed, unless it is already, and sets may_scale_with_cpus. A name that is unfit
+ * to show is replaced.
+ */
 void cryo_mixed(struct cryo_scanner *scanner, const char *name, const char *why);
 void cryo_mixed_by_command(struct cryo_scanner *scanner, const struct cryo_word *path,
                            const char *why);
-/* The same, and notes that its work may scale with the job's CPUs, so that it is not raised. */
-void cryo_mixed_may_scale(struct cryo_scanner *scanner, const char *name, const char *why);
-void cryo_mixed_may_scale_by_command(struct cryo_scanner *scanner, const struct cryo_word *path,
-                                     const char *why);
 void cryo_mixed_by_syntax(struct cryo_scanner *scanner);
+
+/* The two causes that leave may_scale_with_cpus as it is. */
+void cryo_mixed_by_program(struct cryo_scanner *scanner, const struct cryo_word *path,
+                           const char *why);
 void cryo_mixed_by_overlap(struct cryo_scanner *scanner);
 
 /* Counts a command that is not harmless. */

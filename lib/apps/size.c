@@ -153,7 +153,7 @@ void cryo_variable_assign(struct cryo_scanner *scanner, const char *name, size_t
     } else if (is_named(name, length, "SRUN_CPUS_PER_TASK")) {
         cryo_step_read_default_cpus(scanner, &value);
     } else if (is_named(name, length, "BASH_ENV")) {
-        cryo_mixed_may_scale(scanner, "BASH_ENV", "names a file that is not read");
+        cryo_mixed(scanner, "BASH_ENV", "names a file that is not read");
     } else if (is_slurms(name, length)) {
         note_slurm_variable(scanner, name, length, &value);
     }
@@ -248,6 +248,6 @@ void cryo_size_use(struct cryo_scanner *scanner, unsigned marks)
         return;
     scanner->findings->reads_task_count |= (marks & CRYO_MARK_TASKS) != 0;
     if (marks & (CRYO_MARK_CPUS | CRYO_MARK_SIZE))
-        cryo_mixed_may_scale(scanner, scanner->size_name[0] ? scanner->size_name : "a variable",
-                             "makes the script depend on the job's size");
+        cryo_mixed(scanner, scanner->size_name[0] ? scanner->size_name : "a variable",
+                   "makes the script depend on the job's size");
 }

@@ -25,7 +25,7 @@ static void remember(struct cryo_scanner *scanner, const struct cryo_word *path,
     if (i == CRYO_COUNT(flow->files)) {
         cryo_size_use(scanner, marks);
         if (marks & CRYO_MARK_HIDDEN)
-            cryo_mixed_may_scale_by_command(scanner, path, "is written by the script");
+            cryo_mixed_by_command(scanner, path, "is written by the script");
         return;
     }
     flow->files[i].name_hash = hash;
@@ -67,7 +67,7 @@ void cryo_note_output(struct cryo_scanner *scanner, const struct cryo_word *path
 {
     remember(scanner, path, marks & CRYO_SIZE_MARKS);
     if (marks & CRYO_MARK_HIDDEN && has_trusted_name(scanner, path))
-        cryo_mixed_may_scale_by_command(scanner, path, "is written by the script");
+        cryo_mixed_by_command(scanner, path, "is written by the script");
 }
 
 /* A target such as ctffind is most often a directory, so it matters only if it is run. */
@@ -99,5 +99,5 @@ void cryo_note_transfer(struct cryo_scanner *scanner, struct cryo_argv arguments
 void cryo_check_not_copied(struct cryo_scanner *scanner, const struct cryo_word *path)
 {
     if (marks_in_files(scanner, (struct cryo_argv){path, 1}) & CRYO_MARK_HIDDEN)
-        cryo_mixed_may_scale_by_command(scanner, path, "is written by the script");
+        cryo_mixed_by_command(scanner, path, "is written by the script");
 }

@@ -27,19 +27,19 @@ static bool has_chosen_ratio(const struct cryo_plan *plan)
            (type && (cryo_gpus_total(&plan->gpus) ? type->cpus_per_gpu : type->cpus));
 }
 
-/* A raise shares the same memory among more CPUs, so what is sized by either figure may break. */
-static bool raise_may_harm(const struct cryo_plan *plan)
+/* Why more CPUs in the same memory might harm the job, or NULL. */
+static const char *risk_of_raise(const struct cryo_plan *plan)
 {
     const struct cryo_findings *findings = plan->findings;
     const struct cryo_request *asked = plan->asked;
 
-    if (findings->runs_side_by_side && findings->reads_cpu_count)
-        return true;
-    if (!cryo_is_mixed(plan))
-        return false;
-    /* An installed launcher may start steps that each rely on the memory of their own CPUs. */
-    return findings->may_scale_with_cpus ||
-           (asked->memory.kind == CRYO_MEM_PER_CPU && cryo_request_tasks(asked) > 1);
+    if ((cryo_is_mixed(plan) && findings->may_scale_with_cpus) ||
+        (findings->runs_side_by_side && findings->reads_cpu_count))
+        return "its script may size its work by its CPUs";
+    if (cryo_is_mixed(plan) && asked->memory.kind == CRYO_MEM_PER_CPU &&
+        cryo_request_tasks(asked) > 1)
+        return "its tasks may rely on its --mem-per-cpu";
+    return NULL;
 }
 
 /* More CPUs could break a layout that the job has chosen, and a literal `srun -c` uses none. */
@@ -100,11 +100,12 @@ static uint64_t wanted_cpus(struct cryo_plan *plan)
     const uint64_t threads = CRYO_MIN(cryo_times(plan->findings->threads, tasks), asked);
     const uint64_t ratio = cryo_ratio_task_cpus(plan, asked, tasks);
     const uint64_t wanted = ratio == asked ? asked : cryo_bounds_cpus(plan, ratio);
+    const char *risk = has_chosen_ratio(plan) ? NULL : risk_of_raise(plan);
 
     if (ratio > asked && !can_use_more(plan))
         return asked;
-    if (ratio > asked && raise_may_harm(plan) && !has_chosen_ratio(plan)) {
-        cryo_plan_note(plan, "not raised, because its script may size its work by its CPUs");
+    if (ratio > asked && risk) {
+        cryo_plan_note(plan, "not raised, because %s", risk);
         return asked;
     }
     if (ratio > asked)

@@ -46,7 +46,8 @@ steps_lose_nothing() {
     local call
     write_script work.sh 'set -e' 'srun -n $SLURM_CPUS_ON_NODE --gpus-per-task=1 simulate' \
         'srun -n1 --mem=$SLURM_MEM_PER_CPU ./report-step'
-    for call in ./work.sh 'bash work.sh' '. ./work.sh' 'eval "$(cat work.sh)"' 'sh <work.sh' 'PATH=$PATH:.; work.sh'; do
+    for call in ./work.sh 'bash work.sh' '. ./work.sh' 'eval "$(cat work.sh)"' 'sh <work.sh' 'PATH=$PATH:.; work.sh' \
+        'prlimit --nofile=1024 ./work.sh'; do
         gives 'nodes=1 tasks=2 cpus=2 mem=2000 runs=3' "topaz extract; $call" -n2 --gres=gpu:2
         contains "$(<"slurm-$job.out")" cpu=2,mem=1000M
         contains "$(admin_comment "$job")" 'not raised, because its script may size its work by its CPUs'
@@ -187,5 +188,6 @@ steps_lose_nothing() {
     unset PRTE_MCA_rmaps_default_mapping_policy
     write_script one-per-cpu "$mpirun -np \$SLURM_CPUS_ON_NODE simulate"
     gives 'cpus=3 runs=4' 'topaz extract; ./one-per-cpu' -n3 --gres=gpu:2
+    gives 'cpus=3 runs=4' "topaz extract; $mpirun -npernode \$SLURM_CPUS_ON_NODE simulate" -n3 --gres=gpu:2
     gives 'cpus=9 runs=4' "topaz extract; $mpirun --nooversubscribe -np 3 simulate" -n3 --gres=gpu:2
 }

@@ -86,9 +86,18 @@ TEST(unread_code_and_unknown_uses_of_the_size_may_scale_with_the_cpus)
          "BASH_ENV=a topaz train", "./srun topaz train", "./relion_launch", "if true; then",
          "find . -exec run {} +", "#!/usr/bin/python3\nimport os", "simulate; ./run",
          "f() { ./run; }; f", "simulate -j $(nproc)", "topaz train -j $((SLURM_CPUS_ON_NODE - 1))",
-         "simulate --heap $SLURM_MEM_PER_CPU", "simulate -j $(squeue -h -o %C)");
-    EACH(found.mixed_why && !found.may_scale_with_cpus, "simulate", "srun ibrun a.mrc",
-         "relion_launch", "MotionCor2.1 & simulate",
+         "simulate --heap $SLURM_MEM_PER_CPU", "mpirun -npernode $(nproc) simulate",
+         "mpirun -ppn $(nproc) simulate", "mpirun --map-by ppr:1:core simulate",
+         "mpirun --app ranks", "mpirun -n 1 simulate : -n 1 ./run",
+         "export SLURM_NTASKS=$SLURM_CPUS_ON_NODE; srun topaz train", "srun --multi-prog tasks",
+         "srun --task-prolog=prolog topaz train", "srun --unbuf ./run input",
+         "prlimit --nofile=9 ./run", "torchrun train.py", "ibrun $(cat command)",
+         "poetry run python -m fit", "pixi run fit", "fit.R", "java -jar fit.jar", "ssh g1 run",
+         "sage <<E\nfit()\nE", "cryosparcw call python fit.py", "parallel topaz train ::: a b",
+         "apptainer run a.sif input", "docker run --entrypoint ./run image input", "exported_work",
+         "simulate -j $(squeue -h -o %C)");
+    EACH(found.mixed_why && !found.may_scale_with_cpus, "simulate",
+         "srun ibrun --angpix 1.5 /data/a.mrc", "relion_launch", "MotionCor2.1 & simulate",
          "echo $SLURM_CPUS_ON_NODE $SLURM_MEM_PER_CPU; simulate",
          "export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK; simulate",
          "topaz train -j $SLURM_CPUS_PER_TASK; simulate");

@@ -17,8 +17,9 @@ static inline const struct cryo_catalog *usual_catalog(void)
 
 static inline struct cryo_findings scan_with(const struct cryo_catalog *catalog, const char *script)
 {
-    char *env[] = {"WORKER=/opt/bin/cryosparcw", "HOME=/home/me", "IMAGE=/opt/relion.sif",
-                   "MOUNTS=--nv -B /data", "SLURM_NTASKS=2"};
+    char *env[] = {
+        "WORKER=/opt/bin/cryosparcw", "HOME=/home/me",  "IMAGE=/opt/relion.sif",
+        "MOUNTS=--nv -B /data",       "SLURM_NTASKS=2", "BASH_FUNC_exported_work%%=() { ./run; }"};
     char *argv[] = {"job.sh", "topaz", "train"};
     struct cryo_findings findings;
 
