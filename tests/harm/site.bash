@@ -15,7 +15,7 @@ install_site() {
     write_script site/bin/apptainer 'exec "${@:4}"'
     write_script site/bin/ibrun 'exec srun "$@"'
     write_script site/ranks 'exec srun "$@"'
-    write_script site/one-per-cpu 'for copy in $(seq "$SLURM_CPUS_ON_NODE"); do "$@"; done'
+    write_script site/one-per-cpu 'for copy in $(seq "$(squeue -h -j "$SLURM_JOB_ID" -o %C)"); do "$@"; done'
     echo 'srun "$@"' >site/ranks.rc
     echo 'export SITE=here' >site/environment.rc
     echo srun >site/launcher.txt
