@@ -182,12 +182,15 @@ steps_lose_nothing() {
     gives 'tasks=3 cpus=9' 'mpirun -np $SLURM_NTASKS relion_refine_mpi; echo $SLURM_CPUS_ON_NODE $SLURM_MEM_PER_CPU; simulate' -n3 --gres=gpu:2
 }
 
+# One task, because in this rig Open MPI 5 has only the machine's real cores for slots.
 @test "Open MPI starts as many ranks as it would have, also where it may not oversubscribe" {
-    local mpirun
+    local mpirun call
     mpirun="env OMPI_MCA_oob_tcp_if_include=lo $(command -v mpirun)" || skip 'Open MPI is not installed'
     unset PRTE_MCA_rmaps_default_mapping_policy
     write_script one-per-cpu "$mpirun -np \$SLURM_CPUS_ON_NODE simulate"
-    gives 'cpus=3 runs=4' 'topaz extract; ./one-per-cpu' -n3 --gres=gpu:2
-    gives 'cpus=3 runs=4' "topaz extract; $mpirun -npernode \$SLURM_CPUS_ON_NODE simulate" -n3 --gres=gpu:2
-    gives 'cpus=9 runs=4' "topaz extract; $mpirun --nooversubscribe -np 3 simulate" -n3 --gres=gpu:2
+    for call in "$PWD/one-per-cpu" "$mpirun -npernode \$SLURM_CPUS_ON_NODE simulate"; do
+        on_stock gives 'cpus=1 runs=2' "topaz extract; $call" -n1 --gres=gpu:2
+        gives 'cpus=1 runs=2' "topaz extract; $call" -n1 --gres=gpu:2
+    done
+    gives 'cpus=8 runs=2' "topaz extract; $mpirun --nooversubscribe -np 1 simulate" -n1 --gres=gpu:2
 }
