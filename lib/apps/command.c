@@ -86,6 +86,7 @@ static void run_unknown(struct cryo_scanner *scanner, const struct cryo_command 
 static void mixed_by_name(struct cryo_scanner *scanner, const struct launch *launch,
                           const char *why)
 {
+    scanner->findings->may_start_ranks |= !launch->has_steps;
     if (!scanner->findings->may_scale_with_cpus && !launch->is_script &&
         !launch->is_in_environment && cryo_runs_only_a_program(scanner, &launch->rest))
         cryo_mixed_by_program(scanner, launch->rest.args.words, why);

@@ -17,6 +17,7 @@ struct cryo_findings {
     char mixed_by[CRYO_NAME_SIZE]; /* a command's or a variable's name, and no other user's text */
     const char *mixed_why;         /* follows that name: "is not a known command" */
     bool may_scale_with_cpus; /* something that made it mixed could do more work on more CPUs */
+    bool may_start_ranks; /* an unknown command outside srun and mpirun, which may be a launcher */
 
     bool runs_lane_program; /* `cryosparcw run`, with no unknown work as its alternative */
     bool needs_ranks;       /* a ranked program, or mpirun */

@@ -36,8 +36,12 @@ static const char *risk_of_raise(const struct cryo_plan *plan)
     if ((cryo_is_mixed(plan) && findings->may_scale_with_cpus) ||
         (findings->runs_side_by_side && findings->reads_cpu_count))
         return "its script may size its work by its CPUs";
-    if (cryo_is_mixed(plan) && asked->memory.kind == CRYO_MEM_PER_CPU &&
-        cryo_request_tasks(asked) > 1)
+    if (!cryo_is_mixed(plan))
+        return NULL;
+    /* Open MPI allows a rank for each task, so `mpirun -np $(nproc)` works only until a raise. */
+    if (findings->may_start_ranks && plan->decision->cpus_asked <= cryo_request_tasks_on(asked, 1))
+        return "a program that it runs may need one CPU for each task";
+    if (asked->memory.kind == CRYO_MEM_PER_CPU && cryo_request_tasks(asked) > 1)
         return "its tasks may rely on its --mem-per-cpu";
     return NULL;
 }

@@ -37,9 +37,15 @@ step_mb() {
 steps_lose_nothing() {
     local stock
     stock=$(on_stock steps_of "$@") && steps_of "$@" >steps.txt || return
-    contains "$(admin_comment "$job")" 'the floor' || return
+    contains "$(admin_comment "$job")" "${raised_by:-the floor}" || return
     is "$(wc -l <steps.txt)" "$(wc -l <<<"$stock")" || fail "tasks, for: $*" || return
     (($(step_mb "$(<steps.txt)") >= $(step_mb "$stock"))) || fail "less memory, for: $*"
+}
+
+# The floor does not raise a job that runs site-tool with one CPU for each task. A job type's entry does.
+raise_by_job_type() {
+    configure '{"job_types": {"extract": {"cpus_per_gpu": 4}}}'
+    raised_by="the site's setting for extract"
 }
 
 @test "a job that runs its own unread code is not raised, so what that code computes is unchanged" {
@@ -106,11 +112,13 @@ steps_lose_nothing() {
 @test "in a raised job, a step that takes a part of the new CPUs starts as many tasks as it would have" {
     steps_lose_nothing 'srun -c $((SLURM_CPUS_PER_TASK / 2)) ./report-step' -c2 --gres=gpu:2
     steps_lose_nothing 'srun -c $((SLURM_CPUS_ON_NODE / 2)) ./report-step' -c4 --gres=gpu:4
+    raise_by_job_type
     steps_lose_nothing 'srun -c $(((SLURM_CPUS_ON_NODE + 1) / 2)) ./report-step' -n1 --gres=gpu:2
 }
 
 @test "a raised mixed job sees a task count only if it would have on stock Slurm" {
     local options text='echo "cpu=${SLURM_NTASKS-unset} ${SLURM_NPROCS-unset}"'
+    raise_by_job_type
     for options in '-c4 --gres=gpu:2' '-N1 --gres=gpu:1' '-c2 --gpus=2' '-n1 --gres=gpu:1' '--ntasks-per-node=1 --gres=gpu:1' \
         '--gpus=1 --gpus-per-task=1' '--gres=gpu:2 --cpus-per-gpu=1' '-c2 --gpus-per-node=2 --mem=4G'; do
         read -ra options <<<"$options"
@@ -119,12 +127,13 @@ steps_lose_nothing() {
 }
 
 @test "in a raised job, an unread step has no less memory, and keeps no other step waiting" {
-    steps_lose_nothing 'srun -n1 --exact ./report-step' -n2 --gres=gpu:2
-    steps_lose_nothing 'srun -N1 -n1 --exclusive ./report-step' -n2 --gres=gpu:2
     steps_lose_nothing 'srun -n1 -c4 ./report-step' -n2 -c2 --gres=gpu:2
     PROGRAM=$CRYOSPARC steps_lose_nothing 'srun -c2 ./report-step' -c2 --gres=gpu:2
     steps_lose_nothing 'half="-n1 -c$((SLURM_CPUS_ON_NODE / 2)) --gres=gpu:1"
         srun $half ./meet a b & srun $half ./meet b a; wait' -c4 --gres=gpu:2
+    raise_by_job_type
+    steps_lose_nothing 'srun -n1 --exact ./report-step' -n2 --gres=gpu:2
+    steps_lose_nothing 'srun -N1 -n1 --exclusive ./report-step' -n2 --gres=gpu:2
 }
 
 @test "in a raised job, an unread step's --mem-per-cpu is not multiplied past the job's memory" {
@@ -148,6 +157,7 @@ steps_lose_nothing() {
     write_script count-others 'mkdir -p "on.$SLURM_JOB_ID/$SLURM_STEP_ID"; sleep 2' \
         'echo "cpu=$(ls "on.$SLURM_JOB_ID" | wc -l)"; rmdir "on.$SLURM_JOB_ID/$SLURM_STEP_ID"'
     is "$(steps_of "${text/OPTIONS/-c1 --mem-per-cpu=16G}" -c4 --gres=gpu:4 --mem=32G | grep -cx 'cpu=[12]')" 4
+    raise_by_job_type
     is "$(steps_of "${text/OPTIONS/--exclusive}" -n2 --gres=gpu:4 | grep -cx 'cpu=[12]')" 4
     stock=$(on_stock steps_of 'srun -n1 --exclusive ./report-step' -n2 --gres=gpu:4)
     is "$(steps_of 'srun -n1 --exclusive ./report-step' -n2 --gres=gpu:4)" "$stock"
@@ -179,7 +189,7 @@ steps_lose_nothing() {
         'topaz extract; simulate --workers $SLURM_CPUS_ON_NODE' 'topaz extract; simulate --heap $SLURM_MEM_PER_CPU'; do
         gives 'tasks=3 cpus=3' "$script" -n3 --gres=gpu:2
     done
-    gives 'tasks=3 cpus=9' 'mpirun -np $SLURM_NTASKS relion_refine_mpi; echo $SLURM_CPUS_ON_NODE $SLURM_MEM_PER_CPU; simulate' -n3 --gres=gpu:2
+    gives 'tasks=3 cpus=9' 'mpirun -np $SLURM_NTASKS relion_refine_mpi; echo $SLURM_CPUS_ON_NODE $SLURM_MEM_PER_CPU; srun simulate' -n3 --gres=gpu:2
 }
 
 # One task, because in this rig Open MPI 5 has only the machine's real cores for slots.
@@ -187,10 +197,13 @@ steps_lose_nothing() {
     local mpirun call
     mpirun="env OMPI_MCA_oob_tcp_if_include=lo $(command -v mpirun)" || skip 'Open MPI is not installed'
     unset PRTE_MCA_rmaps_default_mapping_policy
-    write_script one-per-cpu "$mpirun -np \$SLURM_CPUS_ON_NODE simulate"
-    for call in "$PWD/one-per-cpu" "$mpirun -npernode \$SLURM_CPUS_ON_NODE simulate"; do
+    write_script bin/one-per-cpu "$mpirun -np \$SLURM_CPUS_ON_NODE simulate"
+    for call in "$PWD/bin/one-per-cpu" "PATH=$PWD/bin:\$PATH; one-per-cpu" \
+        "$mpirun -npernode \$SLURM_CPUS_ON_NODE simulate"; do
         on_stock gives 'cpus=1 runs=2' "topaz extract; $call" -n1 --gres=gpu:2
         gives 'cpus=1 runs=2' "topaz extract; $call" -n1 --gres=gpu:2
     done
+    gives 'cpus=3' 'topaz extract; simulate' -n3 --gres=gpu:2
+    contains "$(admin_comment "$job")" 'not raised, because a program that it runs may need one CPU for each task'
     gives 'cpus=8 runs=2' "topaz extract; $mpirun --nooversubscribe -np 1 simulate" -n1 --gres=gpu:2
 }
