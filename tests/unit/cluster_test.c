@@ -74,7 +74,7 @@ TEST(alike_nodes_share_a_shape_whatever_their_features)
 TEST(a_stored_snapshot_of_format_1_opens_whole)
 {
     size_t length = 0;
-    char *stored = cryo_file_read("tests/unit/shapes-format-1.json", 0, 1 << 20, &length);
+    char *stored = cryo_file_read("tests/released/shapes.json", 0, 1 << 20, &length);
     struct cryo_error error;
     struct cryo_cluster *cluster = cryo_snapshot_read(stored, length, &error);
 

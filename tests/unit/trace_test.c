@@ -136,6 +136,29 @@ TEST(a_brief_carries_a_path_that_is_not_utf8)
     free(variable);
 }
 
-RUN(T(recorded_jobs_get_their_verdicts), T(a_damaged_trace_is_named_by_line_and_a_cut_one_is_read),
+TEST(every_key_of_format_1_is_read_and_written_under_its_name)
+{
+    FILE *stored = fopen("tests/released/every-key.trace", "r");
+    struct cryo_error error;
+
+    reader = (struct cryo_trace_reader){.file = fopen("tests/released/every-key.trace", "r")};
+    for (int i = 0; i < 2; i++) {
+        assert_int_equal(cryo_trace_next(&reader, &error), i ? CRYO_TRACE_SAMPLE : CRYO_TRACE_HEAD);
+
+        char *line = i ? cryo_trace_line(&reader.sample) : cryo_trace_head(&reader.terms);
+        json_t *expected = json_loadf(stored, JSON_DISABLE_EOF_CHECK, NULL);
+        json_t *written = json_loads(line, 0, NULL);
+        if (!json_equal(written, expected))
+            fail_msg("written as %s", line);
+        json_decref(expected);
+        json_decref(written);
+        free(line);
+    }
+    fclose(reader.file);
+    fclose(stored);
+}
+
+RUN(T(every_key_of_format_1_is_read_and_written_under_its_name),
+    T(recorded_jobs_get_their_verdicts), T(a_damaged_trace_is_named_by_line_and_a_cut_one_is_read),
     T(thirty_days_of_hanging_and_recovering_leave_a_bounded_report),
     T(a_report_is_continued_only_by_its_own_job), T(a_brief_carries_a_path_that_is_not_utf8))
