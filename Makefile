@@ -55,7 +55,7 @@ COMPILE := $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) -fPIC -fvisibility=hidden -fs
 	-ffunction-sections -fdata-sections -pthread $(CFLAGS)
 LINK := $(CC) -pthread $(CFLAGS) -Wl,--as-needed,--gc-sections,-z,relro,-z,now $(LDFLAGS)
 
-SOURCES := $(wildcard lib/*/*.c job_submit/*.c spank/*.c spank/*/*.c cmd/*/*.c)
+SOURCES := $(wildcard lib/*/*.c job_submit/*.c spank/*.c spank/*/*.c cmd/*/*.c cmd/*/*/*.c)
 objects = $(patsubst %.c,$(BUILD)/%.o,$(filter $(1)/%,$(SOURCES)))
 
 LIBRARY := $(BUILD)/libcryo.a
@@ -96,7 +96,7 @@ $(BUILD)/job_submit_cryo.so: $(call objects,job_submit) $(LIBRARY) job_submit/ex
 $(BUILD)/spank_cryo.so: $(filter-out $(call objects,spank/stepd),$(call objects,spank)) $(LIBRARY) spank/exports.map
 	$(LINK) -shared -Wl,--version-script=spank/exports.map $(filter %.o %.a,$^) -ldl -o $@
 
-$(BUILD)/$(STEPD_FILE): $(call objects,spank/stepd) $(addprefix $(BUILD)/spank/,home.o options.o variables.o) \
+$(BUILD)/$(STEPD_FILE): $(call objects,spank/stepd) $(addprefix $(BUILD)/spank/,install_path.o options.o) \
 		$(LIBRARY) spank/stepd/exports.map
 	$(LINK) -shared -Wl,--version-script=spank/stepd/exports.map \
 		$(filter %.o %.a,$^) $(JANSSON_LIBS) -ldl -o $@
@@ -165,4 +165,4 @@ clean:
 
 include tests/tests.mk
 
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d $(BUILD)/*/*/*/*/*.d)

@@ -5,7 +5,7 @@
 #include <slurm/slurmdb.h>
 #include <stdlib.h>
 
-#include "compat.h"
+#include "slurm/compat.h"
 
 struct reader {
     const assoc_mgr_info_msg_t *info;

@@ -2,7 +2,7 @@
 #ifndef CRYO_JOB_SUBMIT_ACCOUNTING_FEED_H
 #define CRYO_JOB_SUBMIT_ACCOUNTING_FEED_H
 
-#include "policy/accounting.h"
+#include "filter/accounting.h"
 
 /* Whether slurm.conf has Slurm enforce associations, which it does whenever it enforces limits. */
 bool cryo_accounting_is_enforced(void);

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 enum {
-    MOST_HOSTS = 65536,
-    LONGEST_FIELD = 1024, /* of those that are matched against every kind of node */
+    MAX_HOSTS = 65536,
+    MAX_FIELD_LENGTH = 1024, /* of those that are matched against every kind of node */
 };
 
 static uint32_t from32(uint32_t value)
@@ -36,8 +36,8 @@ static bool read_hosts(const char *list, char ***names, struct cryo_hosts *hosts
     slurm_hostlist_uniq(expanded);
 
     const size_t count = (size_t)slurm_hostlist_count(expanded);
-    *names = count <= MOST_HOSTS ? calloc(count + 1, sizeof **names) : NULL;
-    *lacked_memory |= count <= MOST_HOSTS && !*names;
+    *names = count <= MAX_HOSTS ? calloc(count + 1, sizeof **names) : NULL;
+    *lacked_memory |= count <= MAX_HOSTS && !*names;
     while (*names && hosts->count < count &&
            ((*names)[hosts->count] = slurm_hostlist_shift(expanded)))
         hosts->count++;
@@ -87,7 +87,7 @@ static bool has_long_field(const job_desc_msg_t *job)
                                   job->tres_per_job, job->tres_per_task, job->tres_per_socket};
 
     for (size_t i = 0; i < CRYO_COUNT(fields); i++)
-        if (fields[i] && strnlen(fields[i], LONGEST_FIELD + 1) > LONGEST_FIELD)
+        if (fields[i] && strnlen(fields[i], MAX_FIELD_LENGTH + 1) > MAX_FIELD_LENGTH)
             return true;
     return false;
 }
@@ -161,7 +161,7 @@ static void read_request(const job_desc_msg_t *job, struct cryo_descriptor *desc
 /* Slurm 22.05 sends only srun's program. Its arguments are in submit_line, less their quotes. */
 static void recover_arguments(const job_desc_msg_t *job, struct cryo_descriptor *descriptor)
 {
-    struct cryo_source *source = &descriptor->submission.source;
+    struct cryo_scan_input *source = &descriptor->submission.source;
     const char *program = cryo_basename(job->argv[0]);
     char *position = NULL;
     size_t count = 0;
@@ -193,7 +193,7 @@ void cryo_descriptor_read(const job_desc_msg_t *job, struct cryo_descriptor *des
     while (job->argv && argc < job->argc && job->argv[argc])
         argc++;
     submission->source =
-        (struct cryo_source){job->script, job->argv, argc, job->environment, job->env_size};
+        (struct cryo_scan_input){job->script, job->argv, argc, job->environment, job->env_size};
     if (!job->script && argc == 1 && job->submit_line)
         recover_arguments(job, descriptor);
 

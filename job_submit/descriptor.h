@@ -2,8 +2,8 @@
 #ifndef CRYO_JOB_SUBMIT_DESCRIPTOR_H
 #define CRYO_JOB_SUBMIT_DESCRIPTOR_H
 
-#include "compat.h"
-#include "policy/decide.h"
+#include "filter/decide.h"
+#include "slurm/compat.h"
 
 /* The submission points into the descriptor, and into the rest of this struct. */
 struct cryo_descriptor {

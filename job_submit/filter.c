@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "descriptor.h"
-#include "policy/record.h"
+#include "filter/record.h"
 #include "questions.h"
+#include "refresh.h"
 #include "rewrite.h"
-#include "site.h"
 
 #define NO_MEMORY "cryo: out of memory; a job of user %u passes unchanged"
 

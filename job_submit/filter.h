@@ -2,8 +2,8 @@
 #ifndef CRYO_JOB_SUBMIT_FILTER_H
 #define CRYO_JOB_SUBMIT_FILTER_H
 
-#include "compat.h"
-#include "policy/decide.h"
+#include "filter/decide.h"
+#include "slurm/compat.h"
 
 /* Returns what job_submit should. */
 int cryo_filter(const struct cryo_site *site, job_desc_msg_t *job, char **message);

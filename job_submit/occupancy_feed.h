@@ -2,8 +2,8 @@
 #ifndef CRYO_JOB_SUBMIT_OCCUPANCY_FEED_H
 #define CRYO_JOB_SUBMIT_OCCUPANCY_FEED_H
 
-#include "compat.h"
-#include "policy/occupancy.h"
+#include "filter/occupancy.h"
+#include "slurm/compat.h"
 
 /* cluster must have been built from these nodes. Returns NULL when out of memory. */
 struct cryo_occupancy *cryo_occupancy_read(const struct cryo_cluster *cluster,

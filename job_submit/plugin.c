@@ -1,6 +1,6 @@
 /* job_submit/cryo: the symbols that slurmctld looks for, and nothing else. */
 #include "filter.h"
-#include "site.h"
+#include "refresh.h"
 
 #define EXPORT __attribute__((visibility("default")))
 

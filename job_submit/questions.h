@@ -2,8 +2,8 @@
 #ifndef CRYO_JOB_SUBMIT_QUESTIONS_H
 #define CRYO_JOB_SUBMIT_QUESTIONS_H
 
-#include "compat.h"
 #include "config/settings.h"
+#include "slurm/compat.h"
 
 /*
  * Returns true if the job is a node's question. It must then be refused, which spares slurmctld

@@ -1,11 +1,11 @@
 /* Every new string is allocated first, so that a job is rewritten whole or not at all. */
 #include "rewrite.h"
 
-#include "policy/environment.h"
+#include "filter/environment.h"
 
 enum {
     TRES_SIZE = 2048,
-    MOST_EDITS = CRYO_COUNT(((struct cryo_env_edits *)0)->edit),
+    MAX_EDITS = CRYO_COUNT(((struct cryo_env_edits *)0)->edit),
 };
 
 /* New strings wait here until every allocation has succeeded. */
@@ -16,8 +16,8 @@ struct changes {
     } strings[16];
     size_t string_count;
     struct cryo_env_edits edits;
-    char *variables[MOST_EDITS]; /* "NAME=value" for each edit that is not an unset */
-    char *undos[MOST_EDITS];     /* for each that changes one of Slurm's own variables */
+    char *variables[MAX_EDITS]; /* "NAME=value" for each edit that is not an unset */
+    char *undos[MAX_EDITS];     /* for each that changes one of Slurm's own variables */
     char **environment;
     bool failed;
 };

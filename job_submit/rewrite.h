@@ -2,8 +2,8 @@
 #ifndef CRYO_JOB_SUBMIT_REWRITE_H
 #define CRYO_JOB_SUBMIT_REWRITE_H
 
-#include "compat.h"
-#include "policy/decide.h"
+#include "filter/decide.h"
+#include "slurm/compat.h"
 
 /*
  * Applies the decision and appends record to AdminComment: all of it, or if memory runs out none

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "compat.h"
-#include "util/file.h"
+#include "io/file.h"
+#include "slurm/compat.h"
 
 void cryo_settings_feed_open(struct cryo_settings_feed *feed, const char *slurm_conf_path,
                              const char *state_directory)

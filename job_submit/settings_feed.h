@@ -2,7 +2,7 @@
 #ifndef CRYO_JOB_SUBMIT_SETTINGS_FEED_H
 #define CRYO_JOB_SUBMIT_SETTINGS_FEED_H
 
-#include "config/source.h"
+#include "io/settings_file.h"
 
 struct cryo_settings_feed {
     char slurm_conf[PATH_MAX];

@@ -2,7 +2,7 @@
 #ifndef CRYO_JOB_SUBMIT_SHAPES_H
 #define CRYO_JOB_SUBMIT_SHAPES_H
 
-#include "policy/occupancy.h"
+#include "filter/occupancy.h"
 
 /*
  * Also sets *occupancy. Returns NULL with errno set to a Slurm error. It makes RPCs that need

@@ -5,8 +5,8 @@
 
 #include "command_line.h"
 #include "options.h"
+#include "protocol/variables.h"
 #include "step_size.h"
-#include "variables.h"
 
 /* The length of the part of srun's command line that comes before the program and its arguments. */
 static size_t own_length(spank_t spank, struct cryo_command_line line)

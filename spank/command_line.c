@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "util/file.h"
+#include "io/file.h"
 
 struct cryo_command_line cryo_command_line_read(void)
 {

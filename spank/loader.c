@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <slurm/slurm.h>
 
-#include "home.h"
+#include "install_path.h"
 #include "util/base.h"
 
 #define LEFT_ALONE "cryo: steps on this node are neither bound nor watched: "

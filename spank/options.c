@@ -44,7 +44,7 @@ void cryo_spank_options_collect(spank_t spank, struct cryo_options *options)
 {
     for (int i = 0; cryo_option_table[i].name; i++) {
         char name[128];
-        char value[CRYO_LONGEST_VALUE];
+        char value[CRYO_OPTION_VALUE_SIZE];
 
         snprintf(name, sizeof name, CRYO_INHERITED_OPTION_PREFIX "%s",
                  cryo_option_table[i].variable);

@@ -4,7 +4,7 @@
 
 #include <slurm/spank.h>
 
-#include "config/options.h"
+#include "options/options.h"
 
 /* The second copy of each option, which sbatch exports and a nested srun treats as typed. */
 #define CRYO_INHERITED_OPTION_PREFIX "SLURM_SPANK_" CRYO_OPTION_PREFIX

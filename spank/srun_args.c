@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "apps/launcher.h"
-#include "config/options.h"
+#include "options/options.h"
 
 /* The words that are still to be read. */
 struct reader {

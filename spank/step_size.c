@@ -8,8 +8,8 @@
 #include <slurm/spank.h>
 #include <stdlib.h>
 
-#include "../job_submit/compat.h"
-#include "config/options.h"
+#include "options/options.h"
+#include "slurm/compat.h"
 #include "srun_args.h"
 
 /* The job's CPUs. */

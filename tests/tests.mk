@@ -130,11 +130,11 @@ $(STAGE)/%: tests/%.c
 	@mkdir -p $(@D)
 	$(TEST_COMPILE) $< -lm -o $@
 
-# Unit tests link a second build of lib/, under ASan and UBSan.
+# Unit tests link a second build of the source, under ASan and UBSan. From its archive, each takes only what it calls.
 SANITIZE := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT_PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
-UNIT_SHARED := $(patsubst %.c,$(BUILD)/unit/%.o,$(wildcard lib/*/*.c) \
-	$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
+TESTED_SOURCES := $(filter-out %/main.c cmd/cryo-gpu-probe/%,$(filter lib/% cmd/%,$(SOURCES))) spank/srun_args.c
+UNIT_SOURCES := $(TESTED_SOURCES) $(filter-out %_test.c,$(wildcard tests/unit/*.c))
 
 unit-programs: $(UNIT_PROGRAMS)
 
@@ -142,18 +142,22 @@ $(BUILD)/unit/%.o: %.c $(BUILD)/configuration
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) -Wall -Wextra -Wno-unused-parameter $(WERROR) $(SANITIZE) -MMD -MP -c $< -o $@
 
-$(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/unit/tests/unit/%.o $(UNIT_SHARED)
-	$(CC) $(SANITIZE) -pthread $^ $(WRAPS) $(HWLOC_LIBS) $(JANSSON_LIBS) -lcmocka -o $@
+$(BUILD)/unit/tested.a: $(UNIT_SOURCES:%.c=$(BUILD)/unit/%.o)
+$(BUILD)/fuzz/tested.a: $(TESTED_SOURCES:%.c=$(BUILD)/fuzz/%.o)
+$(BUILD)/unit/tested.a $(BUILD)/fuzz/tested.a:
+	@rm -f $@
+	$(AR) rcs $@ $^
 
-FUZZ_SOURCES := $(filter-out %/main.c,$(wildcard tests/fuzz/*.c)) \
-	$(patsubst %,cmd/cryoctl/%.c,jobs sbatch_args sbatch_request scontrol words)
-$(BUILD)/unit/srun_args_test: $(BUILD)/unit/spank/srun_args.o
+$(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/unit/tests/unit/%.o $(BUILD)/unit/tested.a
+	$(CC) $(SANITIZE) -pthread $(filter %.o,$^) $(filter %.a,$^) $(WRAPS) $(HWLOC_LIBS) $(JANSSON_LIBS) -lcmocka -o $@
+
+FUZZ_SOURCES := $(filter-out %/main.c,$(wildcard tests/fuzz/*.c))
 $(BUILD)/unit/corpus_test: $(patsubst %.c,$(BUILD)/unit/%.o,$(FUZZ_SOURCES))
 $(BUILD)/unit/corpus_test $(BUILD)/fuzz/fuzzer: WRAPS := -Wl,--wrap=cryo_file_peek,--wrap=cryo_proc_peek
 
 # make fuzz FUZZ_SECONDS=60 TARGETS='script tres' runs those.
 FUZZ_SECONDS ?= 300
-FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(wildcard lib/*/*.c) $(FUZZ_SOURCES) tests/fuzz/main.c)
+FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(FUZZ_SOURCES) tests/fuzz/main.c)
 fuzz:
 	@$(PACKAGES) build fuzz
 	@$(SUBMAKE) $(BUILD)/fuzz/fuzzer
@@ -163,10 +167,8 @@ $(BUILD)/fuzz/%.o: %.c $(BUILD)/configuration
 	@mkdir -p $(@D)
 	clang $(LANGUAGE) $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
-$(BUILD)/fuzz/fuzzer: $(FUZZ_OBJECTS)
+$(BUILD)/fuzz/fuzzer: $(FUZZ_OBJECTS) $(BUILD)/fuzz/tested.a
 	clang $(SANITIZE) -fsanitize=fuzzer $^ $(WRAPS) $(HWLOC_LIBS) $(JANSSON_LIBS) -o $@
-
--include $(wildcard $(BUILD)/fuzz/*/*/*.d $(BUILD)/unit/*/*.d $(BUILD)/unit/*/*/*.d)
 
 bench-programs: $(addprefix $(STAGE)/bench/,scan slow burst cputime job_submit_start.so job_submit_stop.so)
 
@@ -183,7 +185,7 @@ $(STAGE)/bench/job_submit_%.so: tests/bench/stopwatch.c $(BUILD)/configuration
 	$(TEST_COMPILE) $(INCLUDES) -DPLUGIN='"$*"' -shared -fPIC $< -o $@
 
 TEST_SOURCES := $(wildcard tests/*/*.c)
-C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard */*.h */*/*.h)
+C_FILES := $(SOURCES) $(TEST_SOURCES) $(wildcard */*.h */*/*.h */*/*/*.h)
 SHELL_FILES := .ci/run tests/fakes/program tests/fakes/where $(wildcard tests/*.sh tests/*/*.sh tests/*/*/*.sh tests/*/*.bash tests/*/*.bats) examples/plain.sh
 
 lint:

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "cuda_view.h"
-#include "gpu/probe.h"
+#include "io/await.h"
+#include "io/gpu_probe.h"
 #include "nvml_view.h"
-#include "util/await.h"
 #include "util/units.h"
 
 static const char HELP[] =

@@ -27,17 +27,17 @@
 #define ENTRY(name) {#name, &call.name},
 
 enum {
-    MOST_SAMPLES = 1024,
+    MAX_SAMPLES = 1024,
     SPARE_ROOM = 4, /* some drivers write larger entries than their header says */
 };
 
 /* What is kept of a GPU between polls. */
-struct tally {
+struct rusage {
     char address[32]; /* in NVML's spelling; empty until the GPU has answered once */
     unsigned polls;
     double percent_sum;
     unsigned long long seen_until;
-    struct cryo_gpu_process sums[CRYO_MOST_GPU_PROCESSES];
+    struct cryo_gpu_process sums[CRYO_MAX_GPU_PROCESSES];
 };
 
 static struct {
@@ -45,7 +45,7 @@ static struct {
 } call;
 static bool is_ready;
 static struct cryo_gpu_reading reading;
-static struct tally tallies[CRYO_MOST_GPUS];
+static struct rusage tallies[CRYO_MAX_GPUS];
 
 static int load(const char *library, struct cryo_error *error)
 {
@@ -68,7 +68,7 @@ static int load(const char *library, struct cryo_error *error)
     nvmlReturn_t result = call.nvmlInit_v2();
     if (result == NVML_SUCCESS)
         result = call.nvmlDeviceGetCount_v2(&reading.count);
-    reading.count = result == NVML_SUCCESS ? CRYO_MIN(reading.count, CRYO_MOST_GPUS) : 0;
+    reading.count = result == NVML_SUCCESS ? CRYO_MIN(reading.count, CRYO_MAX_GPUS) : 0;
     return result == NVML_SUCCESS
                ? 0
                : cryo_fail(error, "NVML cannot start: %s", call.nvmlErrorString(result));
@@ -84,17 +84,18 @@ static bool works(struct cryo_gpu *gpu, const char *what, nvmlReturn_t result)
 }
 
 /* Once known, a GPU is opened by its address: a lookup by UUID fails if any other GPU is lost. */
-static bool open_gpu(struct cryo_gpu *gpu, struct tally *tally, nvmlDevice_t *device)
+static bool open_gpu(struct cryo_gpu *gpu, struct rusage *rusage, nvmlDevice_t *device)
 {
     nvmlPciInfo_t pci = {0};
     unsigned minor = 0;
 
-    if (tally->address[0])
-        return works(gpu, "the GPU", call.nvmlDeviceGetHandleByPciBusId_v2(tally->address, device));
+    if (rusage->address[0])
+        return works(gpu, "the GPU",
+                     call.nvmlDeviceGetHandleByPciBusId_v2(rusage->address, device));
     if (!works(gpu, "the GPU", call.nvmlDeviceGetHandleByIndex_v2(gpu->index, device)) ||
         !works(gpu, "its address", call.nvmlDeviceGetPciInfo_v3(*device, &pci)))
         return false;
-    snprintf(tally->address, sizeof tally->address, "%.31s", pci.busId);
+    snprintf(rusage->address, sizeof rusage->address, "%.31s", pci.busId);
     cryo_append(gpu->pci, sizeof gpu->pci, "%04x:%02x:%02x.0", pci.domain, pci.bus, pci.device);
     if (call.nvmlDeviceGetUUID(*device, gpu->uuid, sizeof gpu->uuid) != NVML_SUCCESS)
         gpu->uuid[0] = '\0';
@@ -107,12 +108,12 @@ static bool open_gpu(struct cryo_gpu *gpu, struct tally *tally, nvmlDevice_t *de
 
 static void list_processes(struct cryo_gpu *gpu, nvmlDevice_t device)
 {
-    static nvmlProcessInfo_v2_t found[CRYO_MOST_GPU_PROCESSES * SPARE_ROOM];
-    unsigned count = CRYO_MOST_GPU_PROCESSES;
+    static nvmlProcessInfo_v2_t found[CRYO_MAX_GPU_PROCESSES * SPARE_ROOM];
+    unsigned count = CRYO_MAX_GPU_PROCESSES;
 
     gpu->has_processes = works(gpu, "its processes",
                                call.nvmlDeviceGetComputeRunningProcesses_v2(device, &count, found));
-    gpu->process_count = gpu->has_processes ? CRYO_MIN(count, CRYO_MOST_GPU_PROCESSES) : 0;
+    gpu->process_count = gpu->has_processes ? CRYO_MIN(count, CRYO_MAX_GPU_PROCESSES) : 0;
     for (uint32_t i = 0; i < gpu->process_count; i++)
         gpu->processes[i] = (struct cryo_gpu_process){
             .pid = (pid_t)CRYO_MIN(found[i].pid, INT_MAX),
@@ -120,31 +121,31 @@ static void list_processes(struct cryo_gpu *gpu, nvmlDevice_t device)
 }
 
 /* The process's place among the sums, or a free one, or NULL. */
-static struct cryo_gpu_process *sum_for(struct tally *tally, pid_t pid)
+static struct cryo_gpu_process *sum_for(struct rusage *rusage, pid_t pid)
 {
-    for (size_t i = 0; i < CRYO_COUNT(tally->sums); i++)
-        if (tally->sums[i].pid == pid || tally->sums[i].pid == 0)
-            return &tally->sums[i];
+    for (size_t i = 0; i < CRYO_COUNT(rusage->sums); i++)
+        if (rusage->sums[i].pid == pid || rusage->sums[i].pid == 0)
+            return &rusage->sums[i];
     return NULL;
 }
 
 /* Where this fails, each process shows no use, and a shared GPU that is busy counts as unknown. */
-static void add_process_use(const struct cryo_gpu *gpu, struct tally *tally, nvmlDevice_t device)
+static void add_process_use(const struct cryo_gpu *gpu, struct rusage *rusage, nvmlDevice_t device)
 {
-    static nvmlProcessUtilizationSample_t samples[MOST_SAMPLES * SPARE_ROOM];
-    unsigned count = MOST_SAMPLES;
+    static nvmlProcessUtilizationSample_t samples[MAX_SAMPLES * SPARE_ROOM];
+    unsigned count = MAX_SAMPLES;
 
     if (gpu->process_count == 0 || call.nvmlDeviceGetProcessUtilization(
-                                       device, samples, &count, tally->seen_until) != NVML_SUCCESS)
+                                       device, samples, &count, rusage->seen_until) != NVML_SUCCESS)
         return;
     for (uint32_t i = 0; i < gpu->process_count; i++) {
-        struct cryo_gpu_process *sum = sum_for(tally, gpu->processes[i].pid);
+        struct cryo_gpu_process *sum = sum_for(rusage, gpu->processes[i].pid);
         unsigned most = 0;
 
-        for (unsigned j = 0; j < count && j < MOST_SAMPLES; j++) {
+        for (unsigned j = 0; j < count && j < MAX_SAMPLES; j++) {
             if ((pid_t)samples[j].pid == gpu->processes[i].pid)
                 most = CRYO_MAX(most, CRYO_MIN(samples[j].smUtil, 100));
-            tally->seen_until = CRYO_MAX(tally->seen_until, samples[j].timeStamp);
+            rusage->seen_until = CRYO_MAX(rusage->seen_until, samples[j].timeStamp);
         }
         if (sum)
             *sum = (struct cryo_gpu_process){.pid = gpu->processes[i].pid,
@@ -152,7 +153,7 @@ static void add_process_use(const struct cryo_gpu *gpu, struct tally *tally, nvm
     }
 }
 
-static void poll_gpu(struct cryo_gpu *gpu, struct tally *tally)
+static void poll_gpu(struct cryo_gpu *gpu, struct rusage *rusage)
 {
     nvmlDevice_t device = {0};
     nvmlUtilization_t use = {0};
@@ -161,17 +162,17 @@ static void poll_gpu(struct cryo_gpu *gpu, struct tally *tally)
     gpu->problem[0] = '\0';
     gpu->is_lost = gpu->has_percent = gpu->has_processes = false;
     gpu->process_count = 0;
-    if (!open_gpu(gpu, tally, &device))
+    if (!open_gpu(gpu, rusage, &device))
         return;
     gpu->has_percent = works(gpu, "its use", call.nvmlDeviceGetUtilizationRates(device, &use));
-    tally->polls += gpu->has_percent;
-    tally->percent_sum += gpu->has_percent ? CRYO_MIN(use.gpu, 100) : 0;
+    rusage->polls += gpu->has_percent;
+    rusage->percent_sum += gpu->has_percent ? CRYO_MIN(use.gpu, 100) : 0;
     if (call.nvmlDeviceGetMemoryInfo(device, &memory) == NVML_SUCCESS) {
         gpu->memory_mb = memory.total >> 20;
         gpu->used_mb = memory.used >> 20;
     }
     list_processes(gpu, device);
-    add_process_use(gpu, tally, device);
+    add_process_use(gpu, rusage, device);
 }
 
 void cryo_nvml_poll(const char *library)
@@ -190,18 +191,18 @@ const struct cryo_gpu_reading *cryo_nvml_reading(void)
 {
     for (uint32_t i = 0; i < reading.count; i++) {
         struct cryo_gpu *gpu = &reading.gpus[i];
-        struct tally *tally = &tallies[i];
-        const double polls = CRYO_MAX(tally->polls, 1);
+        struct rusage *rusage = &tallies[i];
+        const double polls = CRYO_MAX(rusage->polls, 1);
 
-        gpu->percent = tally->percent_sum / polls;
+        gpu->percent = rusage->percent_sum / polls;
         for (uint32_t j = 0; j < gpu->process_count; j++) {
-            const struct cryo_gpu_process *sum = sum_for(tally, gpu->processes[j].pid);
+            const struct cryo_gpu_process *sum = sum_for(rusage, gpu->processes[j].pid);
 
             gpu->processes[j].percent = sum ? sum->percent / polls : 0;
         }
-        tally->polls = 0;
-        tally->percent_sum = 0;
-        memset(tally->sums, 0, sizeof tally->sums);
+        rusage->polls = 0;
+        rusage->percent_sum = 0;
+        memset(rusage->sums, 0, sizeof rusage->sums);
     }
     return &reading;
 }

@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "placement/driver.h"
-#include "placement/saved.h"
-#include "placement/topology.h"
-#include "util/child.h"
+#include "io/child.h"
+#include "io/hwloc_topology.h"
+#include "io/nvidia_driver.h"
+#include "io/topology_cache.h"
 
 static const double SLURM_DEADLINE_S = 10;
 

@@ -6,15 +6,15 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "survey.h"
+#include "inspect.h"
 #include "util/units.h"
 
 enum {
-    MOST_TARGETS = 4096
+    MAX_TARGETS = 4096
 };
 
-static struct cryo_unwinder unwinders[MOST_TARGETS];
-static struct cryo_target targets[MOST_TARGETS];
+static struct cryo_unwinder unwinders[MAX_TARGETS];
+static struct cryo_target targets[MAX_TARGETS];
 
 static struct cryo_unwinder *unwinder_for(pid_t pid)
 {
@@ -36,7 +36,7 @@ static size_t read_targets(void)
         char *rest = NULL;
         const pid_t pid = (pid_t)strtol(line, &rest, 10);
 
-        if (count == MOST_TARGETS)
+        if (count == MAX_TARGETS)
             return 0;
         targets[count++] = (struct cryo_target){.unwinder = unwinder_for(pid),
                                                 .tid = (pid_t)strtol(rest, NULL, 10)};
@@ -71,8 +71,8 @@ int main(int argc, char **argv)
     allow_many_files();
 
     json_t *answer = cryo_equal(argv[1], "look")
-                         ? cryo_survey_look(targets, count, budget_ms / 1e3)
-                         : cryo_survey_stacks(targets, count, budget_ms / 1e3);
+                         ? cryo_inspect_state(targets, count, budget_ms / 1e3)
+                         : cryo_inspect_stacks(targets, count, budget_ms / 1e3);
     const bool is_printed = json_dumpf(answer, stdout, JSON_COMPACT) == 0 && putchar('\n') != EOF;
     json_decref(answer);
     return is_printed ? 0 : 2;

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* libdw's callbacks carry no context that reaches them all. */
-static struct cryo_snapshot snapshot;
+static struct cryo_thread_copy snapshot;
 static const struct cryo_unwinder *current;
 
 /* Through the process's own root, since it may be in a container. */
@@ -81,7 +81,7 @@ static int find_wait(Dwfl_Module *module, void **data, const char *name, Dwarf_A
     return DWARF_CB_OK;
 }
 
-static enum cryo_snapshot_result start(struct cryo_unwinder *unwinder)
+static enum cryo_thread_copy_result start(struct cryo_unwinder *unwinder)
 {
     static const Dwfl_Callbacks files = {.find_elf = find_elf, .find_debuginfo = find_no_debuginfo};
     static const Dwfl_Thread_Callbacks threads = {.next_thread = next_thread,
@@ -128,18 +128,18 @@ static int add_frame(Dwfl_Frame *frame, void *argument)
     stack->addresses[stack->count] = pc;
     stack->frames[stack->count++] = (struct cryo_frame){
         function && offset < symbol.st_size ? function : "", file ? cryo_basename(file) : ""};
-    return stack->count < CRYO_MOST_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
+    return stack->count < CRYO_MAX_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-enum cryo_snapshot_result cryo_unwind(struct cryo_unwinder *unwinder, pid_t tid,
-                                      struct cryo_stack *stack)
+enum cryo_thread_copy_result cryo_unwind(struct cryo_unwinder *unwinder, pid_t tid,
+                                         struct cryo_stack *stack)
 {
     current = unwinder;
-    enum cryo_snapshot_result result = unwinder->session ? CRYO_SNAPSHOT_TAKEN : start(unwinder);
+    enum cryo_thread_copy_result result = unwinder->session ? CRYO_SNAPSHOT_TAKEN : start(unwinder);
 
     if (result == CRYO_SNAPSHOT_TAKEN)
-        result =
-            cryo_snapshot_take(unwinder->pid, tid, unwinder->memory, unwinder->can_wait, &snapshot);
+        result = cryo_thread_copy_take(unwinder->pid, tid, unwinder->memory, unwinder->can_wait,
+                                       &snapshot);
     if (result != CRYO_SNAPSHOT_TAKEN)
         return result;
     stack->count = 0;

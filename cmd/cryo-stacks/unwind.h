@@ -4,18 +4,18 @@
 
 #include <elfutils/libdwfl.h>
 
-#include "snapshot.h"
-#include "watch/waits.h"
+#include "thread_copy.h"
+#include "waits.h"
 
 enum {
-    CRYO_MOST_FRAMES = 64
+    CRYO_MAX_FRAMES = 64
 };
 
 /* Innermost first. The names last as long as the unwinder. */
 struct cryo_stack {
     size_t count;
-    struct cryo_frame frames[CRYO_MOST_FRAMES];
-    uint64_t addresses[CRYO_MOST_FRAMES];
+    struct cryo_frame frames[CRYO_MAX_FRAMES];
+    uint64_t addresses[CRYO_MAX_FRAMES];
     char state;
 };
 
@@ -27,8 +27,8 @@ struct cryo_unwinder {
     bool can_wait; /* it has MPI or CUDA */
 };
 
-enum cryo_snapshot_result cryo_unwind(struct cryo_unwinder *unwinder, pid_t tid,
-                                      struct cryo_stack *stack);
+enum cryo_thread_copy_result cryo_unwind(struct cryo_unwinder *unwinder, pid_t tid,
+                                         struct cryo_stack *stack);
 void cryo_unwinder_close(struct cryo_unwinder *unwinder);
 
 #endif

@@ -11,7 +11,7 @@
 
 enum {
     CACHE_FD = 3,
-    MOST_DEPTH = 64,
+    MAX_DEPTH = 64,
     DIRECTORY = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC,
 };
 
@@ -35,7 +35,7 @@ static bool remove_entry(int directory, const char *name, unsigned depth)
     if (inside < 0)
         return false;
     (void)fchmod(inside, 0700);
-    if (depth < MOST_DEPTH) {
+    if (depth < MAX_DEPTH) {
         const bool changed = empty(inside, depth + 1);
 
         return unlinkat(directory, name, AT_REMOVEDIR) == 0 || changed;

@@ -3,21 +3,20 @@
 #include "signals.h"
 
 static const double COMMAND_DEADLINE_S = 60;
-static const double LONGEST_RETRY_S = 300;
+static const double MAX_RETRY_S = 300;
 
 static void note_failure(struct cryo_actor *actor, const char *cause)
 {
     if (!actor->has_said_failure)
-        cryo_voice_say(actor->voice, "could not %s this job: %s; trying again while it lasts",
-                       cryo_show_action(actor->action).text, cause);
+        cryo_job_log_say(actor->job_log, "could not %s this job: %s; trying again while it lasts",
+                         cryo_show_action(actor->action).text, cause);
     actor->has_said_failure = true;
-    actor->retry_s =
-        cryo_now_s() + CRYO_MIN(actor->sampler->brief->terms.window_s, LONGEST_RETRY_S);
+    actor->retry_s = cryo_now_s() + CRYO_MIN(actor->sampler->args->config.window_s, MAX_RETRY_S);
 }
 
 static void run_command(struct cryo_actor *actor)
 {
-    const char *target = actor->sampler->brief->terms.target;
+    const char *target = actor->sampler->args->config.target;
     const char *const cancel[] = {"scancel", target, NULL};
     const char *const requeue[] = {"scontrol", "requeue", target, NULL};
     struct cryo_error error;
@@ -33,12 +32,12 @@ void cryo_actor_begin(struct cryo_actor *actor, struct cryo_action action)
 {
     actor->action = action;
     if (action.kind != CRYO_ACTION_REQUEUE)
-        cryo_marker_find(&actor->marker, actor->sampler);
+        cryo_exit_marker_find(&actor->marker, actor->sampler);
     if (action.kind != CRYO_ACTION_SIGNAL)
         run_command(actor);
     else if (cryo_signal_job(&actor->sampler->processes, action.signal) == 0)
-        cryo_voice_say(actor->voice, "no program was there to take SIG%s",
-                       cryo_show_signal(action.signal).text);
+        cryo_job_log_say(actor->job_log, "no program was there to take SIG%s",
+                         cryo_show_signal(action.signal).text);
 }
 
 void cryo_actor_tend(struct cryo_actor *actor, bool is_still_due)
@@ -52,7 +51,7 @@ void cryo_actor_tend(struct cryo_actor *actor, bool is_still_due)
     } else if (cryo_child_ends(&actor->command, 0, &status, &error)) {
         actor->is_done = status == 0;
         if (actor->is_done)
-            cryo_marker_leave(&actor->marker, 1);
+            cryo_exit_marker_leave(&actor->marker, 1);
         else
             note_failure(actor, error.text);
     } else if (!is_still_due || cryo_now_s() - actor->command.started_s > COMMAND_DEADLINE_S) {
@@ -72,5 +71,5 @@ void cryo_actor_withdraw(struct cryo_actor *actor)
 void cryo_actor_close(struct cryo_actor *actor)
 {
     cryo_child_abandon(&actor->command);
-    cryo_marker_leave(&actor->marker, 0.1);
+    cryo_exit_marker_leave(&actor->marker, 0.1);
 }

@@ -3,20 +3,20 @@
 #ifndef CRYO_WATCHDOG_ACTION_H
 #define CRYO_WATCHDOG_ACTION_H
 
-#include "marker.h"
-#include "util/child.h"
-#include "voice.h"
+#include "exit_marker.h"
+#include "io/child.h"
+#include "job_log.h"
 
 /* Start it zeroed, but for the first two members. */
 struct cryo_actor {
     const struct cryo_sampler *sampler;
-    struct cryo_voice *voice;
+    struct cryo_job_log *job_log;
     struct cryo_action action; /* the one that was last begun */
     struct cryo_child command;
     double retry_s; /* when to try a failed one again, or 0 */
     bool has_said_failure;
     bool is_done;
-    struct cryo_marker marker;
+    struct cryo_exit_marker marker;
 };
 
 void cryo_actor_begin(struct cryo_actor *actor, struct cryo_action action);

@@ -2,7 +2,7 @@
 #ifndef CRYO_WATCHDOG_CACHE_H
 #define CRYO_WATCHDOG_CACHE_H
 
-#include "voice.h"
+#include "job_log.h"
 
 /* Start it zeroed. */
 struct cryo_cache_gauge {
@@ -14,10 +14,11 @@ struct cryo_cache_gauge {
     double room_mb;
     double counted_s;
     double cost_s;
-    struct cryo_errand errand;
+    struct cryo_timed_call timed_call;
 };
 
 /* It skips turns, unless is_last, so that a cache of many files costs no more than one of few. */
-void cryo_cache_gauge_read(struct cryo_cache_gauge *gauge, struct cryo_voice *voice, bool is_last);
+void cryo_cache_gauge_read(struct cryo_cache_gauge *gauge, struct cryo_job_log *job_log,
+                           bool is_last);
 
 #endif

@@ -3,19 +3,19 @@
 #ifndef CRYO_WATCHDOG_GUARD_H
 #define CRYO_WATCHDOG_GUARD_H
 
+#include "job_log.h"
 #include "sample/gpus.h"
-#include "voice.h"
 
 /* Start it zeroed, but for the first three members. */
 struct cryo_gpu_guard {
     struct cryo_sampler *sampler;
     struct cryo_gpus *gpus;
-    struct cryo_voice *voice;
+    struct cryo_job_log *job_log;
     pid_t named[8];
     size_t named_count;
     bool has_said_failure;
     bool has_said_not_given;
-    struct cryo_errand errand;
+    struct cryo_timed_call timed_call;
 };
 
 /* For `wait` and `fail`, while the tasks are held. Returns whether the program may start. */

@@ -8,8 +8,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "io/await.h"
 #include "question.h"
-#include "util/await.h"
 #include "watch.h"
 
 static const double LOCK_RETRY_S = 1;
@@ -28,7 +28,7 @@ static bool takes_turn(void)
            flock(CRYO_LOCK_FD, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
-static void hear_first_task(struct cryo_brief *brief)
+static void hear_first_task(struct cryo_watchdog_args *args)
 {
     char note[CRYO_LAUNCH_NOTE_SIZE + 1] = "";
     char *lines = note;
@@ -36,18 +36,18 @@ static void hear_first_task(struct cryo_brief *brief)
     if (fcntl(CRYO_LAUNCH_FD, F_SETFD, FD_CLOEXEC) != 0 ||
         !cryo_await(CRYO_LAUNCH_FD, FIRST_TASK_S) ||
         recv(CRYO_LAUNCH_FD, note, sizeof note - 1, MSG_DONTWAIT) <= 0 ||
-        !cryo_parse_count(strsep(&lines, "\n"), &brief->terms.restarts)) {
+        !cryo_parse_count(strsep(&lines, "\n"), &args->config.restarts)) {
         /* With no count of restarts, requeueing would have no limit. */
-        if (brief->terms.action.kind == CRYO_ACTION_REQUEUE)
-            brief->terms.action.kind = CRYO_ACTION_WARN;
+        if (args->config.action.kind == CRYO_ACTION_REQUEUE)
+            args->config.action.kind = CRYO_ACTION_WARN;
         return;
     }
 
     const char *gpus = strsep(&lines, "\n");
-    if (gpus && *gpus && brief->gpus[0])
-        cryo_copy(brief->gpus, sizeof brief->gpus, gpus);
-    if (lines && strlen(brief->messages) + strlen(lines) < sizeof brief->messages)
-        cryo_join(brief->messages, sizeof brief->messages, lines);
+    if (gpus && *gpus && args->gpus[0])
+        cryo_copy(args->gpus, sizeof args->gpus, gpus);
+    if (lines && strlen(args->messages) + strlen(lines) < sizeof args->messages)
+        cryo_join(args->messages, sizeof args->messages, lines);
 }
 
 /*
@@ -63,42 +63,42 @@ static bool set_stderr_aside(void)
 }
 
 /* The other step's watchdog knows nothing of this step's GPUs. Returns false if the step ends. */
-static bool wait_for_turn(struct cryo_watch *watch, const struct cryo_brief *brief)
+static bool wait_for_turn(struct cryo_watch *watch, const struct cryo_watchdog_args *args)
 {
-    cryo_watch_open(watch, brief, CRYO_TURN_WAITING);
+    cryo_watch_open(watch, args, CRYO_TURN_WAITING);
     cryo_watch_launch(watch);
     (void)cryo_watch_close(watch);
     memset(watch, 0, sizeof *watch);
-    while (!brief->only_guards && !step_ends_within(LOCK_RETRY_S))
+    while (!args->only_guards && !step_ends_within(LOCK_RETRY_S))
         if (takes_turn())
             return true;
     return false;
 }
 
 /* Samples come sooner at first, so that a short job is measured too. */
-static double pause_s(const struct cryo_brief *brief, double elapsed_s)
+static double pause_s(const struct cryo_watchdog_args *args, double elapsed_s)
 {
-    return CRYO_MIN(brief->terms.interval_s, CRYO_MAX(elapsed_s / 4, FIRST_SAMPLE_S));
+    return CRYO_MIN(args->config.interval_s, CRYO_MAX(elapsed_s / 4, FIRST_SAMPLE_S));
 }
 
 /* Returns how many helpers are left. */
-static unsigned watch_step(const struct cryo_brief *brief)
+static unsigned watch_step(const struct cryo_watchdog_args *args)
 {
     static struct cryo_watch watch;
-    const bool is_first = !brief->only_guards && takes_turn();
+    const bool is_first = !args->only_guards && takes_turn();
 
-    if (!is_first && !wait_for_turn(&watch, brief))
+    if (!is_first && !wait_for_turn(&watch, args))
         return cryo_children_left(0);
-    cryo_watch_open(&watch, brief, is_first ? CRYO_TURN_FIRST : CRYO_TURN_LATER);
+    cryo_watch_open(&watch, args, is_first ? CRYO_TURN_FIRST : CRYO_TURN_LATER);
 
     const double started_s = cryo_now_s();
-    double next_s = started_s + pause_s(brief, 0);
+    double next_s = started_s + pause_s(args, 0);
     if (is_first)
         cryo_watch_launch(&watch);
     while (!step_ends_within(next_s - cryo_now_s())) {
         cryo_watch_round(&watch);
 
-        const double interval_s = pause_s(brief, cryo_now_s() - started_s);
+        const double interval_s = pause_s(args, cryo_now_s() - started_s);
         next_s = CRYO_MAX(next_s + interval_s, cryo_now_s() + interval_s / 2);
     }
     cryo_await_until_readable(-1);
@@ -107,34 +107,34 @@ static unsigned watch_step(const struct cryo_brief *brief)
 
 static void tell_leftovers(unsigned helpers)
 {
-    for (int i = 0; i < 20 && cryo_errands_running() > 0; i++)
+    for (int i = 0; i < 20 && cryo_timed_calls_running() > 0; i++)
         usleep(100);
-    if (helpers == 0 && cryo_errands_running() == 0)
+    if (helpers == 0 && cryo_timed_calls_running() == 0)
         return;
     /* slurmstepd can move this process out of the step only while its first thread lives. */
     dprintf(CRYO_CHANNEL_FD, "%u hung helper%s and %u hung call%s", helpers, cryo_plural(helpers),
-            cryo_errands_running(), cryo_plural(cryo_errands_running()));
+            cryo_timed_calls_running(), cryo_plural(cryo_timed_calls_running()));
     (void)poll(&(struct pollfd){.fd = CRYO_CHANNEL_FD}, 1, 1000);
 }
 
 int main(void)
 {
-    static struct cryo_brief brief;
-    const char *text = getenv(CRYO_BRIEF_VARIABLE);
+    static struct cryo_watchdog_args args;
+    const char *text = getenv(CRYO_WATCHDOG_ARGS_VARIABLE);
 
     cryo_question_put_if_asked();
-    if (!text || !cryo_brief_read(text, &brief) ||
+    if (!text || !cryo_watchdog_args_read(text, &args) ||
         fcntl(CRYO_CHANNEL_FD, F_SETFD, FD_CLOEXEC) != 0) {
         fputs("cryo: cryo-watchdog " CRYO_VERSION " is started by spank_cryo.so of the same "
               "version, not by hand\n",
               stderr);
         return 2;
     }
-    unsetenv(CRYO_BRIEF_VARIABLE);
+    unsetenv(CRYO_WATCHDOG_ARGS_VARIABLE);
     (void)setsid(); /* the session tells our helpers from the job's processes */
     cryo_await_until_readable(CRYO_CHANNEL_FD);
-    hear_first_task(&brief);
+    hear_first_task(&args);
     if (set_stderr_aside())
-        tell_leftovers(watch_step(&brief));
+        tell_leftovers(watch_step(&args));
     _exit(0); /* a thread may be stuck */
 }

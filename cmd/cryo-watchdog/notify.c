@@ -8,7 +8,7 @@ static const double DEADLINE_S = 60;
 static void note_failure(struct cryo_notifier *notifier, const char *cause)
 {
     if (!notifier->has_said_failure)
-        cryo_voice_say(notifier->voice, "the site's notify command failed: %s", cause);
+        cryo_job_log_say(notifier->job_log, "the site's notify command failed: %s", cause);
     notifier->has_said_failure = true;
 }
 
@@ -23,16 +23,16 @@ static char *compose(const struct cryo_notifier *notifier, const json_t *verdict
                      const char *message)
 {
     static const char *const from_report[] = {"format", "job_id", "app", "type", "host", "mode"};
-    const struct cryo_voice *voice = notifier->voice;
+    const struct cryo_job_log *job_log = notifier->job_log;
     json_t *notice = json_deep_copy(verdict);
     char report[PATH_MAX] = "";
 
     for (size_t i = 0; i < CRYO_COUNT(from_report); i++)
-        json_object_set(notice, from_report[i], json_object_get(voice->report, from_report[i]));
+        json_object_set(notice, from_report[i], json_object_get(job_log->report, from_report[i]));
     withhold_unless_public(notice, "type", notifier->type);
     withhold_unless_public(json_object_get(notice, "evidence"), "last_line", notifier->last_line);
-    if (voice->outlet.has_report && !voice->outlet.was_removed)
-        cryo_join(report, sizeof report, voice->outlet.stem, ".json");
+    if (job_log->writer.has_report && !job_log->writer.was_removed)
+        cryo_join(report, sizeof report, job_log->writer.stem, ".json");
     cryo_make_printable(report);
     json_object_set_new(notice, "uid", json_integer(getuid()));
     json_object_set_new(notice, "report", cryo_json_text_or_null(report));
@@ -49,7 +49,7 @@ static char *compose(const struct cryo_notifier *notifier, const json_t *verdict
 
 void cryo_notifier_send(struct cryo_notifier *notifier, const json_t *verdict, const char *message)
 {
-    const char *const argv[] = {notifier->voice->outlet.brief->notify, NULL};
+    const char *const argv[] = {notifier->job_log->writer.args->notify, NULL};
     char *notice = *argv[0] ? compose(notifier, verdict, message) : NULL;
     struct cryo_error error;
 

@@ -2,13 +2,13 @@
 #ifndef CRYO_WATCHDOG_NOTIFY_H
 #define CRYO_WATCHDOG_NOTIFY_H
 
+#include "io/child.h"
+#include "job_log.h"
 #include "quote.h"
-#include "util/child.h"
-#include "voice.h"
 
 /* Start it zeroed, but for the first three members. */
 struct cryo_notifier {
-    struct cryo_voice *voice;
+    struct cryo_job_log *job_log;
     const struct cryo_quote *last_line;
     const struct cryo_quote *type;
     struct cryo_child command;

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "config/for_nodes.h"
-#include "site/conf.h"
-#include "util/child.h"
-#include "util/file.h"
-#include "watch/brief.h"
+#include "io/child.h"
+#include "io/file.h"
+#include "io/slurm_conf.h"
+#include "protocol/watchdog_args.h"
 
 /* slurmstepd has given up by then. */
 static const double DEADLINE_S = 10;

@@ -5,7 +5,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "util/await.h"
+#include "io/await.h"
 
 struct check {
     struct cryo_text_source source;
@@ -35,7 +35,7 @@ static void find_scope(void *argument)
     if (cryo_may_quote(&source, &destination, getuid()))
         return;
     check->scope = CRYO_SCOPE_NONE;
-    cryo_outlet_readers(check->stem, &check->files_acl, &destination);
+    cryo_writer_readers(check->stem, &check->files_acl, &destination);
     if (!cryo_may_quote(&source, &destination, getuid()))
         return;
     cryo_readers_of(CRYO_STDERR_FD, &destination);
@@ -60,15 +60,16 @@ void cryo_quote_set(struct cryo_quote *quote, const char *text,
     quote->is_checked = false;
 }
 
-void cryo_quote_check(struct cryo_quote *quote, const struct cryo_outlet *outlet)
+void cryo_quote_check(struct cryo_quote *quote, const struct cryo_writer *writer)
 {
-    struct check check = {.source = quote->source, .files_acl = outlet->files_acl};
+    struct check check = {.source = quote->source, .files_acl = writer->files_acl};
 
     if (!quote->text[0] || (quote->is_checked && quote->scope == CRYO_SCOPE_NONE) ||
-        !outlet->is_placed)
+        !writer->is_placed)
         return;
-    cryo_copy(check.stem, sizeof check.stem, outlet->stem);
-    if (!cryo_errand_run(&quote->errand, find_scope, &check, sizeof check, outlet->deadline_s))
+    cryo_copy(check.stem, sizeof check.stem, writer->stem);
+    if (!cryo_timed_call_run(&quote->timed_call, find_scope, &check, sizeof check,
+                             writer->deadline_s))
         return;
     /* To remove a file does not make secret what it held. */
     if (!quote->is_checked || (check.is_found && check.scope < quote->scope))
@@ -77,13 +78,13 @@ void cryo_quote_check(struct cryo_quote *quote, const struct cryo_outlet *outlet
 }
 
 void cryo_quote_last_line(struct cryo_quote *quote, const struct cryo_files *files,
-                          const struct cryo_outlet *outlet, struct cryo_sample *sample)
+                          const struct cryo_writer *writer, struct cryo_sample *sample)
 {
     const bool was_shown = quote->scope >= CRYO_SCOPE_FILES;
 
     if (files->last_line[0])
         cryo_quote_set(quote, files->last_line, &files->last_source);
-    cryo_quote_check(quote, outlet);
+    cryo_quote_check(quote, writer);
     if (!quote->is_checked && cryo_await_is_cut_short())
         return;
     if (files->last_line[0] || was_shown != (quote->scope >= CRYO_SCOPE_FILES))

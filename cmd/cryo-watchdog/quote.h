@@ -2,8 +2,8 @@
 #ifndef CRYO_WATCHDOG_QUOTE_H
 #define CRYO_WATCHDOG_QUOTE_H
 
-#include "outlet.h"
 #include "sample/files.h"
+#include "writer.h"
 
 /* Where a text may be shown. Each takes in those before it. */
 enum cryo_scope {
@@ -20,7 +20,7 @@ struct cryo_quote {
     struct cryo_text_source source;
     enum cryo_scope scope;
     bool is_checked;
-    struct cryo_errand errand;
+    struct cryo_timed_call timed_call;
 };
 
 /* Its scope is none until it has been checked. */
@@ -28,11 +28,11 @@ void cryo_quote_set(struct cryo_quote *quote, const char *text,
                     const struct cryo_text_source *source);
 
 /* After one check has ended in time, others can only narrow the scope. */
-void cryo_quote_check(struct cryo_quote *quote, const struct cryo_outlet *outlet);
+void cryo_quote_check(struct cryo_quote *quote, const struct cryo_writer *writer);
 
 /* Follows the last real log line, and tells sample if that, or leave to show it, has changed. */
 void cryo_quote_last_line(struct cryo_quote *quote, const struct cryo_files *files,
-                          const struct cryo_outlet *outlet, struct cryo_sample *sample);
+                          const struct cryo_writer *writer, struct cryo_sample *sample);
 
 /* Makes it sample's last line if it may be shown in that scope, and else names its file. */
 void cryo_quote_put(const struct cryo_quote *quote, enum cryo_scope scope,

@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "util/child.h"
+#include "io/child.h"
 #include "util/fields.h"
 
 enum {
-    MOST_THREADS = 4096
+    MAX_THREADS = 4096
 };
 
 /* The report has room for few stacks, so the telling ones come first. */
@@ -42,7 +42,7 @@ static char *list_threads(const struct cryo_sampler *sampler, bool only_busy)
         for (const struct cryo_thread *thread = threads->all;
              thread < threads->all + threads->count; thread++)
             if (interest_in(sampler, thread) == interest &&
-                (only_busy ? thread->is_busy : listed++ < MOST_THREADS))
+                (only_busy ? thread->is_busy : listed++ < MAX_THREADS))
                 fprintf(out, "%d %d\n", thread->pid, thread->tid);
     if (fclose(out) == 0)
         return text;
@@ -52,7 +52,7 @@ static char *list_threads(const struct cryo_sampler *sampler, bool only_busy)
 
 static json_t *ask(struct cryo_stacks *stacks, const char *question)
 {
-    const double deadline_s = CRYO_MAX(CRYO_MIN(stacks->sampler->brief->terms.window_s / 8, 20), 1);
+    const double deadline_s = CRYO_MAX(CRYO_MIN(stacks->sampler->args->config.window_s / 8, 20), 1);
     const struct cryo_shown budget_ms = cryo_show_count((uint64_t)(deadline_s * 1000 / 4));
     char *threads = list_threads(stacks->sampler, cryo_equal(question, "look"));
     char program[PATH_MAX];
@@ -73,9 +73,9 @@ static json_t *ask(struct cryo_stacks *stacks, const char *question)
     free(threads);
     if (json_is_true(json_object_get(answer, "forbidden")) && !stacks->has_said_forbidden) {
         stacks->has_said_forbidden = true;
-        cryo_voice_say(stacks->voice,
-                       "stacks cannot be read, as ptrace is forbidden here or for this "
-                       "program, so a hang that spins will look like computing");
+        cryo_job_log_say(stacks->job_log,
+                         "stacks cannot be read, as ptrace is forbidden here or for this "
+                         "program, so a hang that spins will look like computing");
     }
     return answer;
 }
@@ -86,8 +86,9 @@ void cryo_stacks_look(struct cryo_stacks *stacks, struct cryo_sample *sample)
     const json_int_t look = json_integer_value(json_object_get(answer, "look"));
     const char *waiting_in = cryo_json_text(answer, "waiting_in");
 
-    sample->look = look == CRYO_LOOK_WAITING || look == CRYO_LOOK_COMPUTING ? (enum cryo_look)look
-                                                                            : CRYO_LOOK_FAILED;
+    sample->look = look == CRYO_STACKS_WAITING || look == CRYO_STACKS_COMPUTING
+                       ? (enum cryo_stack_state)look
+                       : CRYO_STACKS_FAILED;
     cryo_copy(sample->waiting_in, sizeof sample->waiting_in, waiting_in ? waiting_in : "");
     json_decref(answer);
 }

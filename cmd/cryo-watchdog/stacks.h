@@ -2,13 +2,13 @@
 #ifndef CRYO_WATCHDOG_STACKS_H
 #define CRYO_WATCHDOG_STACKS_H
 
+#include "job_log.h"
 #include "sample/sampler.h"
-#include "voice.h"
 
 /* Start it zeroed, but for the first two members. */
 struct cryo_stacks {
     const struct cryo_sampler *sampler;
-    struct cryo_voice *voice;
+    struct cryo_job_log *job_log;
     bool has_said_forbidden;
 };
 

@@ -5,17 +5,17 @@
 #include "action.h"
 #include "guard.h"
 #include "jobtype.h"
-#include "meter.h"
 #include "notify.h"
 #include "sample/gpus.h"
 #include "stacks.h"
+#include "usage_log.h"
 
 struct cryo_watch {
-    const struct cryo_brief *brief;
-    struct cryo_voice voice;
+    const struct cryo_watchdog_args *args;
+    struct cryo_job_log job_log;
     struct cryo_sampler sampler;
     struct cryo_gpus gpus;
-    struct cryo_meter meter;
+    struct cryo_usage_log meter;
     struct cryo_gpu_guard guard;
     struct cryo_jobtype type;
     struct cryo_quote last_line;
@@ -37,7 +37,8 @@ enum cryo_turn {
 };
 
 /* watch must be zeroed, and must not move afterwards. */
-void cryo_watch_open(struct cryo_watch *watch, const struct cryo_brief *brief, enum cryo_turn turn);
+void cryo_watch_open(struct cryo_watch *watch, const struct cryo_watchdog_args *args,
+                     enum cryo_turn turn);
 
 /* Checks the step's GPUs for strangers, and lets its tasks start or fails them. */
 void cryo_watch_launch(struct cryo_watch *watch);

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "commands.h"
-#include "harvest.h"
+#include "find_reports.h"
 #include "terminal.h"
 #include "util/units.h"
 
@@ -34,9 +34,9 @@ static json_t *notes_on(const struct cryo_advice *advice)
     json_t *notes = json_array();
     char unfit[256] = "";
 
-    if (advice->jobs < CRYO_FEWEST_JOBS)
+    if (advice->jobs < CRYO_MIN_JOBS)
         json_array_append_new(
-            notes, json_sprintf("Too few jobs to advise from: it takes %d.", CRYO_FEWEST_JOBS));
+            notes, json_sprintf("Too few jobs to advise from: it takes %d.", CRYO_MIN_JOBS));
     if (advice->hit_memory)
         json_array_append_new(
             notes, json_sprintf("More memory would help: %zu hit the limit.", advice->hit_memory));

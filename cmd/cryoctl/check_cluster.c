@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "checks.h"
-#include "policy/crosscheck.h"
-#include "site/vram.h"
+#include "filter/crosscheck.h"
+#include "gpu_models.h"
 
 void cryo_check_select(struct cryo_checkup *checkup)
 {

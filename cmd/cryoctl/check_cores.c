@@ -76,8 +76,8 @@ static void check_line(struct cryo_checkup *checkup, const char *line,
 /* What gres.conf says of this node. */
 struct listing {
     struct cryo_conf_text detect;
-    bool is_detect_own;             /* from a line with NodeName=, which wins */
-    uint64_t place[CRYO_MOST_GPUS]; /* of each GPU's line in Slurm's list; 0 if it has none */
+    bool is_detect_own;            /* from a line with NodeName=, which wins */
+    uint64_t place[CRYO_MAX_GPUS]; /* of each GPU's line in Slurm's list; 0 if it has none */
 };
 
 /* Slurm groups the lines by type, in the order of the node's Gres=. */

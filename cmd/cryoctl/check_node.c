@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "checks.h"
-#include "util/file.h"
+#include "io/file.h"
 
 /* With no controller to ask, any machine may be one. */
 static bool is_compute_node(struct cryo_checkup *checkup)

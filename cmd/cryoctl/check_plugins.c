@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "capture.h"
 #include "checks.h"
 #include "config/for_nodes.h"
-#include "config/source.h"
-#include "stamp.h"
+#include "io/settings_file.h"
+#include "run.h"
+#include "slurm_version.h"
 
 #define REBUILD "Build and install slurm-cryo again, against this Slurm."
 

@@ -15,7 +15,7 @@ enum cryo_level {
 struct cryo_checkup {
     struct cryo_setup setup;
     const char *check; /* the one that is running */
-    json_t *findings;
+    json_t *scan_result;
 
     /* Left by earlier checks for later ones. */
     char settings_path[PATH_MAX];   /* from plugstack.conf's config=, or empty */

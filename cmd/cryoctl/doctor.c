@@ -68,7 +68,7 @@ void cryo_find(struct cryo_checkup *checkup, enum cryo_level level, const char *
         cryo_make_printable(fix);
     }
     cryo_make_printable(text);
-    json_array_append_new(checkup->findings,
+    json_array_append_new(checkup->scan_result,
                           json_pack("{s:s, s:s, s:o, s:o}", "check", checkup->check, "level",
                                     LEVELS[level].name, "text", cryo_json_text_or_null(text), "fix",
                                     cryo_json_text_or_null(fix)));
@@ -129,19 +129,19 @@ static enum cryo_exit examine(struct cryo_checkup *checkup, bool as_json)
     size_t counts[CRYO_COUNT(LEVELS)] = {0};
 
     for (size_t i = 0; i < CRYO_COUNT(CHECKS); i++) {
-        const size_t before = json_array_size(checkup->findings);
+        const size_t before = json_array_size(checkup->scan_result);
 
         checkup->check = CHECKS[i].name;
         CHECKS[i].run(checkup);
         if (CHECKS[i].run == cryo_check_settings && !checkup->settings)
             return cryo_give_up(&(struct cryo_error){"out of memory"});
-        if (json_array_size(checkup->findings) == before)
+        if (json_array_size(checkup->scan_result) == before)
             cryo_find(checkup, CRYO_LEVEL_OK, "%s", "");
     }
-    for (size_t i = 0; i < json_array_size(checkup->findings); i++) {
-        counts[level_of(json_array_get(checkup->findings, i))]++;
+    for (size_t i = 0; i < json_array_size(checkup->scan_result); i++) {
+        counts[level_of(json_array_get(checkup->scan_result, i))]++;
         if (!as_json)
-            print_finding(json_array_get(checkup->findings, i));
+            print_finding(json_array_get(checkup->scan_result, i));
     }
 
     const size_t faults = counts[CRYO_LEVEL_FAULT];
@@ -152,7 +152,7 @@ static enum cryo_exit examine(struct cryo_checkup *checkup, bool as_json)
     if (as_json)
         cryo_print_json(json_pack("{s:I, s:I, s:s, s:O}", "faults", (json_int_t)faults, "warnings",
                                   (json_int_t)warnings, "mode", mode, "findings",
-                                  checkup->findings));
+                                  checkup->scan_result));
     else
         print_summary(in_force, faults, warnings);
     return faults ? CRYO_EXIT_FINDING : CRYO_EXIT_OK;
@@ -170,12 +170,12 @@ enum cryo_exit cryo_doctor_command(int argc, char **argv)
         as_json |= option == 'j';
     }
     cryo_fail(&error, "doctor takes only options; see `cryoctl doctor --help`");
-    checkup.findings = json_array();
+    checkup.scan_result = json_array();
 
     const enum cryo_exit status = optind == argc && cryo_setup_gather(&checkup.setup, &error) == 0
                                       ? examine(&checkup, as_json)
                                       : cryo_give_up(&error);
-    json_decref(checkup.findings);
+    json_decref(checkup.scan_result);
     cryo_settings_destroy(checkup.settings);
     cryo_settings_destroy(checkup.controller);
     cryo_setup_free(&checkup.setup);

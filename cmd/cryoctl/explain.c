@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 #include "commands.h"
-#include "config/source.h"
+#include "explain_print.h"
+#include "filter/crosscheck.h"
+#include "io/settings_file.h"
 #include "occupancy.h"
-#include "policy/crosscheck.h"
 #include "sacctmgr.h"
 #include "sbatch_request.h"
 #include "scontrol.h"
-#include "show.h"
 
 static const char HELP[] =
     "usage: cryoctl explain [--json] [--config=FILE] [SBATCH OPTION...] SCRIPT\n"
@@ -69,7 +69,7 @@ static char *read_script(const char *path, struct cryo_error *error)
 static int gather(struct explanation *x, int argc, char **argv, int first, struct cryo_error *error)
 {
     const char *wrap = cryo_args_get(&x->args, "wrap");
-    struct cryo_source *source = &x->submission.source;
+    struct cryo_scan_input *source = &x->submission.source;
 
     if (wrap && first < argc)
         return cryo_fail(error, "give a script or --wrap, not both");
@@ -86,8 +86,8 @@ static int gather(struct explanation *x, int argc, char **argv, int first, struc
         return -1;
 
     const char *export = cryo_args_get(&x->args, "export");
-    *source = (struct cryo_source){wrap ? wrap : x->script, argv + first, (size_t)(argc - first),
-                                   environ, 0};
+    *source = (struct cryo_scan_input){wrap ? wrap : x->script, argv + first,
+                                       (size_t)(argc - first), environ, 0};
     while ((!export || strncasecmp(export, "ALL", 3) == 0) && environ[source->env_count])
         source->env_count++;
     return 0;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "commands.h"
+#include "gpu_models.h"
 #include "setup.h"
-#include "site/vram.h"
 
 static const char HELP[] =
     "usage: cryoctl init [--node=NAME] [--topology=FILE] [--json] [FILE]\n"

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "advice/summary.h"
-#include "capture.h"
-#include "policy/gres.h"
-#include "policy/record.h"
-#include "util/errand.h"
+#include "filter/gres.h"
+#include "filter/record.h"
+#include "io/timed_call.h"
+#include "run.h"
+#include "scontrol_parse.h"
 #include "util/units.h"
-#include "words.h"
 
 static const double READ_DEADLINE_S = 3;
 
@@ -137,9 +137,9 @@ static void search_places(void *argument)
 json_t *cryo_jobs_report(const struct cryo_known_job *job, bool has_lists, struct cryo_error *error)
 {
     struct search search = {.job = *job, .has_lists = has_lists};
-    struct cryo_errand errand = {0};
+    struct cryo_timed_call timed_call = {0};
 
-    if (!cryo_errand_run(&errand, search_places, &search, sizeof search, READ_DEADLINE_S))
+    if (!cryo_timed_call_run(&timed_call, search_places, &search, sizeof search, READ_DEADLINE_S))
         cryo_fail(&search.error, "its directory does not answer");
     *error = search.error;
     return search.report;

@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
-#include "capture.h"
+#include "run.h"
 #include "scontrol.h"
-#include "words.h"
+#include "scontrol_parse.h"
 
 struct reader {
     const struct cryo_cluster *cluster;

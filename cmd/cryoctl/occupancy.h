@@ -2,7 +2,7 @@
 #ifndef CRYOCTL_OCCUPANCY_H
 #define CRYOCTL_OCCUPANCY_H
 
-#include "policy/occupancy.h"
+#include "filter/occupancy.h"
 #include "util/text.h"
 
 /* One look, which stands for the last half minute. Returns NULL on an error. */

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 #include "commands.h"
-#include "config/source.h"
-#include "draw.h"
-#include "placement/driver.h"
-#include "placement/topology.h"
-#include "policy/identify.h"
+#include "filter/identify.h"
+#include "io/hwloc_topology.h"
+#include "io/nvidia_driver.h"
+#include "io/settings_file.h"
+#include "place_print.h"
 
 static const char HELP[] =
     "usage: cryoctl place [OPTION...] [--] [PROGRAM [ARGUMENT...]]\n"
@@ -52,9 +52,9 @@ static int read_arguments(struct request *request, int argc, char **argv, struct
         if (option == '?')
             return -1;
         if (option == 'n' && !(cryo_parse_count(optarg, &request->tasks) && request->tasks >= 1 &&
-                               request->tasks <= CRYO_MOST_TASKS))
+                               request->tasks <= CRYO_MAX_TASKS))
             return cryo_fail(error, "--ntasks=%.64s is not valid; use 1 to %d", optarg,
-                             CRYO_MOST_TASKS);
+                             CRYO_MAX_TASKS);
         if (option == 'b' && !cryo_equal(optarg, "auto") && !cryo_equal(optarg, "gpu-per-task"))
             return cryo_fail(error, "--bind=%.64s is not valid; use auto or gpu-per-task", optarg);
         request->deals = option == 'b' ? cryo_equal(optarg, "gpu-per-task") : request->deals;
@@ -83,7 +83,7 @@ static int choose_gpus(const struct request *request, struct cryo_allocation *al
 {
     const struct cryo_machine *machine = allocation->machine;
     struct cryo_set chosen = {0};
-    char list[CRYO_MOST_GPUS * 4] = "";
+    char list[CRYO_MAX_GPUS * 4] = "";
 
     for (unsigned i = 0; !request->gpus && i < machine->gpu_count; i++)
         cryo_set_add(&chosen, i);
@@ -106,7 +106,7 @@ static int choose_layout(const struct request *request, char **command, size_t l
 {
     struct cryo_error broken;
     struct cryo_settings *settings = cryo_settings_load(NULL, getenv("SLURM_CONF"), &broken);
-    const struct cryo_source source = {.argv = command, .argc = length};
+    const struct cryo_scan_input source = {.argv = command, .argc = length};
     struct cryo_identity identity = {0};
     int result = settings ? cryo_identify(settings, &settings->site, true,
                                           &(struct cryo_options){0}, &source, &identity, error)

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "commands.h"
-#include "config/source.h"
-#include "watch/report.h"
-#include "watch/trace.h"
-#include "watch/wording.h"
+#include "io/settings_file.h"
+#include "judge/trace.h"
+#include "judge/wording.h"
+#include "report/report.h"
 
 static const char HELP[] =
     "usage: cryoctl replay [OPTION...] TRACE\n"
@@ -25,7 +25,7 @@ static const char HELP[] =
     "example: cryoctl replay --stall=1h --on-stall=cancel cryo-4711.trace\n";
 
 enum {
-    FEWEST_SAMPLES_PER_WINDOW = 2
+    MIN_SAMPLES_PER_WINDOW = 2
 };
 
 struct replay {
@@ -33,7 +33,7 @@ struct replay {
     struct cryo_settings *settings;
     bool json;
     bool help;
-    struct cryo_terms terms;
+    struct cryo_judge_config config;
     struct cryo_judge judge;
     struct cryo_episode episode;
     json_t *report;
@@ -83,30 +83,30 @@ static int read_arguments(struct replay *replay, int argc, char **argv, struct c
                : cryo_fail(error, "name one trace; see `cryoctl replay --help`");
 }
 
-static int start_run(struct replay *replay, const struct cryo_terms *recorded,
+static int start_run(struct replay *replay, const struct cryo_judge_config *recorded,
                      struct cryo_error *error)
 {
-    struct cryo_terms *terms = &replay->terms;
+    struct cryo_judge_config *config = &replay->config;
 
-    *terms = *recorded;
+    *config = *recorded;
     if (replay->settings)
-        cryo_terms_choose(terms, cryo_settings_rules(replay->settings, terms->partition),
-                          &replay->options);
+        cryo_judge_config_choose(config, cryo_settings_rules(replay->settings, config->partition),
+                                 &replay->options);
     if (replay->options.stall_s != 0)
-        terms->window_s = replay->options.stall_s;
+        config->window_s = replay->options.stall_s;
     if (replay->options.on_stall.kind != CRYO_ACTION_UNSET) {
-        terms->action = replay->options.on_stall;
-        terms->action_was_asked = true;
+        config->action = replay->options.on_stall;
+        config->action_was_asked = true;
     }
-    if (terms->window_s < FEWEST_SAMPLES_PER_WINDOW * terms->interval_s)
+    if (config->window_s < MIN_SAMPLES_PER_WINDOW * config->interval_s)
         return cryo_fail(error, "its samples are %gs apart, so give a --stall of %gs or more",
-                         terms->interval_s,
-                         CRYO_MAX(FEWEST_SAMPLES_PER_WINDOW * terms->interval_s, 2));
-    replay->judge = (struct cryo_judge){.terms = terms};
+                         config->interval_s,
+                         CRYO_MAX(MIN_SAMPLES_PER_WINDOW * config->interval_s, 2));
+    replay->judge = (struct cryo_judge){.config = config};
     replay->episode = (struct cryo_episode){0};
 
     if (!replay->report)
-        replay->report = cryo_report_create(terms, "");
+        replay->report = cryo_report_create(config, "");
     return replay->report ? 0 : cryo_fail(error, "out of memory");
 }
 
@@ -122,20 +122,21 @@ static void tell(struct replay *replay, double at_s, struct cryo_line line)
 
 static void add_sample(struct replay *replay, const struct cryo_sample *sample)
 {
-    replay->unseen += sample->look == CRYO_LOOK_NONE && replay->judge.last_look == CRYO_LOOK_NONE &&
+    replay->unseen += sample->look == CRYO_STACKS_NOT_READ &&
+                      replay->judge.last_look == CRYO_STACKS_NOT_READ &&
                       cryo_judge_wants_look(&replay->judge, sample);
     replay->samples++;
     replay->total_s += sample->totals.span_s;
 
     const struct cryo_judgement *now = cryo_judge_add(&replay->judge, sample);
-    const enum cryo_news news = cryo_episode_update(&replay->episode, &replay->terms, now);
+    const enum cryo_news news = cryo_episode_update(&replay->episode, &replay->config, now);
     if (news == CRYO_NEWS_OVER)
         tell(replay, now->at_s, cryo_word_over(&replay->episode, now));
     if (news != CRYO_NEWS_VERDICT)
         return;
     replay->verdicts++;
-    cryo_report_add_verdict(replay->report, &replay->terms, now, NULL);
-    tell(replay, now->at_s, cryo_word_verdict(&replay->terms, now));
+    cryo_report_add_verdict(replay->report, &replay->config, now, NULL);
+    tell(replay, now->at_s, cryo_word_verdict(&replay->config, now));
 }
 
 static int judge_trace(struct replay *replay, FILE *file, struct cryo_error *error)
@@ -146,7 +147,7 @@ static int judge_trace(struct replay *replay, FILE *file, struct cryo_error *err
         const enum cryo_trace_item item = cryo_trace_next(&reader, error);
 
         if (item == CRYO_TRACE_ERROR ||
-            (item == CRYO_TRACE_HEAD && start_run(replay, &reader.terms, error) != 0))
+            (item == CRYO_TRACE_HEAD && start_run(replay, &reader.config, error) != 0))
             return -1;
         if (item == CRYO_TRACE_SAMPLE)
             add_sample(replay, &reader.sample);
@@ -174,10 +175,10 @@ static void summarise(const struct replay *replay)
             "verdicts", json_object_get(report, "verdicts"), "dropped",
             json_object_get(report, "dropped")));
     else
-        printf("Job %u: %s verdict%s in %s, with a window of %s.\n", replay->terms.job_id,
+        printf("Job %u: %s verdict%s in %s, with a window of %s.\n", replay->config.job_id,
                replay->verdicts ? cryo_show_count(replay->verdicts).text : "no",
                cryo_plural(CRYO_MAX(replay->verdicts, 1)), cryo_show_duration(replay->total_s).text,
-               cryo_show_duration(replay->terms.window_s).text);
+               cryo_show_duration(replay->config.window_s).text);
 }
 
 static enum cryo_exit run(struct replay *replay, int argc, char **argv)

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "advice/tips.h"
-#include "capture.h"
 #include "commands.h"
 #include "jobs.h"
-#include "sheet.h"
+#include "report_print.h"
+#include "run.h"
 
 static const char HELP[] =
     "usage: cryoctl report [--json] JOBID|FILE\n"

@@ -4,10 +4,10 @@
 #include <pwd.h>
 #include <stdlib.h>
 
-#include "capture.h"
 #include "commands.h"
+#include "run.h"
+#include "scontrol_parse.h"
 #include "util/units.h"
-#include "words.h"
 
 struct reader {
     struct cryo_accounting *accounting;

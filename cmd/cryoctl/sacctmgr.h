@@ -2,7 +2,7 @@
 #ifndef CRYOCTL_SACCTMGR_H
 #define CRYOCTL_SACCTMGR_H
 
-#include "policy/accounting.h"
+#include "filter/accounting.h"
 #include "util/text.h"
 
 /* Reads the QOSes, the accounts and that user's associations. *accounting is NULL if Slurm enforces

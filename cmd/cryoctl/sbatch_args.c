@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "commands.h"
-#include "config/options.h"
+#include "options/options.h"
 #include "util/array.h"
 
 /*
@@ -35,13 +35,13 @@ static const char *const known[] = {
 #define BLANKS " \t\r\f\v"
 
 enum {
-    MOST_OPTIONS = 160,
+    MAX_OPTIONS = 160,
     FIRST_LONG_ONLY = 256,
 };
 
 struct table {
-    struct option options[MOST_OPTIONS];
-    char names[MOST_OPTIONS][32];
+    struct option options[MAX_OPTIONS];
+    char names[MAX_OPTIONS][32];
     char letters[128];
     size_t count;
 };

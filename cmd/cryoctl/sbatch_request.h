@@ -2,7 +2,7 @@
 #ifndef CRYOCTL_SBATCH_REQUEST_H
 #define CRYOCTL_SBATCH_REQUEST_H
 
-#include "policy/decide.h"
+#include "filter/decide.h"
 #include "sbatch_args.h"
 
 /*

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "capture.h"
+#include "run.h"
+#include "scontrol_parse.h"
 #include "util/units.h"
-#include "words.h"
 
 static uint32_t minutes_of(struct cryo_words record, const char *key, uint32_t otherwise)
 {

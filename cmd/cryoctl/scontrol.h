@@ -7,8 +7,8 @@
 
 #include <limits.h>
 
-#include "policy/cluster.h"
-#include "policy/request.h"
+#include "filter/cluster.h"
+#include "filter/request.h"
 #include "util/text.h"
 
 /* Returns a finished cluster, or NULL. slurm_conf gets the path that slurmctld runs with. */

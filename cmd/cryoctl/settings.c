@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "commands.h"
-#include "config/source.h"
+#include "io/settings_file.h"
 
 static const char HELP[] =
     "usage: cryoctl settings [FILE]\n"

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "capture.h"
 #include "commands.h"
-#include "gpu/probe.h"
-#include "placement/driver.h"
-#include "placement/topology.h"
+#include "io/gpu_probe.h"
+#include "io/hwloc_topology.h"
+#include "io/nvidia_driver.h"
+#include "io/timed_call.h"
+#include "run.h"
 #include "scontrol.h"
-#include "util/errand.h"
 
 static const char USUAL_CONF[] = CRYO_SYSCONFDIR "/slurm.conf";
 static const double DRIVER_DEADLINE_S = 10;
@@ -74,7 +74,7 @@ static void identify_gpus(void *machine)
 static int read_machine(struct cryo_setup *setup, struct cryo_error *error)
 {
     const char *xml = setup->topology ? setup->topology : getenv("HWLOC_XMLFILE");
-    struct cryo_errand errand = {0};
+    struct cryo_timed_call timed_call = {0};
 
     if (xml)
         return cryo_topology_read_xml(xml, &setup->machine, error);
@@ -85,8 +85,8 @@ static int read_machine(struct cryo_setup *setup, struct cryo_error *error)
     cryo_driver_list(&setup->machine);
     setup->has_driver = setup->machine.gpu_count > 0;
     if (setup->has_driver)
-        (void)cryo_errand_run(&errand, identify_gpus, &setup->machine, sizeof setup->machine,
-                              DRIVER_DEADLINE_S);
+        (void)cryo_timed_call_run(&timed_call, identify_gpus, &setup->machine,
+                                  sizeof setup->machine, DRIVER_DEADLINE_S);
     return 0;
 }
 

@@ -4,10 +4,10 @@
 
 #include <limits.h>
 
+#include "filter/cluster.h"
 #include "gpu/reading.h"
+#include "io/slurm_conf.h"
 #include "placement/machine.h"
-#include "policy/cluster.h"
-#include "site/conf.h"
 
 #define CRYO_FILTER_FILE "job_submit_cryo.so"
 #define CRYO_SPANK_FILE "spank_cryo.so"

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 enum {
-    LONGEST_TEXT = 4096
+    MAX_TEXT_LENGTH = 4096
 };
 
 static void print_styled(enum cryo_style style, const char *safe)
@@ -68,7 +68,7 @@ void cryo_print_last_cell(enum cryo_style style, const char *text, size_t column
 
 void cryo_print_wrapped(size_t indent, const char *format, ...)
 {
-    char text[LONGEST_TEXT];
+    char text[MAX_TEXT_LENGTH];
     size_t used = 0;
     va_list args;
 

@@ -398,7 +398,7 @@ void cryo_builtin_run(struct cryo_scanner *scanner, enum cryo_harmless_kind kind
         break;
     case CRYO_HARMLESS_CPU_COUNT:
         cryo_size_set_source(scanner, "nproc", strlen("nproc"));
-        scanner->findings->reads_cpu_count = true;
+        scanner->scan_result->reads_cpu_count = true;
         print(scanner, CRYO_MARK_CPUS);
         break;
     case CRYO_HARMLESS_PRINTENV:

@@ -86,8 +86,8 @@ static void run_unknown(struct cryo_scanner *scanner, const struct cryo_command 
 static void mixed_by_name(struct cryo_scanner *scanner, const struct launch *launch,
                           const char *why)
 {
-    scanner->findings->may_start_ranks |= !launch->has_steps;
-    if (!scanner->findings->may_scale_with_cpus && !launch->is_script &&
+    scanner->scan_result->may_start_ranks |= !launch->has_steps;
+    if (!scanner->scan_result->may_scale_with_cpus && !launch->is_script &&
         !launch->is_in_environment && cryo_runs_only_a_program(scanner, &launch->rest))
         cryo_mixed_by_program(scanner, launch->rest.args.words, why);
     else
@@ -219,7 +219,7 @@ static bool read_operand(struct cryo_scanner *scanner, const struct cryo_launche
 static void note_launcher(struct cryo_scanner *scanner, const struct cryo_launcher *launcher,
                           struct launch *launch, const struct cryo_step *step)
 {
-    struct cryo_findings *findings = scanner->findings;
+    struct cryo_scan_result *scan_result = scanner->scan_result;
 
     if (launcher->why_mixed)
         cryo_mixed_by_command(scanner, launch->launcher, launcher->why_mixed);
@@ -230,9 +230,9 @@ static void note_launcher(struct cryo_scanner *scanner, const struct cryo_launch
     launch->is_on_job_tasks |= launcher->kind == CRYO_LAUNCH_SRUN && cryo_step_inherits_tasks(step);
     launch->is_in_environment |= launcher->subcommands != NULL;
     launch->is_under_mpirun |= launcher->kind == CRYO_LAUNCH_MPIRUN;
-    findings->steps_overlap |= launcher->kind == CRYO_LAUNCH_PARALLEL;
-    findings->runs_side_by_side |= launcher->kind == CRYO_LAUNCH_PARALLEL;
-    findings->uses_daemon |= launcher->kind == CRYO_LAUNCH_DAEMON;
+    scan_result->steps_overlap |= launcher->kind == CRYO_LAUNCH_PARALLEL;
+    scan_result->runs_side_by_side |= launcher->kind == CRYO_LAUNCH_PARALLEL;
+    scan_result->uses_daemon |= launcher->kind == CRYO_LAUNCH_DAEMON;
 }
 
 /* Advances past a launcher's own words. Returns whether a command follows that is yet to be read.
@@ -310,7 +310,7 @@ static void run_last(struct cryo_scanner *scanner, const struct launch *launch,
         return;
     }
     if (!match.is_proof && scanner->has_unread_functions && may_name_function(launch)) {
-        scanner->findings->needs_ranks |= entry->role == CRYO_ROLE_RANKED;
+        scanner->scan_result->needs_ranks |= entry->role == CRYO_ROLE_RANKED;
         run_unknown(scanner, command, path, "may be a function from a file that is not read");
         return;
     }
@@ -333,7 +333,7 @@ static bool run_next(struct cryo_scanner *scanner, struct launch *launch)
     scanner->may_call_any |= name.marks && may_name_function(launch);
     if (name.marks && name.length == 0) {
         /* It may be a variable that holds srun on some branch. */
-        launch->is_on_job_tasks |= scanner->findings->step_inherits_tasks;
+        launch->is_on_job_tasks |= scanner->scan_result->step_inherits_tasks;
         cryo_size_use(scanner, args.words->marks);
         return pass_launcher(scanner, &cryo_unknown_launcher, launch);
     }
@@ -392,8 +392,8 @@ void cryo_command_run(struct cryo_scanner *scanner, const struct cryo_command *c
 
     const size_t lanes = scanner->starts.lane_programs - lane_programs;
     const bool runs_other = lanes == 0 || scanner->starts.programs - programs > lanes;
-    scanner->findings->step_runs_other |= launch.is_on_job_tasks && runs_other;
-    scanner->findings->needs_ranks |= launch.is_under_mpirun && runs_other;
+    scanner->scan_result->step_runs_other |= launch.is_on_job_tasks && runs_other;
+    scanner->scan_result->needs_ranks |= launch.is_under_mpirun && runs_other;
     if (launch.has_steps) {
         check_for_second_program(scanner, command->args);
         /* Even a harmless command takes the job's CPUs when it is a step. */

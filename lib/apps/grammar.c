@@ -108,12 +108,12 @@ static void read_loop(struct cryo_scanner *scanner, struct cryo_lexer *lexer, bo
 
     scanner->loops++;
     if (read_round(scanner, lexer, has_condition) && !scanner->is_second_round) {
-        const uint32_t steps = scanner->findings->steps;
+        const uint32_t steps = scanner->scan_result->steps;
 
         scanner->is_second_round = true;
         read_round(scanner, &again, has_condition);
         scanner->is_second_round = false;
-        scanner->findings->steps = steps;
+        scanner->scan_result->steps = steps;
     }
     scanner->loops--;
     expect(scanner, accept_keyword(lexer, CRYO_KEYWORD_DONE));
@@ -346,12 +346,12 @@ static void read_pipeline(struct cryo_scanner *scanner, struct cryo_lexer *lexer
     for (bool is_first = true, has_next = true; has_next; is_first = false) {
         const struct cryo_change *since = scanner->variables.changes;
         const size_t programs = scanner->starts.programs;
-        const uint32_t steps = scanner->findings->steps;
+        const uint32_t steps = scanner->scan_result->steps;
 
         flow->printed = 0;
         cryo_read_command(scanner, lexer);
         with_programs += scanner->starts.programs > programs;
-        with_steps += scanner->findings->steps > steps;
+        with_steps += scanner->scan_result->steps > steps;
         flow->input = flow->printed;
         has_next = accept_pipe(lexer);
         /* Shells differ in which commands of a pipeline they run in a subshell. */
@@ -360,7 +360,7 @@ static void read_pipeline(struct cryo_scanner *scanner, struct cryo_lexer *lexer
     }
     flow->input = input_before;
     flow->printed |= printed_before;
-    scanner->findings->steps_overlap |= with_steps > 1;
+    scanner->scan_result->steps_overlap |= with_steps > 1;
     if (with_programs > 1)
         cryo_mixed_by_overlap(scanner);
 }
@@ -430,7 +430,7 @@ static void note_ampersand(struct cryo_scanner *scanner, bool started_program)
     if (scanner->is_defining)
         return;
     scanner->starts.backgrounds++;
-    scanner->starts.background_follows_step |= scanner->findings->steps > 0;
+    scanner->starts.background_follows_step |= scanner->scan_result->steps > 0;
     if (started_program || scanner->loops)
         cryo_note_background(scanner);
 }

@@ -1,7 +1,7 @@
 /* The launchers, and how their options are told from the command that follows them. */
 #include "apps/launcher.h"
 
-#include "config/options.h"
+#include "options/options.h"
 
 const char cryo_srun_flags[] =
     "-E -H -I -K -O -Q -X -Z -k -l -s -u -v --async --bcast --compress --consolidate-segments "

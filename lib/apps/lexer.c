@@ -2,8 +2,8 @@
 #include "apps/lexer.h"
 
 enum {
-    LONGEST_KEYWORD = 8,
-    LONGEST_DELIMITER = 128,
+    MAX_KEYWORD_LENGTH = 8,
+    MAX_DELIMITER_LENGTH = 128,
 };
 
 const unsigned char cryo_char_classes[256] = {
@@ -96,7 +96,7 @@ bool cryo_lex_accept_word(struct cryo_lexer *lexer, const char *text)
 enum cryo_keyword cryo_lex_keyword(const struct cryo_lexer *lexer)
 {
     static const struct {
-        char text[LONGEST_KEYWORD + 1];
+        char text[MAX_KEYWORD_LENGTH + 1];
         enum cryo_keyword keyword;
     } keywords[] = {
         {"if", CRYO_KEYWORD_IF},
@@ -119,11 +119,11 @@ enum cryo_keyword cryo_lex_keyword(const struct cryo_lexer *lexer)
         {"time", CRYO_KEYWORD_MODIFIER},
         {"function", CRYO_KEYWORD_FUNCTION},
     };
-    char word[LONGEST_KEYWORD] = "";
+    char word[MAX_KEYWORD_LENGTH] = "";
     size_t length = 0;
 
     for (; !cryo_char_is(lexer->at[length], CRYO_CHAR_WORD_END); length++) {
-        if (length == LONGEST_KEYWORD)
+        if (length == MAX_KEYWORD_LENGTH)
             return CRYO_KEYWORD_NONE;
         word[length] = lexer->at[length];
     }
@@ -149,7 +149,7 @@ static size_t read_delimiter(struct cryo_lexer *lexer, char *delimiter, bool *is
          lexer->at++) {
         const char c = *lexer->at;
 
-        if (length == LONGEST_DELIMITER || !cryo_spend(lexer->budget, CRYO_COST_STEP))
+        if (length == MAX_DELIMITER_LENGTH || !cryo_spend(lexer->budget, CRYO_COST_STEP))
             return 0;
         if (quote ? c == quote : cryo_char_is(c, CRYO_CHAR_QUOTE)) {
             quote = (char)(quote ? '\0' : c);
@@ -172,7 +172,7 @@ struct cryo_document cryo_lex_document(struct cryo_lexer *lexer)
 {
     const bool strips_tabs = *lexer->at == '-';
     struct cryo_document document = {0};
-    char delimiter[LONGEST_DELIMITER];
+    char delimiter[MAX_DELIMITER_LENGTH];
 
     lexer->at += strips_tabs;
     cryo_lex_peek(lexer);

@@ -6,7 +6,7 @@
 
 #include "apps/size.h"
 #include "apps/written.h"
-#include "config/options.h"
+#include "options/options.h"
 
 /* Many parsers take any prefix of a long option. Shorter ones than `shortest` mean other things. */
 static bool abbreviates(const struct cryo_word *word, const char *option, size_t shortest)
@@ -69,15 +69,15 @@ static void note_thread_flag(struct cryo_scanner *scanner, const char *flag,
 }
 
 /* relion_refine_mpi is of type relion_refine, and `topaz train` of type train. */
-static void note_type(struct cryo_findings *findings, struct cryo_word name,
+static void note_type(struct cryo_scan_result *scan_result, struct cryo_word name,
                       struct cryo_argv command)
 {
     const char *subcommand = command.count > 1 ? command.words[1].text : "";
-    char *type = findings->type;
+    char *type = scan_result->type;
 
     if (islower((unsigned char)*subcommand) && !strchr(subcommand, '.') && cryo_is_name(subcommand))
         name = command.words[1];
-    if (name.length >= sizeof findings->type)
+    if (name.length >= sizeof scan_result->type)
         return;
     memcpy(type, name.text, name.length);
     type[name.length] = '\0';
@@ -92,24 +92,24 @@ static void note_type(struct cryo_findings *findings, struct cryo_word name,
 void cryo_program_note(struct cryo_scanner *scanner, const struct cryo_entry *entry,
                        struct cryo_word name, const struct cryo_command *command)
 {
-    struct cryo_findings *findings = scanner->findings;
+    struct cryo_scan_result *scan_result = scanner->scan_result;
     const struct cryo_profile *profile = entry->profile;
 
     cryo_note_program(scanner);
     cryo_size_pass(scanner, cryo_argv_marks(command->args) | command->input_marks |
                                 cryo_size_in_files(scanner, command->args));
     if (entry->role == CRYO_ROLE_SERVER) {
-        findings->starts_server = true;
+        scan_result->starts_server = true;
         cryo_mixed_by_command(scanner, command->args.words, "is a master or a GUI");
         return;
     }
     cryo_check_not_copied(scanner, command->args.words);
-    if (!findings->profile && scanner->reach != CRYO_REACH_NEVER) {
-        findings->profile = profile;
+    if (!scan_result->profile && scanner->reach != CRYO_REACH_NEVER) {
+        scan_result->profile = profile;
         if (!profile->job_file)
-            note_type(findings, name, command->args);
+            note_type(scan_result, name, command->args);
     }
-    findings->needs_ranks |= entry->role == CRYO_ROLE_RANKED;
+    scan_result->needs_ranks |= entry->role == CRYO_ROLE_RANKED;
     scanner->starts.proved_lanes += profile->always_threaded && scanner->reach == CRYO_REACH_CALLED;
     scanner->starts.lane_programs += profile->always_threaded;
     for (const char *const *flag = profile->thread_flags; flag && *flag; flag++)

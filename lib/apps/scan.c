@@ -8,8 +8,8 @@
 /* The room for one command's words is this, and twice the source's length up to a limit. */
 enum {
     LEAST_ROOM = 64 << 10,
-    MOST_LENGTH_FOR_ROOM = 1 << 20,
-    LONGEST_INTERPRETER_LINE = 256,
+    MAX_LENGTH_FOR_ROOM = 1 << 20,
+    MAX_INTERPRETER_LINE_LENGTH = 256,
 };
 
 /* In a Python or Perl script, a line that starts with a program's name does not run it. */
@@ -18,7 +18,7 @@ static bool is_shell_script(struct cryo_scanner *scanner, const char *script)
     if (!cryo_after(script, "#!"))
         return true;
     struct cryo_lexer lexer = {.budget = &scanner->budget, .at = script + 2};
-    while (lexer.at - script < LONGEST_INTERPRETER_LINE &&
+    while (lexer.at - script < MAX_INTERPRETER_LINE_LENGTH &&
            !cryo_char_is(cryo_lex_peek(&lexer), CRYO_CHAR_LINE_END)) {
         const struct cryo_word path = {lexer.at, cryo_lex_span(&lexer, CRYO_CHAR_BLANK), 0};
         const struct cryo_entry *entry =
@@ -36,18 +36,18 @@ static bool is_shell_script(struct cryo_scanner *scanner, const char *script)
     return false;
 }
 
-static size_t room_for(const struct cryo_source *source, struct cryo_budget *budget)
+static size_t room_for(const struct cryo_scan_input *source, struct cryo_budget *budget)
 {
-    size_t length = source->script ? strnlen(source->script, MOST_LENGTH_FOR_ROOM) : 0;
+    size_t length = source->script ? strnlen(source->script, MAX_LENGTH_FOR_ROOM) : 0;
 
-    for (size_t i = 0; i < source->argc && length < MOST_LENGTH_FOR_ROOM; i++)
+    for (size_t i = 0; i < source->argc && length < MAX_LENGTH_FOR_ROOM; i++)
         length += CRYO_COST_STEP +
-                  (source->argv[i] ? strnlen(source->argv[i], MOST_LENGTH_FOR_ROOM - length) : 0);
+                  (source->argv[i] ? strnlen(source->argv[i], MAX_LENGTH_FOR_ROOM - length) : 0);
     cryo_spend(budget, length / 8);
     return LEAST_ROOM + 2 * length;
 }
 
-static struct cryo_argv put_argv(struct cryo_words *words, const struct cryo_source *source)
+static struct cryo_argv put_argv(struct cryo_words *words, const struct cryo_scan_input *source)
 {
     const struct cryo_words_level level = cryo_words_open(words);
 
@@ -58,7 +58,7 @@ static struct cryo_argv put_argv(struct cryo_words *words, const struct cryo_sou
     return cryo_words_since(words, level);
 }
 
-static void read_source(struct cryo_scanner *scanner, const struct cryo_source *source)
+static void read_source(struct cryo_scanner *scanner, const struct cryo_scan_input *source)
 {
     const struct cryo_words_level level = cryo_words_open(&scanner->words);
     const struct cryo_argv argv = put_argv(&scanner->words, source);
@@ -78,14 +78,14 @@ static void read_source(struct cryo_scanner *scanner, const struct cryo_source *
     cryo_functions_read_uncalled(scanner);
 }
 
-void cryo_scan(const struct cryo_catalog *catalog, const struct cryo_source *source,
-               struct cryo_findings *findings)
+void cryo_scan(const struct cryo_catalog *catalog, const struct cryo_scan_input *source,
+               struct cryo_scan_result *scan_result)
 {
     struct cryo_scanner scanner = {
-        .catalog = catalog, .findings = findings, .budget = {.left = CRYO_BUDGET}};
+        .catalog = catalog, .scan_result = scan_result, .budget = {.left = CRYO_BUDGET}};
     const struct cryo_starts *starts = &scanner.starts;
 
-    *findings = (struct cryo_findings){0};
+    *scan_result = (struct cryo_scan_result){0};
     scanner.variables = (struct cryo_variables){.budget = &scanner.budget,
                                                 .words = &scanner.words,
                                                 .env = source->env,
@@ -96,15 +96,15 @@ void cryo_scan(const struct cryo_catalog *catalog, const struct cryo_source *sou
         scanner.budget.exhausted = scanner.budget.lacked_memory = true;
 
     /* One `srun ... & wait` is only a way to catch signals. */
-    findings->steps_overlap |=
-        starts->background_follows_step && (starts->step_may_repeat || findings->steps > 1);
-    findings->steps_overlap &= findings->steps > 0;
-    findings->runs_lane_program = starts->proved_lanes > 0;
-    findings->incomplete = scanner.budget.exhausted;
-    findings->lacked_memory = scanner.budget.lacked_memory;
-    if (findings->incomplete) {
+    scan_result->steps_overlap |=
+        starts->background_follows_step && (starts->step_may_repeat || scan_result->steps > 1);
+    scan_result->steps_overlap &= scan_result->steps > 0;
+    scan_result->runs_lane_program = starts->proved_lanes > 0;
+    scan_result->incomplete = scanner.budget.exhausted;
+    scan_result->lacked_memory = scanner.budget.lacked_memory;
+    if (scan_result->incomplete) {
         /* Whatever was found while the scan was ending is no reason. */
-        findings->mixed_why = NULL;
+        scan_result->mixed_why = NULL;
         cryo_mixed(&scanner, "the script", "is too long or too deeply nested to be read");
     }
     cryo_variables_free(&scanner.variables);

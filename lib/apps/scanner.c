@@ -4,12 +4,12 @@
 #include "util/text.h"
 
 enum {
-    MOST_DEPTH = 48
+    MAX_DEPTH = 48
 };
 
 bool cryo_scanner_enter(struct cryo_scanner *scanner)
 {
-    if (scanner->depth == MOST_DEPTH)
+    if (scanner->depth == MAX_DEPTH)
         scanner->budget.exhausted = true;
     if (!cryo_spend(&scanner->budget, CRYO_COST_STEP))
         return false;
@@ -26,20 +26,20 @@ void cryo_scanner_leave(struct cryo_scanner *scanner)
 static bool object(struct cryo_scanner *scanner)
 {
     scanner->starts.objections += !scanner->is_defining;
-    return !scanner->findings->mixed_why && !scanner->is_defining;
+    return !scanner->scan_result->mixed_why && !scanner->is_defining;
 }
 
 static void note_mixed(struct cryo_scanner *scanner, const char *name, const char *why)
 {
     if (!object(scanner))
         return;
-    cryo_copy(scanner->findings->mixed_by, sizeof scanner->findings->mixed_by, name);
-    scanner->findings->mixed_why = why;
+    cryo_copy(scanner->scan_result->mixed_by, sizeof scanner->scan_result->mixed_by, name);
+    scanner->scan_result->mixed_why = why;
 }
 
 void cryo_mixed(struct cryo_scanner *scanner, const char *name, const char *why)
 {
-    scanner->findings->may_scale_with_cpus |= !scanner->is_defining;
+    scanner->scan_result->may_scale_with_cpus |= !scanner->is_defining;
     note_mixed(scanner, name, why);
 }
 
@@ -61,7 +61,7 @@ void cryo_mixed_by_program(struct cryo_scanner *scanner, const struct cryo_word 
 void cryo_mixed_by_command(struct cryo_scanner *scanner, const struct cryo_word *path,
                            const char *why)
 {
-    scanner->findings->may_scale_with_cpus |= !scanner->is_defining;
+    scanner->scan_result->may_scale_with_cpus |= !scanner->is_defining;
     cryo_mixed_by_program(scanner, path, why);
 }
 
@@ -72,7 +72,7 @@ void cryo_mixed_by_syntax(struct cryo_scanner *scanner)
 
 void cryo_mixed_by_overlap(struct cryo_scanner *scanner)
 {
-    scanner->findings->runs_side_by_side = true;
+    scanner->scan_result->runs_side_by_side = true;
     note_mixed(scanner, "the script", "starts programs side by side");
 }
 

@@ -14,8 +14,8 @@
 #ifndef CRYO_APPS_SCANNER_H
 #define CRYO_APPS_SCANNER_H
 
-#include "apps/findings.h"
 #include "apps/match.h"
+#include "apps/scan_result.h"
 #include "apps/variables.h"
 
 /* The marks that travel as commands' input and output. */
@@ -55,7 +55,7 @@ enum cryo_reach {
 
 struct cryo_scanner {
     const struct cryo_catalog *catalog;
-    struct cryo_findings *findings;
+    struct cryo_scan_result *scan_result;
     struct cryo_budget budget;
     struct cryo_words words;
     struct cryo_variables variables;

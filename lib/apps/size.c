@@ -43,7 +43,7 @@ static struct cryo_word slurm_value(struct cryo_scanner *scanner, const char *na
 
     name += strlen(SLURM_PREFIX);
     length -= strlen(SLURM_PREFIX);
-    scanner->findings->reads_mem_per_cpu |= is_named(name, length, "MEM_PER_CPU");
+    scanner->scan_result->reads_mem_per_cpu |= is_named(name, length, "MEM_PER_CPU");
     for (size_t i = 0; i < CRYO_COUNT(slurm_variables); i++)
         if (cryo_listed(&scanner->budget, slurm_variables[i].names, name, length)) {
             value = slurm_variables[i].value;
@@ -86,7 +86,7 @@ struct cryo_word cryo_variable_read(struct cryo_scanner *scanner, const char *na
         if (variable)
             value = variable->value.text ? variable->value : usual_value(name, length);
     }
-    scanner->findings->reads_cpu_count |= (value.marks & CRYO_MARK_CPUS) != 0;
+    scanner->scan_result->reads_cpu_count |= (value.marks & CRYO_MARK_CPUS) != 0;
     if (value.marks & (CRYO_MARK_CPUS | CRYO_MARK_SIZE))
         cryo_size_set_source(scanner, name, length);
     return value;
@@ -98,7 +98,7 @@ void cryo_size_note_threads(struct cryo_scanner *scanner, const char *name, cons
     const unsigned marks = cryo_marks_in(value, length);
 
     cryo_spend(&scanner->budget, CRYO_COST_STEP + 2 * length);
-    cryo_raise_to_literal(&scanner->findings->threads, value);
+    cryo_raise_to_literal(&scanner->scan_result->threads, value);
     if (marks & CRYO_MARK_UNKNOWN)
         cryo_mixed(scanner, name, "is given a thread count that is known only when the job runs");
 }
@@ -133,7 +133,7 @@ static void note_slurm_variable(struct cryo_scanner *scanner, const char *name, 
     if (cryo_listed(&scanner->budget, binding_variables, name, length) && !value->marks &&
         !strchr(value->text, ':'))
         return;
-    scanner->findings->step_is_exact |=
+    scanner->scan_result->step_is_exact |=
         is_named(name, length, "SLURM_EXACT") || is_named(name, length, "SLURM_EXCLUSIVE");
     if (slurm_value(scanner, name, length).marks & CRYO_SIZE_MARKS) {
         cryo_size_set_source(scanner, name, length);
@@ -246,7 +246,7 @@ void cryo_size_use(struct cryo_scanner *scanner, unsigned marks)
 {
     if (scanner->is_defining)
         return;
-    scanner->findings->reads_task_count |= (marks & CRYO_MARK_TASKS) != 0;
+    scanner->scan_result->reads_task_count |= (marks & CRYO_MARK_TASKS) != 0;
     if (marks & (CRYO_MARK_CPUS | CRYO_MARK_SIZE))
         cryo_mixed(scanner, scanner->size_name[0] ? scanner->size_name : "a variable",
                    "makes the script depend on the job's size");

@@ -36,7 +36,7 @@ static uint32_t read_count(struct cryo_scanner *scanner, const struct cryo_word 
     if (value->length == 1 && value->marks == follows)
         return 0;
     cryo_raise_to_literal(&count, value->text);
-    scanner->findings->step_size_unknown |= count == 0 || value->marks;
+    scanner->scan_result->step_size_unknown |= count == 0 || value->marks;
     cryo_size_use(scanner, value->marks & ~(follows & CRYO_MARK_CPUS));
     return count;
 }
@@ -82,25 +82,25 @@ static bool read_size_option(struct cryo_scanner *scanner,
 static bool read_other_option(struct cryo_scanner *scanner,
                               const struct cryo_launcher_option *option, struct cryo_step *step)
 {
-    struct cryo_findings *findings = scanner->findings;
+    struct cryo_scan_result *scan_result = scanner->scan_result;
 
     cryo_size_use(scanner, option->marks);
     if (cryo_launcher_option_is(option, "-N --nodes")) {
         uint32_t nodes = 0;
 
         cryo_raise_to_literal(&nodes, option->value.text ? option->value.text : "");
-        findings->step_nodes = CRYO_MAX(findings->step_nodes, nodes);
+        scan_result->step_nodes = CRYO_MAX(scan_result->step_nodes, nodes);
         return nodes && !option->marks;
     }
     if (cryo_launcher_option_is(option, "--mem-per-cpu")) {
-        findings->step_sets_memory = true;
+        scan_result->step_sets_memory = true;
         return true;
     }
     if (is_plain_flags(option) || cryo_launcher_option_is(option, plain_srun_options) ||
         is_plain_binding(option) || cryo_launcher_option_of_ours(option))
         return true;
     step->follows_nodes |= cryo_launcher_option_is(option, "-w --nodelist -r --relative");
-    findings->step_size_unknown |=
+    scan_result->step_size_unknown |=
         cryo_launcher_option_is(option, "--cpus-per-gpu --ntasks-per-gpu");
     return false;
 }
@@ -117,7 +117,7 @@ void cryo_step_read_srun_option(struct cryo_scanner *scanner,
     const bool is_understood =
         read_size_option(scanner, option, step) || read_other_option(scanner, option, step);
 
-    scanner->findings->step_is_exact |= cryo_launcher_option_is(option, "--exact --exclusive");
+    scanner->scan_result->step_is_exact |= cryo_launcher_option_is(option, "--exact --exclusive");
     step->counts_by_node |=
         may_be_several(&option->value) &&
         cryo_launcher_option_is(
@@ -135,9 +135,9 @@ void cryo_step_read_mpirun_option(struct cryo_scanner *scanner,
     if (cryo_launcher_option_is(option, "-n -np --n --np -c")) {
         cryo_raise_to_literal(&step->tasks, value);
         cryo_size_use(scanner, option->marks);
-        scanner->findings->step_size_unknown |=
+        scanner->scan_result->step_size_unknown |=
             (option->marks & (CRYO_MARK_CPUS | CRYO_MARK_SIZE)) &&
-            scanner->findings->reads_cpu_count;
+            scanner->scan_result->reads_cpu_count;
         return;
     }
     const char *cores = strcasestr(value, ":pe=");
@@ -151,25 +151,26 @@ void cryo_step_read_mpirun_option(struct cryo_scanner *scanner,
 void cryo_step_note(struct cryo_scanner *scanner, enum cryo_launcher_kind kind,
                     const struct cryo_step *step)
 {
-    struct cryo_findings *findings = scanner->findings;
+    struct cryo_scan_result *scan_result = scanner->scan_result;
     const uint64_t cpus = (uint64_t)CRYO_MAX(step->tasks, 1) * CRYO_MAX(step->cpus_per_task, 1);
 
-    findings->step_cpus = CRYO_MAX(findings->step_cpus, cpus);
+    scan_result->step_cpus = CRYO_MAX(scan_result->step_cpus, cpus);
     /* With a task count of its own, a step needs that many CPUs, however the job divides them. */
     if (step->tasks == 0 || kind == CRYO_LAUNCH_MPIRUN)
-        findings->step_cpus_per_task = CRYO_MAX(findings->step_cpus_per_task, step->cpus_per_task);
+        scan_result->step_cpus_per_task =
+            CRYO_MAX(scan_result->step_cpus_per_task, step->cpus_per_task);
     if (kind != CRYO_LAUNCH_SRUN) {
-        findings->needs_ranks |= step->tasks > 1;
+        scan_result->needs_ranks |= step->tasks > 1;
         return;
     }
-    findings->step_is_exact |= step->cpus_per_task > 0; /* -c implies --exact */
-    findings->step_counts_by_node |= step->counts_by_node && !step->names_tasks;
-    findings->steps++;
-    findings->step_tasks = CRYO_MAX(findings->step_tasks, step->tasks);
-    findings->step_inherits_tasks |= cryo_step_inherits_tasks(step);
+    scan_result->step_is_exact |= step->cpus_per_task > 0; /* -c implies --exact */
+    scan_result->step_counts_by_node |= step->counts_by_node && !step->names_tasks;
+    scan_result->steps++;
+    scan_result->step_tasks = CRYO_MAX(scan_result->step_tasks, step->tasks);
+    scan_result->step_inherits_tasks |= cryo_step_inherits_tasks(step);
     if (step->tasks > 1 && step->cpus_per_task == 0) {
-        findings->step_inherits_cpus = true;
-        findings->step_reads_cpus |= step->names_cpus;
+        scan_result->step_inherits_cpus = true;
+        scan_result->step_reads_cpus |= step->names_cpus;
     }
     scanner->starts.step_may_repeat |= scanner->loops > 0;
 }
@@ -178,7 +179,8 @@ void cryo_step_read_default_cpus(struct cryo_scanner *scanner, const struct cryo
 {
     const uint32_t cpus = value->length ? read_count(scanner, value, CRYO_MARK_CPUS) : 0;
 
-    scanner->findings->step_cpus_per_task = CRYO_MAX(scanner->findings->step_cpus_per_task, cpus);
+    scanner->scan_result->step_cpus_per_task =
+        CRYO_MAX(scanner->scan_result->step_cpus_per_task, cpus);
 }
 
 /*
@@ -188,7 +190,7 @@ void cryo_step_read_default_cpus(struct cryo_scanner *scanner, const struct cryo
 void cryo_step_read_stored(struct cryo_scanner *scanner, const struct cryo_word *value)
 {
     static const char word_ends[] = {' ', CRYO_ITEM_END, '\0'};
-    struct cryo_findings *findings = scanner->findings;
+    struct cryo_scan_result *scan_result = scanner->scan_result;
     const struct cryo_word first = {value->text, strcspn(value->text, word_ends), 0};
     const struct cryo_entry *entry =
         cryo_catalog_match(scanner->catalog, &scanner->budget, cryo_word_basename(&first),
@@ -197,9 +199,9 @@ void cryo_step_read_stored(struct cryo_scanner *scanner, const struct cryo_word 
 
     cryo_spend(&scanner->budget, CRYO_COST_STEP + first.length);
     if (entry && entry->launcher) {
-        findings->needs_ranks |= entry->launcher->kind == CRYO_LAUNCH_MPIRUN;
-        findings->step_inherits_tasks |= entry->launcher->kind == CRYO_LAUNCH_SRUN;
+        scan_result->needs_ranks |= entry->launcher->kind == CRYO_LAUNCH_MPIRUN;
+        scan_result->step_inherits_tasks |= entry->launcher->kind == CRYO_LAUNCH_SRUN;
     } else if (entry) {
-        findings->needs_ranks |= entry->role == CRYO_ROLE_RANKED;
+        scan_result->needs_ranks |= entry->role == CRYO_ROLE_RANKED;
     }
 }

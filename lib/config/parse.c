@@ -7,7 +7,7 @@
 #include "config/schema.h"
 
 enum {
-    MOST_DEPTH = 8
+    MAX_DEPTH = 8
 };
 
 struct parser {
@@ -15,7 +15,7 @@ struct parser {
     const char *end;
     struct cryo_settings *settings;
     struct cryo_error *error;
-    const char *path[MOST_DEPTH];
+    const char *path[MAX_DEPTH];
     size_t depth;
 };
 
@@ -111,7 +111,7 @@ static bool holds_audit(json_t *value, size_t depth)
     if (json_is_string(value))
         return strcasecmp(json_string_value(value), "audit") == 0;
     json_object_foreach (value, name, member)
-        if (depth < MOST_DEPTH && holds_audit(member, depth + 1))
+        if (depth < MAX_DEPTH && holds_audit(member, depth + 1))
             return true;
     return false;
 }

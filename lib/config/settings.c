@@ -7,7 +7,7 @@
 #include "util/array.h"
 
 enum {
-    MOST_WARNINGS = 100
+    MAX_WARNINGS = 100
 };
 
 const char *cryo_mode_name(enum cryo_mode mode)
@@ -49,7 +49,7 @@ void *cryo_settings_allocate(struct cryo_settings *settings, size_t count, size_
 
 void cryo_settings_warn(struct cryo_settings *settings, const char *text)
 {
-    if (settings->warning_count == MOST_WARNINGS)
+    if (settings->warning_count == MAX_WARNINGS)
         return;
 
     const char **warnings =

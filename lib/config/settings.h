@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "apps/catalog.h"
-#include "config/options.h"
+#include "options/options.h"
 
 enum cryo_mode {
     CRYO_MODE_ENFORCE,

@@ -47,7 +47,7 @@ static bool read_gpu(const json_t *object, struct cryo_gpu *gpu)
 {
     const json_t *processes = json_object_get(object, "processes");
     const json_t *percent = json_object_get(object, "percent");
-    bool is_valid = json_is_object(object) && json_array_size(processes) <= CRYO_MOST_GPU_PROCESSES;
+    bool is_valid = json_is_object(object) && json_array_size(processes) <= CRYO_MAX_GPU_PROCESSES;
 
     *gpu = (struct cryo_gpu){.has_processes = json_is_array(processes),
                              .has_percent = json_is_number(percent),
@@ -64,7 +64,7 @@ bool cryo_gpu_reading_parse(const char *line, struct cryo_gpu_reading *reading)
     const json_t *gpus = json_object_get(root, "gpus");
 
     reading->problem[0] = '\0';
-    bool is_valid = json_is_array(gpus) && json_array_size(gpus) <= CRYO_MOST_GPUS &&
+    bool is_valid = json_is_array(gpus) && json_array_size(gpus) <= CRYO_MAX_GPUS &&
                     !cryo_fields_read(READING_FIELDS, root, reading);
     for (reading->count = 0; is_valid && reading->count < json_array_size(gpus); reading->count++)
         is_valid = read_gpu(json_array_get(gpus, reading->count), &reading->gpus[reading->count]);

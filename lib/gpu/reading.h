@@ -7,8 +7,8 @@
 #include "util/fields.h"
 
 enum {
-    CRYO_MOST_GPUS = 32,
-    CRYO_MOST_GPU_PROCESSES = 64,
+    CRYO_MAX_GPUS = 32,
+    CRYO_MAX_GPU_PROCESSES = 64,
     CRYO_PCI_SIZE = 20,
     CRYO_UUID_SIZE = 96,
     CRYO_PROBLEM_SIZE = 200,
@@ -35,13 +35,13 @@ struct cryo_gpu {
     uint64_t used_mb;
     bool has_processes; /* and all of them */
     uint32_t process_count;
-    struct cryo_gpu_process processes[CRYO_MOST_GPU_PROCESSES];
+    struct cryo_gpu_process processes[CRYO_MAX_GPU_PROCESSES];
 };
 
 struct cryo_gpu_reading {
     char problem[CRYO_PROBLEM_SIZE]; /* why there is nothing else */
     uint32_t count;
-    struct cryo_gpu gpus[CRYO_MOST_GPUS];
+    struct cryo_gpu gpus[CRYO_MAX_GPUS];
 };
 
 /* The caller drops the reference. */

@@ -36,7 +36,7 @@ bool cryo_identify_gpus(const struct cryo_machine *machine, const char *list,
         const size_t length = strcspn(at, ",");
         uint32_t index = 0;
 
-        if (given->count == CRYO_MOST_GPUS || length >= CRYO_UUID_SIZE) {
+        if (given->count == CRYO_MAX_GPUS || length >= CRYO_UUID_SIZE) {
             given->count = 0;
             return false;
         }

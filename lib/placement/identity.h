@@ -9,7 +9,7 @@ struct cryo_given_gpus {
     struct cryo_given_gpu {
         char token[CRYO_UUID_SIZE];
         const struct cryo_machine_gpu *gpu; /* NULL if it cannot be told, as for MIG */
-    } at[CRYO_MOST_GPUS];
+    } at[CRYO_MAX_GPUS];
 };
 
 /*

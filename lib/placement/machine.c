@@ -35,7 +35,7 @@ char *cryo_machine_write(const struct cryo_machine *machine)
 
 static bool read_core(const json_t *numbers, struct cryo_core *core)
 {
-    uint16_t values[2 + CRYO_MOST_THREADS] = {0};
+    uint16_t values[2 + CRYO_MAX_THREADS] = {0};
     const size_t count = json_array_size(numbers);
 
     if (count < 3 || count > CRYO_COUNT(values))
@@ -73,8 +73,8 @@ bool cryo_machine_parse(const char *line, struct cryo_machine *machine)
     json_t *root = json_loads(line, 0, NULL);
     const json_t *cores = json_object_get(root, "cores");
     const json_t *gpus = json_object_get(root, "gpus");
-    bool is_valid = json_array_size(cores) > 0 && json_array_size(cores) <= CRYO_MOST_CORES &&
-                    json_is_array(gpus) && json_array_size(gpus) <= CRYO_MOST_GPUS;
+    bool is_valid = json_array_size(cores) > 0 && json_array_size(cores) <= CRYO_MAX_CORES &&
+                    json_is_array(gpus) && json_array_size(gpus) <= CRYO_MAX_GPUS;
 
     machine->slurm_has_gpus = json_is_true(json_object_get(root, "slurm_has_gpus"));
     machine->core_count = is_valid ? (uint32_t)json_array_size(cores) : 0;
@@ -167,7 +167,7 @@ static bool comes_after(const char *a, const char *b)
 struct cryo_machine_gpu *cryo_machine_add_gpu(struct cryo_machine *machine, const char *pci,
                                               const struct cryo_set *near)
 {
-    if (machine->gpu_count == CRYO_MOST_GPUS)
+    if (machine->gpu_count == CRYO_MAX_GPUS)
         return NULL;
 
     struct cryo_machine_gpu *gpu = &machine->gpus[machine->gpu_count++];

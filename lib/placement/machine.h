@@ -7,15 +7,15 @@
 #include "util/text.h"
 
 enum {
-    CRYO_MOST_CORES = 2048,
-    CRYO_MOST_THREADS = 8, /* of a core */
+    CRYO_MAX_CORES = 2048,
+    CRYO_MAX_THREADS = 8, /* of a core */
 };
 
 struct cryo_core {
     uint16_t socket; /* from 0 */
     uint16_t memory; /* Linux's number for the nearest NUMA node */
     uint16_t cpu_count;
-    uint16_t cpus[CRYO_MOST_THREADS]; /* Linux's numbers */
+    uint16_t cpus[CRYO_MAX_THREADS]; /* Linux's numbers */
 };
 
 struct cryo_machine_gpu {
@@ -28,9 +28,9 @@ struct cryo_machine_gpu {
 struct cryo_machine {
     uint32_t core_count;
     uint32_t gpu_count;
-    bool slurm_has_gpus;                          /* they are GRES of this node */
-    struct cryo_core cores[CRYO_MOST_CORES];      /* in Slurm's order, whatever Linux calls them */
-    struct cryo_machine_gpu gpus[CRYO_MOST_GPUS]; /* NVIDIA's, in PCI order */
+    bool slurm_has_gpus;                         /* they are GRES of this node */
+    struct cryo_core cores[CRYO_MAX_CORES];      /* in Slurm's order, whatever Linux calls them */
+    struct cryo_machine_gpu gpus[CRYO_MAX_GPUS]; /* NVIDIA's, in PCI order */
 };
 
 /* The caller frees the line, which has no newline. */

@@ -12,12 +12,12 @@ enum distance {
 
 struct deal {
     const struct cryo_allocation *allocation;
-    uint32_t uses[CRYO_MOST_TASKS];
-    uint16_t held[CRYO_MOST_TASKS];
-    uint16_t owner[CRYO_MOST_CORES];
+    uint32_t uses[CRYO_MAX_TASKS];
+    uint16_t held[CRYO_MAX_TASKS];
+    uint16_t owner[CRYO_MAX_CORES];
     uint32_t workers;
     struct cryo_set free;
-    struct cryo_set reach[DISTANCE_COUNT][CRYO_MOST_GPUS];
+    struct cryo_set reach[DISTANCE_COUNT][CRYO_MAX_GPUS];
 };
 
 static uint32_t gpus_of(const struct cryo_allocation *allocation, uint32_t task)

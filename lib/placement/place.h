@@ -6,7 +6,7 @@
 #include "placement/workers.h"
 
 enum {
-    CRYO_MOST_TASKS = CRYO_MOST_CORES
+    CRYO_MAX_TASKS = CRYO_MAX_CORES
 };
 
 struct cryo_allocation {
@@ -14,8 +14,8 @@ struct cryo_allocation {
     struct cryo_set cores;
     struct cryo_given_gpus gpus;
     struct cryo_workers workers;
-    uint32_t task_count; /* from 1 to CRYO_MOST_TASKS */
-    uint32_t ranks[CRYO_MOST_TASKS];
+    uint32_t task_count; /* from 1 to CRYO_MAX_TASKS */
+    uint32_t ranks[CRYO_MAX_TASKS];
 };
 
 /* GPUs are a bit for each entry of the allocation's. */
@@ -36,7 +36,7 @@ const struct cryo_machine_gpu *cryo_far_gpu(const struct cryo_allocation *alloca
 /* The chosen GPUs, parted by commas: as in CUDA_VISIBLE_DEVICES, or by address where that is known.
  */
 struct cryo_gpu_list {
-    char text[CRYO_MOST_GPUS * CRYO_UUID_SIZE];
+    char text[CRYO_MAX_GPUS * CRYO_UUID_SIZE];
 };
 struct cryo_gpu_list cryo_list_gpus(const struct cryo_given_gpus *gpus, uint32_t chosen,
                                     bool by_address);

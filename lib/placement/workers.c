@@ -5,7 +5,7 @@
 #include "util/units.h"
 
 enum {
-    MOST_THREADS = 1024
+    MAX_THREADS = 1024
 };
 
 struct cryo_workers cryo_workers_of(const struct cryo_profile *profile, char *const *argv,
@@ -25,7 +25,7 @@ struct cryo_workers cryo_workers_of(const struct cryo_profile *profile, char *co
         else if (cryo_names_have(profile->thread_flags, argv[i]))
             (void)cryo_parse_count(next, &workers.threads);
     }
-    workers.threads = CRYO_MAX(CRYO_MIN(workers.threads, MOST_THREADS), 1);
+    workers.threads = CRYO_MAX(CRYO_MIN(workers.threads, MAX_THREADS), 1);
     return workers.choice ? workers : (struct cryo_workers){CRYO_LAYOUT_WHOLE, "", 1};
 }
 

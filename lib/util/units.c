@@ -8,8 +8,8 @@
 
 #include "util/text.h"
 
-static const double LONGEST_S = 3650.0 * 86400;
-static const double LARGEST_MB = 1e12;
+static const double MAX_DURATION_S = 3650.0 * 86400;
+static const double MAX_MB = 1e12;
 
 static const char *skip_blanks(const char *text)
 {
@@ -107,7 +107,7 @@ bool cryo_parse_duration(const char *text, double *seconds)
     text = skip_blanks(text);
     if (!parse_slurm_duration(text, &value) && !parse_named_duration(text, &value))
         return false;
-    if (!(value <= LONGEST_S))
+    if (!(value <= MAX_DURATION_S))
         return false;
     *seconds = value;
     return true;
@@ -128,7 +128,7 @@ bool cryo_parse_size(const char *text, uint64_t *mb)
     if (*skip_blanks(text) && (!(text = read_unit(text, units, &factor)) || *text))
         return false;
     number *= factor;
-    if (!(number <= LARGEST_MB))
+    if (!(number <= MAX_MB))
         return false;
     *mb = (uint64_t)number + ((double)(uint64_t)number < number);
     return true;

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "../variables.h"
+#include "protocol/variables.h"
 #include "tune.h"
 
 enum {
@@ -31,7 +31,7 @@ static void choose_layout(spank_t spank, struct cryo_step *step, struct cryo_bin
 
     allocation->workers = (struct cryo_workers){CRYO_LAYOUT_WHOLE, "", 1};
     allocation->task_count = 1;
-    if (step->is_batch || step->task_count < 1 || step->task_count > CRYO_MOST_TASKS)
+    if (step->is_batch || step->task_count < 1 || step->task_count > CRYO_MAX_TASKS)
         return;
     allocation->task_count = step->task_count;
     for (uint32_t task = 0; task < step->task_count; task++)
@@ -50,7 +50,7 @@ static bool may_hide_gpus(spank_t spank, const struct cryo_binding *binding)
 {
     static const char *const signs[] = {"SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE",
                                         "CUDA_VISIBLE_DEVICES"};
-    const struct cryo_machine *machine = &binding->survey.machine;
+    const struct cryo_machine *machine = &binding->topology.machine;
     const char *list = NULL;
     struct cryo_set cores;
 
@@ -84,9 +84,9 @@ static int find_cores(spank_t spank, const struct cryo_step *step, struct cryo_b
 
     if (spank_get_item(spank, whose, &cores) != ESPANK_SUCCESS || !cores)
         return cryo_fail(error, "Slurm did not say which cores it has");
-    if (cryo_survey_load(&binding->survey, step, error) != 0)
+    if (cryo_node_topology_load(&binding->topology, step, error) != 0)
         return -1;
-    return cryo_machine_cores(&binding->survey.machine, cores, &binding->allocation.cores, error);
+    return cryo_machine_cores(&binding->topology.machine, cores, &binding->allocation.cores, error);
 }
 
 void cryo_bind_prepare(spank_t spank, struct cryo_step *step, struct cryo_binding *binding)
@@ -102,7 +102,7 @@ void cryo_bind_prepare(spank_t spank, struct cryo_step *step, struct cryo_bindin
     }
     binding->is_wanted = true;
     binding->is_mpi_daemon = runs_mpi_daemon(spank);
-    allocation->machine = &binding->survey.machine;
+    allocation->machine = &binding->topology.machine;
     if (spank_getenv(spank, "CUDA_VISIBLE_DEVICES", binding->step_gpus,
                      sizeof binding->step_gpus) != ESPANK_SUCCESS)
         binding->step_gpus[0] = '\0';

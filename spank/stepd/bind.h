@@ -2,8 +2,8 @@
 #ifndef CRYO_SPANK_BIND_H
 #define CRYO_SPANK_BIND_H
 
-#include "machine.h"
 #include "placement/place.h"
+#include "topology.h"
 
 /* Start it zeroed. */
 struct cryo_binding {
@@ -13,8 +13,8 @@ struct cryo_binding {
     bool is_own_cpus; /* the user gave --cpu-bind or the like, and so on */
     bool is_own_memory;
     bool is_own_gpus;
-    char step_gpus[CRYO_MOST_GPUS * CRYO_UUID_SIZE];
-    struct cryo_survey survey;
+    char step_gpus[CRYO_MAX_GPUS * CRYO_UUID_SIZE];
+    struct cryo_node_topology topology;
     struct cryo_allocation allocation;
 };
 

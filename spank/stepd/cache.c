@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../variables.h"
-#include "sweep.h"
+#include "cache_sweep.h"
+#include "protocol/variables.h"
 
 /* How long removal may take: of the step's own cache, and of what other jobs have left. */
 static const double OWN_SWEEP_S = 20;

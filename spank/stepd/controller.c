@@ -10,9 +10,9 @@
 
 #include "config/for_nodes.h"
 #include "helper.h"
-#include "leftovers.h"
-#include "util/await.h"
-#include "util/file.h"
+#include "io/await.h"
+#include "io/file.h"
+#include "kill_helpers.h"
 
 /* Half of Slurm's default MessageTimeout, within which a step must start. */
 static const double DEADLINE_S = 5;
@@ -55,7 +55,7 @@ static void ask(spank_t spank, const char *partition, char answer[CRYO_FOR_NODES
 
         answer[CRYO_MAX(got, 0)] = '\0';
     } else if (pid > 0) {
-        cryo_leftovers_evict(pid);
+        cryo_kill_helpers(pid);
     }
     if (pid > 0)
         reap(pid);

@@ -7,9 +7,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "../home.h"
+#include "../install_path.h"
+#include "io/file.h"
 #include "step.h"
-#include "util/file.h"
 
 enum {
     FIRST_KEPT = 3,

@@ -5,14 +5,14 @@
 
 #include "../options.h"
 #include "bind.h"
-#include "brief.h"
 #include "cache.h"
-#include "policy/record.h"
+#include "filter/record.h"
+#include "io/file.h"
 #include "recognise.h"
-#include "tally.h"
+#include "task_exit.h"
 #include "tune.h"
-#include "util/file.h"
 #include "watchdog.h"
+#include "watchdog_args.h"
 
 /* A slurmstepd runs one step. */
 static struct cryo_step step;
@@ -63,7 +63,7 @@ static void prepare(spank_t spank, int argc, char **argv)
         cryo_bind_prepare(spank, &step, &binding);
         cryo_watchdog_prepare(spank, &step, &watchdog);
     } else {
-        cryo_brief_leave_to_steps(spank, &step);
+        cryo_watchdog_args_leave_to_steps(spank, &step);
     }
     cryo_job_cache_join(spank, &step);
 }
@@ -105,17 +105,17 @@ static void in_task(spank_t spank)
 /* After the last task Slurm kills what is left, and under cgroups then waits a second. */
 static void task_ended(spank_t spank)
 {
-    cryo_tally_task(spank, &step, ++tasks_ended == step.task_count);
+    cryo_task_exit_send(spank, &step, ++tasks_ended == step.task_count);
     if (tasks_ended < step.task_count)
         return;
     cryo_watchdog_stop(&step, &watchdog);
-    cryo_survey_stop(&binding.survey);
+    cryo_node_topology_stop(&binding.topology);
 }
 
 static void finish(void)
 {
     cryo_watchdog_stop(&step, &watchdog);
-    cryo_survey_stop(&binding.survey);
+    cryo_node_topology_stop(&binding.topology);
     cryo_job_cache_leave(&step);
     cryo_step_free(&step);
 }

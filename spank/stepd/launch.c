@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "util/await.h"
-#include "watch/brief.h"
+#include "io/await.h"
+#include "protocol/watchdog_args.h"
 
 /* The watchdog keeps its own deadlines. This is for one that has itself been stopped. */
 static const double SLACK_S = 5;

@@ -5,10 +5,10 @@
 
 #include "../options.h"
 #include "config/for_nodes.h"
-#include "config/source.h"
 #include "controller.h"
-#include "policy/identify.h"
-#include "util/file.h"
+#include "filter/identify.h"
+#include "io/file.h"
+#include "io/settings_file.h"
 
 static const char *settings_argument(int argc, char **argv)
 {
@@ -26,13 +26,14 @@ static const char *settings_argument(int argc, char **argv)
 }
 
 /* A batch step's command is the copy of its script that slurmd put in its own spool directory. */
-static char *read_source(spank_t spank, const struct cryo_step *step, struct cryo_source *source)
+static char *read_source(spank_t spank, const struct cryo_step *step,
+                         struct cryo_scan_input *source)
 {
     char **argv = NULL;
     char **env = NULL;
     int argc = 0;
 
-    *source = (struct cryo_source){0};
+    *source = (struct cryo_scan_input){0};
     if (spank_get_item(spank, S_JOB_ARGV, &argc, &argv) != ESPANK_SUCCESS || argc < 1 || !argv)
         return NULL;
     if (spank_get_item(spank, S_JOB_ENV, &env) == ESPANK_SUCCESS)
@@ -41,7 +42,7 @@ static char *read_source(spank_t spank, const struct cryo_step *step, struct cry
     source->env = env;
 
     char *script = step->is_batch && strcmp(cryo_basename(argv[0]), "slurm_script") == 0
-                       ? cryo_file_read(argv[0], O_NOFOLLOW, CRYO_LARGEST_SCRIPT, NULL)
+                       ? cryo_file_read(argv[0], O_NOFOLLOW, CRYO_MAX_SCRIPT_BYTES, NULL)
                        : NULL;
     source->script = script;
     source->argv = argv;
@@ -50,8 +51,9 @@ static char *read_source(spank_t spank, const struct cryo_step *step, struct cry
 }
 
 /* A step's own command comes before what the filter found in the job's script. */
-static int identify_source(spank_t spank, struct cryo_step *step, const struct cryo_source *source,
-                           struct cryo_identity *identity, struct cryo_error *error)
+static int identify_source(spank_t spank, struct cryo_step *step,
+                           const struct cryo_scan_input *source, struct cryo_identity *identity,
+                           struct cryo_error *error)
 {
     const struct cryo_step_variable app = cryo_step_getenv(spank, CRYO_ENV_APP);
     const struct cryo_step_variable type = cryo_step_getenv(spank, CRYO_ENV_TYPE);
@@ -64,7 +66,7 @@ static int identify_source(spank_t spank, struct cryo_step *step, const struct c
         const int failed = cryo_identify(step->settings, step->rules, allow_opt_out, options,
                                          source, identity, error);
 
-        if (options->app[0] || identity->findings.profile)
+        if (options->app[0] || identity->scan_result.profile)
             return failed;
     }
     if (cryo_settings_app(step->settings, app.text))
@@ -99,7 +101,7 @@ static void identify(spank_t spank, struct cryo_step *step)
     const bool filter_knew = cryo_step_getenv(spank, CRYO_ENV_APP).text[0];
     const bool has_options = has_options_for_ours(&step->options);
     struct cryo_identity identity;
-    struct cryo_source source;
+    struct cryo_scan_input source;
     struct cryo_error error;
     char *script = read_source(spank, step, &source);
     const int failed = identify_source(spank, step, &source, &identity, &error);
@@ -109,8 +111,8 @@ static void identify(spank_t spank, struct cryo_step *step)
     step->sets_own_threads = step->profile && assigns_any(script, step->profile->thread_variables);
     step->maps_own_ranks = step->profile && script && strcasestr(script, ":PE=");
     free(script);
-    step->uses_daemon = identity.findings.uses_daemon;
-    step->starts_ranks = identity.findings.needs_ranks;
+    step->uses_daemon = identity.scan_result.uses_daemon;
+    step->starts_ranks = identity.scan_result.needs_ranks;
     cryo_copy(step->type, sizeof step->type, identity.type);
     if (!step->profile && has_options && !opts_out && step->is_batch)
         cryo_step_tell(step,

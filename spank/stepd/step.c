@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "util/file.h"
+#include "io/file.h"
 
 /* Slurm does not promise this symbol, and without it the library must still load. */
 extern slurm_conf_t slurm_conf __attribute__((weak));

@@ -2,7 +2,7 @@
 
 #include <sys/prctl.h>
 
-#include "../variables.h"
+#include "protocol/variables.h"
 
 static bool is_set(spank_t spank, const char *name)
 {

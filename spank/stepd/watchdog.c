@@ -8,10 +8,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "brief.h"
 #include "helper.h"
-#include "leftovers.h"
-#include "turns.h"
+#include "kill_helpers.h"
+#include "watchdog_args.h"
+#include "watchdog_lock.h"
 
 /* "JOB:OPTIONS" and a node, in the environment of steps that the batch step's watchdog covers. */
 #define WATCHED CRYO_ENV_PREFIX "WATCHED"
@@ -89,7 +89,7 @@ static int open_lock(const struct cryo_step *step, struct cryo_watchdog *watchdo
 {
     if (!watchdog->lock_path[0] || !cryo_step_has_state_dir(step))
         return -1;
-    watchdog->lock_reference = cryo_turns_join(watchdog->lock_path);
+    watchdog->lock_reference = cryo_watchdog_lock_join(watchdog->lock_path);
     watchdog->uses_lock = watchdog->lock_reference >= 0;
     return watchdog->uses_lock ? open(watchdog->lock_path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC) : -1;
 }
@@ -97,15 +97,15 @@ static int open_lock(const struct cryo_step *step, struct cryo_watchdog *watchdo
 void cryo_watchdog_start(spank_t spank, const struct cryo_step *step,
                          struct cryo_watchdog *watchdog)
 {
-    static struct cryo_brief brief;
+    static struct cryo_watchdog_args args;
     int ends[2];
 
     if (!watchdog->wanted)
         return;
     watchdog->wanted = false;
-    cryo_brief_fill(spank, step, &brief);
+    cryo_watchdog_args_fill(spank, step, &args);
 
-    char *variable = cryo_brief_write(&brief);
+    char *variable = cryo_watchdog_args_write(&args);
     if (variable && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
         const struct cryo_spawn request = {
             .program = watchdog->program,
@@ -139,7 +139,7 @@ static void end_process(const struct cryo_step *step, struct cryo_watchdog *watc
         cryo_append(left, sizeof left, "the watchdog, which took over %d ms", FINISH_MS);
     else
         (void)recv(watchdog->channel, left, sizeof left - 1, MSG_DONTWAIT);
-    cryo_leftovers_evict(watchdog->pid);
+    cryo_kill_helpers(watchdog->pid);
     close(watchdog->channel);
     if (left[0]) {
         cryo_make_printable(left);
@@ -153,6 +153,6 @@ void cryo_watchdog_stop(const struct cryo_step *step, struct cryo_watchdog *watc
     if (watchdog->pid)
         end_process(step, watchdog);
     if (watchdog->uses_lock)
-        cryo_turns_leave(watchdog->lock_reference, watchdog->lock_path);
+        cryo_watchdog_lock_leave(watchdog->lock_reference, watchdog->lock_path);
     watchdog->uses_lock = false;
 }

@@ -43,14 +43,14 @@ static double best_ms(const struct cryo_catalog *catalog, size_t kind, size_t si
                                 line * line % 99991, number + 2);
     }
     for (int run = 0; run < RUNS; run++) {
-        struct cryo_findings findings;
+        struct cryo_scan_result scan_result;
         const double start_s = cryo_now_s();
 
-        cryo_scan(catalog, &(struct cryo_source){.script = script}, &findings);
+        cryo_scan(catalog, &(struct cryo_scan_input){.script = script}, &scan_result);
         const double took_s = cryo_now_s() - start_s;
         best_s = CRYO_MIN(best_s, took_s);
         /* A larger script may pass the budget, and is then given up on. */
-        if (!findings.profile || (findings.incomplete && size <= 1 << 20))
+        if (!scan_result.profile || (scan_result.incomplete && size <= 1 << 20))
             exit(1);
     }
     free(script);

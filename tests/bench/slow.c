@@ -205,9 +205,9 @@ static double cpu_ms(void)
 static double measure(const struct cryo_catalog *catalog, const struct recipe *recipe,
                       double to_beat_ms)
 {
-    static char script[CRYO_LARGEST_SCRIPT + 1];
+    static char script[CRYO_MAX_SCRIPT_BYTES + 1];
     static char *strings[ENV_ENTRIES];
-    const char *end = script + CRYO_LARGEST_SCRIPT;
+    const char *end = script + CRYO_MAX_SCRIPT_BYTES;
     const size_t count = recipe->has_large_job ? ENV_ENTRIES : 0;
     char *at = put_part(script, end, recipe->parts[0], 0);
     double best_ms = 1e9;
@@ -218,11 +218,11 @@ static double measure(const struct cryo_catalog *catalog, const struct recipe *r
     for (size_t i = 0; i < count; i++)
         strings[i] = "V=a";
     for (int run = 0; run < 3 && best_ms > to_beat_ms; run++) {
-        struct cryo_findings findings;
+        struct cryo_scan_result scan_result;
         const double start_ms = cpu_ms();
 
-        cryo_scan(catalog, &(struct cryo_source){script, strings, count, strings, count},
-                  &findings);
+        cryo_scan(catalog, &(struct cryo_scan_input){script, strings, count, strings, count},
+                  &scan_result);
         const double took_ms = cpu_ms() - start_ms;
         best_ms = CRYO_MIN(best_ms, took_ms);
     }

@@ -4,7 +4,7 @@ SAMPLED_S=120
 
 # watchdog_of ID
 watchdog_of() {
-    grep -lz "^CRYO_BRIEF=.*\"job_id\":$1," /proc/[0-9]*/environ 2>/dev/null | tr -dc 0-9
+    grep -lz "^CRYO_WATCHDOG_ARGS=.*\"job_id\":$1," /proc/[0-9]*/environ 2>/dev/null | tr -dc 0-9
 }
 
 private_mb() {

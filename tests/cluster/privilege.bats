@@ -60,7 +60,7 @@ as_other() {
     echo "{\"state_dir\": \"$VAULT\", \"notify\": \"$PWD/trap/scancel\"}" >trap/cryo.json
     configure "{\"state_dir\": \"$CLUSTER/fresh\"}"
     id=$(submit "$WORK deadlock 300" -w g1 --cryo-stall=3s --cryo-on-stall=cancel --cryo-cache=ram:1M \
-        "--export=PATH=$PWD/trap:/usr/bin,LD_LIBRARY_PATH=$PWD/trap,SLURM_CONF=$PWD/trap/slurm.conf,HWLOC_XMLFILE=$PWD/trap/x,SLURMD_NODENAME=../../vault/trap,TMPDIR=$VAULT,SLURM_CRYO_CACHE=$VAULT,CRYO_CACHE_DIR=$VAULT,CRYO_BRIEF=trap")
+        "--export=PATH=$PWD/trap:/usr/bin,LD_LIBRARY_PATH=$PWD/trap,SLURM_CONF=$PWD/trap/slurm.conf,HWLOC_XMLFILE=$PWD/trap/x,SLURMD_NODENAME=../../vault/trap,TMPDIR=$VAULT,SLURM_CRYO_CACHE=$VAULT,CRYO_CACHE_DIR=$VAULT,CRYO_WATCHDOG_ARGS=trap")
     wait_until 30 helpers_number cryo-watchdog 1
     lacks "$(tr '\0' '\n' <"/proc/$(helpers cryo-watchdog)/environ")" trap
     is "$(grep -E '^(Uid|Gid|CapEff):' "/proc/$(helpers cryo-watchdog)/status" | xargs)" \

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "../../cmd/cryoctl/capture.h"
 #include "../../cmd/cryoctl/commands.h"
 #include "../../cmd/cryoctl/jobs.h"
+#include "../../cmd/cryoctl/run.h"
 #include "../../cmd/cryoctl/sbatch_request.h"
 #include "../../cmd/cryoctl/scontrol.h"
 #include "filter.h"

@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "filter/environment.h"
+#include "filter/record.h"
+#include "filter/snapshot.h"
 #include "placement/workers.h"
-#include "policy/environment.h"
-#include "policy/record.h"
-#include "policy/snapshot.h"
-#include "util/resources.h"
+#include "protocol/resources.h"
 
 static struct cryo_site usual_site(void)
 {
@@ -75,10 +75,10 @@ void fuzz_script(char *text, size_t length)
     char *words[64];
 
     (void)length;
-    job.source = (struct cryo_source){text, env, CRYO_COUNT(env), env, CRYO_COUNT(env)};
+    job.source = (struct cryo_scan_input){text, env, CRYO_COUNT(env), env, CRYO_COUNT(env)};
     decide(usual_site(), &job);
     job.source =
-        (struct cryo_source){NULL, words, cut(text, " ", words, CRYO_COUNT(words)), NULL, 0};
+        (struct cryo_scan_input){NULL, words, cut(text, " ", words, CRYO_COUNT(words)), NULL, 0};
     decide(usual_site(), &job);
 
     const struct cryo_workers workers =
@@ -117,7 +117,7 @@ void fuzz_options(char *text, size_t length)
         (void)cryo_option_set(&cryo_option_table[used], lines[used], &job.options, &error);
     (void)cryo_options_from_env(lines + used, count - used, &job.options, &error);
     job.source =
-        (struct cryo_source){length % 2 ? "$A run" : "cryosparcw run", NULL, 0, lines, count};
+        (struct cryo_scan_input){length % 2 ? "$A run" : "cryosparcw run", NULL, 0, lines, count};
     decide(usual_site(), &job);
     for (size_t i = 0; i < count; i++)
         (void)cryo_resources_parse(lines[i]);

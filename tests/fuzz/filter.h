@@ -2,7 +2,7 @@
 #ifndef CRYO_TESTS_FUZZ_FILTER_H
 #define CRYO_TESTS_FUZZ_FILTER_H
 
-#include "policy/decide.h"
+#include "filter/decide.h"
 
 void fuzz_script(char *text, size_t length);
 

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "placement/driver.h"
-#include "sample/blocked.h"
-#include "sample/descriptors.h"
-#include "sample/memory.h"
+#include "../../cmd/cryo-watchdog/sample/blocked.h"
+#include "../../cmd/cryo-watchdog/sample/descriptors.h"
+#include "../../cmd/cryo-watchdog/sample/memory.h"
+#include "io/nvidia_driver.h"
 #include "util/text.h"
 
 static const char *content = "";

@@ -3,19 +3,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "advice/census.h"
-#include "advice/tips.h"
+#include "../../cmd/cryo-watchdog/sample/log_progress.h"
+#include "../../cmd/cryoctl/advice/tips.h"
+#include "../../cmd/cryoctl/advice/type_stats.h"
+#include "../../cmd/cryoctl/gpu_models.h"
 #include "cryoctl.h"
 #include "filter.h"
+#include "filter/snapshot.h"
+#include "io/slurm_conf.h"
+#include "judge/trace.h"
+#include "judge/wording.h"
 #include "kernel.h"
 #include "placement/place.h"
-#include "policy/snapshot.h"
-#include "sample/novelty.h"
-#include "site/conf.h"
-#include "site/vram.h"
-#include "watch/report.h"
-#include "watch/trace.h"
-#include "watch/wording.h"
+#include "report/report.h"
 
 static void require(bool condition)
 {
@@ -72,33 +72,33 @@ static void settings(char *text, size_t length)
 
 static void logs(char *text, size_t length)
 {
-    struct cryo_novelty novelty = {.heartbeats = "still alive\nping\n"};
+    struct cryo_log_progress log_progress = {.heartbeats = "still alive\nping\n"};
     struct cryo_open_line line = {0};
     const size_t piece = length ? (unsigned char)text[0] + 1U : 1;
 
     for (size_t at = 0; at < length; at += piece)
-        (void)cryo_novelty_feed(&novelty, &line, text + at, CRYO_MIN(piece, length - at));
-    require_printable(novelty.last_line);
+        (void)cryo_log_progress_feed(&log_progress, &line, text + at, CRYO_MIN(piece, length - at));
+    require_printable(log_progress.last_line);
 }
 
 static void trace(char *text, size_t length)
 {
     struct cryo_trace_reader reader = {.file = length ? fmemopen(text, length, "r") : NULL};
-    struct cryo_judge judge = {.terms = &reader.terms};
+    struct cryo_judge judge = {.config = &reader.config};
     struct cryo_episode episode = {0};
     struct cryo_error error;
     json_t *report = json_pack("{s:[], s:i}", "verdicts", "dropped", 0);
 
     for (enum cryo_trace_item item = 0;
          reader.file && (item = cryo_trace_next(&reader, &error)) >= CRYO_TRACE_HEAD;) {
-        if (item == CRYO_TRACE_HEAD || reader.terms.window_s <= 0)
+        if (item == CRYO_TRACE_HEAD || reader.config.window_s <= 0)
             continue;
 
         const struct cryo_judgement *now = cryo_judge_add(&judge, &reader.sample);
-        if (cryo_episode_update(&episode, &reader.terms, now) != CRYO_NEWS_VERDICT)
+        if (cryo_episode_update(&episode, &reader.config, now) != CRYO_NEWS_VERDICT)
             continue;
-        (void)cryo_word_verdict(&reader.terms, now);
-        require(cryo_report_add_verdict(report, &reader.terms, now, NULL));
+        (void)cryo_word_verdict(&reader.config, now);
+        require(cryo_report_add_verdict(report, &reader.config, now, NULL));
     }
     json_decref(report);
     if (reader.file)
@@ -111,7 +111,7 @@ static void snapshot(char *text, size_t length)
     static struct cryo_machine machine;
     static struct cryo_allocation allocation;
     static struct cryo_gpu_reading reading;
-    static struct cryo_brief brief;
+    static struct cryo_watchdog_args args;
     struct cryo_error error;
     struct cryo_cluster *cluster = cryo_snapshot_read(text, length, &error);
 
@@ -120,7 +120,7 @@ static void snapshot(char *text, size_t length)
     if (cryo_gpu_reading_parse(text, &reading))
         for (uint32_t i = 0; i < reading.count; i++)
             (void)cryo_gpu_label(&reading.gpus[i]);
-    (void)cryo_brief_read(text, &brief);
+    (void)cryo_watchdog_args_read(text, &args);
     if (!cryo_machine_parse(text, &machine) ||
         cryo_machine_cores(&machine, "0-1", &allocation.cores, &error) != 0)
         return;
@@ -139,7 +139,7 @@ static void report(char *text, size_t length)
     struct cryo_error error;
     struct cryo_census census = {0};
     json_t *whole = cryo_report_parse(text, true, &error);
-    json_t *next = cryo_report_create(&(struct cryo_terms){.job_id = 7}, "");
+    json_t *next = cryo_report_create(&(struct cryo_judge_config){.job_id = 7}, "");
 
     (void)length;
     (void)cryo_report_continue(next, text);
@@ -150,7 +150,7 @@ static void report(char *text, size_t length)
     struct cryo_summary job = cryo_summary_of(bare);
     require(!whole || (bare && cryo_summary_of(whole).cpus_mean == job.cpus_mean));
     json_decref(cryo_tips_for(&job));
-    for (int i = 0; i < CRYO_FEWEST_JOBS; i++, job.job_id++)
+    for (int i = 0; i < CRYO_MIN_JOBS; i++, job.job_id++)
         require(cryo_census_add(&census, &job));
     cryo_census_sort(&census);
 

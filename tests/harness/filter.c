@@ -11,8 +11,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "../../job_submit/compat.h"
-#include "config/options.h"
+#include "options/options.h"
+#include "slurm/compat.h"
 
 int init(void);
 int job_submit(job_desc_msg_t *job, uint32_t submit_uid, char **message);

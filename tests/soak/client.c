@@ -23,7 +23,7 @@
 #endif
 
 enum {
-    MOST_TRIES = 600
+    MAX_TRIES = 600
 };
 
 static const struct kind {
@@ -92,7 +92,7 @@ int main(int argc, char **argv)
         for (int tries = 0; (failure = submit(kind)) != 0; tries++, usleep(100000)) {
             if (!kind->name && failure == ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE)
                 break;
-            if (tries == MOST_TRIES) {
+            if (tries == MAX_TRIES) {
                 fprintf(stderr, "client: %s: %s\n", kind->script, slurm_strerror(failure));
                 return 1;
             }

@@ -1,6 +1,6 @@
 /* From samples to a report's figures, and from reports to advice. */
-#include "advice/census.h"
-#include "advice/tips.h"
+#include "../../cmd/cryoctl/advice/tips.h"
+#include "../../cmd/cryoctl/advice/type_stats.h"
 #include "unit.h"
 
 static void add_samples(struct cryo_usage *usage, int count, double cpus, double memory_mb)

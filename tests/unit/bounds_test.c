@@ -1,5 +1,5 @@
 /* What limits, reservations, busy nodes and nodes that are down do to a decision. */
-#include "policy/record.h"
+#include "filter/record.h"
 #include "unit.h"
 
 enum {

@@ -1,7 +1,7 @@
-#include "policy/constraint.h"
-#include "policy/snapshot.h"
+#include "filter/constraint.h"
+#include "filter/snapshot.h"
+#include "io/file.h"
 #include "unit.h"
-#include "util/file.h"
 
 static void assert_gpus(const char *tres, const char *expected)
 {

@@ -2,8 +2,8 @@
 #include <glob.h>
 
 #include "../fuzz/targets.h"
+#include "io/file.h"
 #include "unit.h"
-#include "util/file.h"
 
 TEST(every_kept_input_passes_its_target)
 {

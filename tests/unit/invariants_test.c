@@ -1,6 +1,6 @@
 /* The filter's invariants, over generated clusters and requests. A failure names its seed. */
-#include "policy/environment.h"
-#include "policy/record.h"
+#include "filter/environment.h"
+#include "filter/record.h"
 #include "slurm_model.h"
 
 /* One task with --ntasks-per-node=1 could not run a step of several. */

@@ -1,27 +1,27 @@
+#include "judge/wording.h"
 #include "unit.h"
-#include "watch/wording.h"
 
-static const struct cryo_terms TERMS = {.job_id = 7,
-                                        .target = "7",
-                                        .window_s = 900,
-                                        .interval_s = 30,
-                                        .thresholds = {2, 1, 60, 25},
-                                        .action = {CRYO_ACTION_CANCEL, 0},
-                                        .requeue_limit = 2};
+static const struct cryo_judge_config TERMS = {.job_id = 7,
+                                               .target = "7",
+                                               .window_s = 900,
+                                               .interval_s = 30,
+                                               .thresholds = {2, 1, 60, 25},
+                                               .action = {CRYO_ACTION_CANCEL, 0},
+                                               .requeue_limit = 2};
 
 #define SAMPLE(...) ((struct cryo_sample){.totals.span_s = 30, .processes = 2, __VA_ARGS__})
 #define IDLE SAMPLE(.totals.cpu_s = 0.1)
 #define SPINNING                                                                                   \
-    SAMPLE(.totals.cpu_s = 30, .busy_threads = 1, .look = CRYO_LOOK_WAITING,                       \
+    SAMPLE(.totals.cpu_s = 30, .busy_threads = 1, .look = CRYO_STACKS_WAITING,                     \
            .waiting_in = "MPI_Wait")
 
 /* Feeds the same sample up to `times`. Returns how many it took to get a stuck verdict, or 0. */
 static int feed(struct cryo_judge *judge, struct cryo_sample sample, int times)
 {
-    const enum cryo_look look = sample.look;
+    const enum cryo_stack_state look = sample.look;
 
     for (int i = 1; i <= times; i++) {
-        sample.look = cryo_judge_wants_look(judge, &sample) ? look : CRYO_LOOK_NONE;
+        sample.look = cryo_judge_wants_look(judge, &sample) ? look : CRYO_STACKS_NOT_READ;
         if (cryo_verdict_is_stuck(cryo_judge_add(judge, &sample)->verdict))
             return i;
     }
@@ -30,7 +30,7 @@ static int feed(struct cryo_judge *judge, struct cryo_sample sample, int times)
 
 TEST(a_stall_takes_one_whole_window_from_the_last_progress)
 {
-    struct cryo_judge judge = {.terms = &TERMS};
+    struct cryo_judge judge = {.config = &TERMS};
 
     assert_int_equal(feed(&judge, IDLE, 29), 0);
     assert_int_equal(feed(&judge, SAMPLE(.progress = true), 1), 0);
@@ -48,18 +48,19 @@ TEST(a_day_of_any_kind_of_work_is_never_stuck)
         SAMPLE(.totals.storage_bytes = 1 << 16),
         SAMPLE(.suspended = true),
         {.totals.span_s = 30},
-        SAMPLE(.totals.gpu_s = 1, .totals.cpu_s = 30, .busy_threads = 1, .look = CRYO_LOOK_WAITING),
+        SAMPLE(.totals.gpu_s = 1, .totals.cpu_s = 30, .busy_threads = 1,
+               .look = CRYO_STACKS_WAITING),
         SAMPLE(.totals.cpu_s = 31, .totals.side_cpu_s = 1, .busy_threads = 1,
-               .look = CRYO_LOOK_WAITING),
-        SAMPLE(.totals.cpu_s = 30, .busy_threads = 1, .look = CRYO_LOOK_FAILED),
-        SAMPLE(.totals.cpu_s = 30, .busy_threads = 1, .look = CRYO_LOOK_COMPUTING,
+               .look = CRYO_STACKS_WAITING),
+        SAMPLE(.totals.cpu_s = 30, .busy_threads = 1, .look = CRYO_STACKS_FAILED),
+        SAMPLE(.totals.cpu_s = 30, .busy_threads = 1, .look = CRYO_STACKS_COMPUTING,
                .lost_rank = "rank 1"),
         SAMPLE(.progress = true, .totals.gpu_lost_s = 30, .lost_gpu = "GPU 0"),
         SAMPLE(.is_idle_by_design = true),
         SAMPLE(.totals.memory_s = 29)};
 
     for (size_t i = 0; i < CRYO_COUNT(working); i++) {
-        struct cryo_judge judge = {.terms = &TERMS};
+        struct cryo_judge judge = {.config = &TERMS};
 
         assert_int_equal(feed(&judge, working[i], 2880), 0);
     }
@@ -84,7 +85,7 @@ TEST(each_verdict_has_its_evidence_and_its_words)
     };
 
     for (size_t i = 0; i < CRYO_COUNT(cases); i++) {
-        struct cryo_judge judge = {.terms = &TERMS};
+        struct cryo_judge judge = {.config = &TERMS};
 
         for (int n = 0; n < 240; n++)
             feed(&judge, cases[i].sample, 1);
@@ -97,20 +98,20 @@ TEST(each_verdict_has_its_evidence_and_its_words)
 
 TEST(stacks_are_read_only_after_a_window_and_one_sight_of_work_costs_another)
 {
-    struct cryo_judge judge = {.terms = &TERMS};
+    struct cryo_judge judge = {.config = &TERMS};
     struct cryo_sample computing = SPINNING;
 
     for (int i = 0; i < 29; i++, feed(&judge, SPINNING, 1))
         assert_false(cryo_judge_wants_look(&judge, &SPINNING));
     assert_in_range(29 + feed(&judge, SPINNING, 100), 30, 45);
-    computing.look = CRYO_LOOK_COMPUTING;
+    computing.look = CRYO_STACKS_COMPUTING;
     cryo_judge_add(&judge, &computing);
     assert_in_range(feed(&judge, SPINNING, 100), 30, 45);
 }
 
 TEST(computing_delays_a_verdict_by_no_more_than_a_window)
 {
-    struct cryo_judge judge = {.terms = &TERMS};
+    struct cryo_judge judge = {.config = &TERMS};
 
     assert_int_equal(feed(&judge, SAMPLE(.totals.cpu_s = 600), 500), 0);
     assert_int_equal(feed(&judge, IDLE, 100), 30);
@@ -118,7 +119,7 @@ TEST(computing_delays_a_verdict_by_no_more_than_a_window)
 
 TEST(time_suspended_or_unseen_does_not_count)
 {
-    struct cryo_judge judge = {.terms = &TERMS};
+    struct cryo_judge judge = {.config = &TERMS};
 
     assert_int_equal(feed(&judge, IDLE, 20), 0);
     assert_int_equal(feed(&judge, SAMPLE(.suspended = true), 1000), 0);
@@ -134,7 +135,7 @@ TEST(unknown_evidence_casts_doubt_until_it_leaves_the_window)
                                          SAMPLE(.totals.written_bytes = 8)};
 
     for (size_t i = 0; i < CRYO_COUNT(unsure); i++) {
-        struct cryo_judge judge = {.terms = &TERMS};
+        struct cryo_judge judge = {.config = &TERMS};
 
         feed(&judge, IDLE, 29);
         assert_int_equal(feed(&judge, unsure[i], 1), 1);
@@ -146,8 +147,8 @@ TEST(unknown_evidence_casts_doubt_until_it_leaves_the_window)
 TEST(only_bytes_that_were_also_read_pass_for_a_logs_pipes)
 {
     struct cryo_sample sample = SAMPLE(.totals.written_bytes = 100, .totals.followed_bytes = 50);
-    struct cryo_judge unpiped = {.terms = &TERMS};
-    struct cryo_judge piped = {.terms = &TERMS};
+    struct cryo_judge unpiped = {.config = &TERMS};
+    struct cryo_judge piped = {.config = &TERMS};
 
     assert_int_equal(feed(&unpiped, sample, 30), 30);
     assert_non_null(unpiped.judgement.doubt);
@@ -160,23 +161,23 @@ TEST(with_any_window_a_verdict_is_at_most_half_a_window_late)
 {
     for (int window_s = 2; window_s < 1000000; window_s *= 3) {
         for (int spins = 0; spins <= 1; spins++) {
-            struct cryo_terms terms = TERMS;
-            struct cryo_judge judge = {.terms = &terms};
+            struct cryo_judge_config config = TERMS;
+            struct cryo_judge judge = {.config = &config};
             struct cryo_sample sample = spins ? SPINNING : SAMPLE();
 
-            terms.window_s = window_s;
-            terms.interval_s = sample.totals.span_s = cryo_interval_for(window_s);
-            sample.totals.cpu_s = spins * terms.interval_s;
+            config.window_s = window_s;
+            config.interval_s = sample.totals.span_s = cryo_interval_for(window_s);
+            sample.totals.cpu_s = spins * config.interval_s;
             const int samples = feed(&judge, sample, 99999);
-            assert_true(samples * terms.interval_s >= 0.999 * window_s &&
-                        (samples + 1) * terms.interval_s <= 1.501 * window_s);
+            assert_true(samples * config.interval_s >= 0.999 * window_s &&
+                        (samples + 1) * config.interval_s <= 1.501 * window_s);
         }
     }
 }
 
 TEST(an_episode_is_told_once_and_again_only_when_its_doubt_clears)
 {
-    struct cryo_judge judge = {.terms = &TERMS};
+    struct cryo_judge judge = {.config = &TERMS};
     struct cryo_episode episode = {0};
     char news[64] = "";
 
@@ -197,12 +198,12 @@ TEST(an_episode_is_told_once_and_again_only_when_its_doubt_clears)
 
 TEST(a_site_default_ends_a_job_that_may_wait_only_for_a_hang_that_is_no_wait)
 {
-    struct cryo_terms terms = TERMS;
+    struct cryo_judge_config config = TERMS;
     struct cryo_judgement now = {0};
 
-    terms.may_wait = true;
+    config.may_wait = true;
     for (now.verdict = CRYO_VERDICT_STALLED; now.verdict <= CRYO_VERDICT_GPU_LOST; now.verdict++)
-        assert_int_equal(cryo_respond(&terms, &now).action.kind,
+        assert_int_equal(cryo_respond(&config, &now).action.kind,
                          now.verdict <= CRYO_VERDICT_IO_BLOCKED ? CRYO_ACTION_WARN
                                                                 : CRYO_ACTION_CANCEL);
 }

@@ -3,11 +3,11 @@
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
 
-#include "sample/novelty.h"
+#include "../../cmd/cryo-watchdog/sample/log_progress.h"
+#include "../../cmd/cryo-watchdog/sample/readers.h"
+#include "judge/wording.h"
+#include "report/report.h"
 #include "unit.h"
-#include "watch/readers.h"
-#include "watch/report.h"
-#include "watch/wording.h"
 
 enum {
     ME = 1000,
@@ -202,14 +202,14 @@ TEST(no_user_in_any_groups_gains_by_a_quote_and_a_file_may_always_quote_itself)
 
 TEST(an_earlier_runs_quotes_are_taken_out_whatever_they_hold)
 {
-    const struct cryo_terms terms = {.job_id = 7, .target = "7"};
+    const struct cryo_judge_config config = {.job_id = 7, .target = "7"};
     const struct cryo_judgement now = {.verdict = CRYO_VERDICT_STALLED,
                                        .latest.last_line = "secret\". secret\". secret"};
-    const struct cryo_line line = cryo_word_verdict(&terms, &now);
-    json_t *report = cryo_report_create(&terms, "");
+    const struct cryo_line line = cryo_word_verdict(&config, &now);
+    json_t *report = cryo_report_create(&config, "");
 
     cryo_report_add_message(report, 0, line.text, strlen(line.text));
-    cryo_report_add_verdict(report, &terms, &now, NULL);
+    cryo_report_add_verdict(report, &config, &now, NULL);
     cryo_report_withhold_quotes(report);
 
     char *text = cryo_report_text(report, 0, false);
@@ -221,13 +221,13 @@ TEST(an_earlier_runs_quotes_are_taken_out_whatever_they_hold)
 
 TEST(a_line_that_began_in_another_file_is_marked_until_it_ends)
 {
-    struct cryo_novelty novelty = {0};
+    struct cryo_log_progress log_progress = {0};
     struct cryo_open_line line = {.text = "old", .length = 3, .is_mixed = true};
 
-    assert_true(cryo_novelty_feed(&novelty, &line, "new\n", 4));
-    assert_true(novelty.is_last_mixed);
-    assert_true(cryo_novelty_feed(&novelty, &line, "next\n", 5));
-    assert_false(novelty.is_last_mixed);
+    assert_true(cryo_log_progress_feed(&log_progress, &line, "new\n", 4));
+    assert_true(log_progress.is_last_mixed);
+    assert_true(cryo_log_progress_feed(&log_progress, &line, "next\n", 5));
+    assert_false(log_progress.is_last_mixed);
 }
 
 RUN(T(a_file_is_quoted_only_in_one_with_no_more_readers),

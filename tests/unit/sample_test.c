@@ -1,21 +1,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sample/cgroup.h"
-#include "sample/novelty.h"
-#include "sample/sampler.h"
+#include "../../cmd/cryo-stacks/waits.h"
+#include "../../cmd/cryo-watchdog/sample/cgroup.h"
+#include "../../cmd/cryo-watchdog/sample/log_progress.h"
+#include "../../cmd/cryo-watchdog/sample/sampler.h"
+#include "io/await.h"
+#include "io/file.h"
+#include "io/timed_call.h"
 #include "unit.h"
-#include "util/await.h"
-#include "util/errand.h"
-#include "util/file.h"
-#include "watch/waits.h"
 
-static struct cryo_novelty novelty;
+static struct cryo_log_progress log_progress;
 static struct cryo_open_line line;
 
 static bool is_progress(const char *text)
 {
-    return cryo_novelty_feed(&novelty, &line, text, strlen(text));
+    return cryo_log_progress_feed(&log_progress, &line, text, strlen(text));
 }
 
 TEST(heartbeats_repeats_and_our_own_lines_are_not_progress)
@@ -24,7 +24,7 @@ TEST(heartbeats_repeats_and_our_own_lines_are_not_progress)
     assert_false(is_progress("[2026-01-02 10:00:10,9] waiting for lock\n\n"));
     assert_false(is_progress("========= sending heartbeat at 12345\n"));
     assert_false(is_progress("HEARTBEAT 2\ncryo: stalled: no progress\n"));
-    assert_contains(novelty.last_line, "waiting for lock");
+    assert_contains(log_progress.last_line, "waiting for lock");
 }
 
 TEST(counters_bars_dots_and_data_are_progress)
@@ -32,8 +32,8 @@ TEST(counters_bars_dots_and_data_are_progress)
     assert_true(is_progress("iteration 1\n") && is_progress("iteration 2\n"));
     assert_true(is_progress("\r0.1/2.0 min") && is_progress("\r0.2/2.0 min"));
     assert_true(is_progress("\n.") && is_progress(".") && is_progress("."));
-    assert_true(cryo_novelty_feed(&novelty, &line, "\0\0", 2));
-    assert_true(cryo_novelty_feed(&novelty, &line, "\0\0", 2));
+    assert_true(cryo_log_progress_feed(&log_progress, &line, "\0\0", 2));
+    assert_true(cryo_log_progress_feed(&log_progress, &line, "\0\0", 2));
     for (int i = 0; i < 1000; i++)
         assert_true(is_progress("#"));
 }
@@ -68,7 +68,8 @@ TEST(a_frozen_cgroup_is_seen_in_either_version)
 
 TEST(a_watchdog_that_takes_over_counts_only_what_the_cgroup_uses_from_then)
 {
-    static const struct cryo_brief brief = {.terms = {.job_id = 4000000007, .window_s = 60}};
+    static const struct cryo_watchdog_args args = {
+        .config = {.job_id = 4000000007, .window_s = 60}};
     static struct cryo_sampler sampler;
     char root[] = "/tmp/cryo-unit.XXXXXX";
     char step[64];
@@ -79,7 +80,7 @@ TEST(a_watchdog_that_takes_over_counts_only_what_the_cgroup_uses_from_then)
     snprintf(step, sizeof step, "%s/step_0", root);
     snprintf(user, sizeof user, "%s/user", step);
     assert_int_equal(mkdir(step, 0700) || mkdir(user, 0700), 0);
-    cryo_sampler_open(&sampler, &brief);
+    cryo_sampler_open(&sampler, &args);
     sampler.cgroup = (struct cryo_cgroup){.root = root, .unified = "/."};
     put(user, "cpu.stat", "usage_usec 28800000000\n");
     cryo_sampler_find_processes(&sampler);
@@ -102,7 +103,7 @@ TEST(a_bar_is_new_under_each_heading_and_a_line_in_two_pieces_is_still_a_repeat)
 
 TEST(a_site_can_name_more_heartbeats_and_clocks_do_not_make_a_line_new)
 {
-    novelty.heartbeats = "still here\nping\n";
+    log_progress.heartbeats = "still here\nping\n";
     assert_true(is_progress("\nalive at 1790000000.25\n"));
     assert_false(is_progress("alive at 1790000010.5\n2: cryo: stalled\nPING 7\nStill here 8\n"));
     assert_true(is_progress("particle 179000\n") && is_progress("particle 179001\n"));
@@ -145,18 +146,19 @@ static void read_byte(void *argument)
     *fd = read(*fd, &byte, 1) == 1 ? byte : -1;
 }
 
-TEST(an_errand_that_hangs_is_left_behind_and_blocks_only_itself)
+TEST(an_timed_call_that_hangs_is_left_behind_and_blocks_only_itself)
 {
-    struct cryo_errand errand = {0};
+    struct cryo_timed_call timed_call = {0};
     int ends[2];
 
     assert_int_equal(pipe(ends), 0);
     int value = ends[0];
-    assert_false(cryo_errand_run(&errand, read_byte, &value, sizeof value, 0.01));
-    assert_true(cryo_errand_is_stuck(&errand) && value == ends[0] && cryo_errands_running() == 1);
+    assert_false(cryo_timed_call_run(&timed_call, read_byte, &value, sizeof value, 0.01));
+    assert_true(cryo_timed_call_is_stuck(&timed_call) && value == ends[0] &&
+                cryo_timed_calls_running() == 1);
     assert_int_equal(write(ends[1], "ab", 2), 2);
-    cryo_errand_finish(&errand, 60);
-    assert_true(cryo_errand_run(&errand, read_byte, &value, sizeof value, 60));
+    cryo_timed_call_finish(&timed_call, 60);
+    assert_true(cryo_timed_call_run(&timed_call, read_byte, &value, sizeof value, 60));
     assert_int_equal(value, 'b');
 }
 
@@ -167,4 +169,4 @@ RUN(T(heartbeats_repeats_and_our_own_lines_are_not_progress),
     T(a_site_can_name_more_heartbeats_and_clocks_do_not_make_a_line_new),
     T(a_process_name_cannot_shift_the_fields_of_its_stat),
     T(only_calls_that_wait_for_a_peer_are_waits),
-    T(an_errand_that_hangs_is_left_behind_and_blocks_only_itself))
+    T(an_timed_call_that_hangs_is_left_behind_and_blocks_only_itself))

@@ -53,10 +53,10 @@ TEST(any_always_threaded_program_makes_a_lane)
         .name = "picker", .programs = (const char *const[]){"pick", NULL}, .always_threaded = true};
     struct cryo_catalog *catalog = cryo_catalog_create(&profile, 1);
     char *command[] = {"/opt/pick", "a"};
-    struct cryo_findings found;
+    struct cryo_scan_result found;
 
     assert_true(scan_with(catalog, "srun pick a").runs_lane_program);
-    cryo_scan(catalog, &(struct cryo_source){.argv = command, .argc = 2}, &found);
+    cryo_scan(catalog, &(struct cryo_scan_input){.argv = command, .argc = 2}, &found);
     assert_true(found.runs_lane_program);
     cryo_catalog_destroy(catalog);
 }

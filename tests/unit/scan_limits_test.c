@@ -22,7 +22,7 @@ static char *repeated(const char *start, const char *unit, size_t times)
 
 static void assert_given_up(char *script)
 {
-    const struct cryo_findings found = scan(script);
+    const struct cryo_scan_result found = scan(script);
 
     if (!found.incomplete || !found.mixed_why)
         fail_msg("read whole: %.60s", script);
@@ -60,18 +60,18 @@ TEST(the_environment_and_the_arguments_are_charged_for_too)
     char **env = calloc(ENTRIES, sizeof *env);
     char *argv[] = {"job.sh", repeated("", "x", 4 << 20)};
     char script[4096] = "echo";
-    struct cryo_findings found;
+    struct cryo_scan_result found;
 
     assert_non_null(env);
     for (size_t i = 0; i < ENTRIES; i++)
         env[i] = "OTHER=1";
     for (int i = 0; i < 100; i++)
         cryo_append(script, sizeof script, " $v%d", i);
-    cryo_scan(usual_catalog(), &(struct cryo_source){script, NULL, 0, env, 500}, &found);
+    cryo_scan(usual_catalog(), &(struct cryo_scan_input){script, NULL, 0, env, 500}, &found);
     assert_false(found.incomplete);
-    cryo_scan(usual_catalog(), &(struct cryo_source){script, NULL, 0, env, ENTRIES}, &found);
+    cryo_scan(usual_catalog(), &(struct cryo_scan_input){script, NULL, 0, env, ENTRIES}, &found);
     assert_true(found.incomplete);
-    cryo_scan(usual_catalog(), &(struct cryo_source){"\"$@\"", argv, 2, NULL, 0}, &found);
+    cryo_scan(usual_catalog(), &(struct cryo_scan_input){"\"$@\"", argv, 2, NULL, 0}, &found);
     assert_true(found.incomplete);
     free(argv[1]);
     free(env);
@@ -98,7 +98,7 @@ TEST(an_ordinary_script_of_a_megabyte_is_read_to_its_end)
         char *script = repeated(kinds[i][0], kinds[i][1], (1 << 20) / strlen(kinds[i][1]));
 
         script = with(with(script, kinds[i][2], 1), "cryosparcw run", 1);
-        const struct cryo_findings found = scan(script);
+        const struct cryo_scan_result found = scan(script);
         if (found.mixed_why || !found.runs_lane_program)
             fail_msg("not read whole: %s", kinds[i][1]);
         free(script);
@@ -123,7 +123,7 @@ TEST(any_jumble_of_shell_is_scanned_safely_and_names_no_program)
                            "read ", "trap ", "echo ", "sed ", "awk ", "<<<", "<(", "=", "!",
                            "return", ". "));
         char *exact = strdup(text); /* so that ASan sees a read past the end */
-        const struct cryo_findings found = scan(exact);
+        const struct cryo_scan_result found = scan(exact);
         assert_true(!found.profile || strchr(text, '$'));
         free(exact);
     }

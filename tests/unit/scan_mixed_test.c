@@ -1,6 +1,6 @@
 /* Which scripts are plain and which are mixed, and what the record is given to say why. */
+#include "io/file.h"
 #include "scanning.h"
-#include "util/file.h"
 
 TEST(setting_up_an_environment_is_plain)
 {
@@ -273,7 +273,7 @@ TEST(a_site_can_add_harmless_commands_and_programs)
     assert_int_equal(cryo_catalog_add_harmless(catalog, NULL), 0);
     assert_int_equal(cryo_catalog_add_harmless(catalog, (const char *const[]){"/a/b", NULL}), -1);
 
-    const struct cryo_findings found =
+    const struct cryo_scan_result found =
         scan_with(catalog, "/a/jobstats; lab stop; . /a/site_env.sh; bash site_a.sh; pick_all");
     assert_true(found.profile == &profile && !found.mixed_why);
     assert_string_equal(scan_with(catalog, "lab run").mixed_by, "lab");

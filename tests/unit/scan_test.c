@@ -5,7 +5,7 @@
 static void assert_all(const char *app, const char *const *scripts)
 {
     for (; *scripts; scripts++) {
-        const struct cryo_findings found = scan(*scripts);
+        const struct cryo_scan_result found = scan(*scripts);
 
         if (!cryo_equal(found.profile ? found.profile->name : NULL, app) || found.incomplete)
             fail_msg("not %s: %s", app ? app : "ignored", *scripts);
@@ -194,11 +194,11 @@ TEST(a_command_without_a_script_is_read_like_one_in_a_script)
 {
     char *ranks[] = {"env", "A=1", "/opt/relion_refine_mpi", "--j", "6"};
     char *shell[] = {"bash", "-c", "cd x; simulate; topaz train"};
-    struct cryo_findings found;
+    struct cryo_scan_result found;
 
-    cryo_scan(usual_catalog(), &(struct cryo_source){.argv = ranks, .argc = 5}, &found);
+    cryo_scan(usual_catalog(), &(struct cryo_scan_input){.argv = ranks, .argc = 5}, &found);
     assert_true(found.needs_ranks && found.threads == 6 && !found.mixed_why);
-    cryo_scan(usual_catalog(), &(struct cryo_source){.argv = shell, .argc = 3}, &found);
+    cryo_scan(usual_catalog(), &(struct cryo_scan_input){.argv = shell, .argc = 3}, &found);
     assert_string_equal(found.type, "train");
     assert_string_equal(found.mixed_by, "simulate");
 }

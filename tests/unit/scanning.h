@@ -15,26 +15,28 @@ static inline const struct cryo_catalog *usual_catalog(void)
     return settings->catalog;
 }
 
-static inline struct cryo_findings scan_with(const struct cryo_catalog *catalog, const char *script)
+static inline struct cryo_scan_result scan_with(const struct cryo_catalog *catalog,
+                                                const char *script)
 {
     char *env[] = {
         "WORKER=/opt/bin/cryosparcw", "HOME=/home/me",  "IMAGE=/opt/relion.sif",
         "MOUNTS=--nv -B /data",       "SLURM_NTASKS=2", "BASH_FUNC_exported_work%%=() { ./run; }"};
     char *argv[] = {"job.sh", "topaz", "train"};
-    struct cryo_findings findings;
+    struct cryo_scan_result scan_result;
 
-    cryo_scan(catalog, &(struct cryo_source){script, argv, CRYO_COUNT(argv), env, CRYO_COUNT(env)},
-              &findings);
-    return findings;
+    cryo_scan(catalog,
+              &(struct cryo_scan_input){script, argv, CRYO_COUNT(argv), env, CRYO_COUNT(env)},
+              &scan_result);
+    return scan_result;
 }
 
-static inline struct cryo_findings scan(const char *script)
+static inline struct cryo_scan_result scan(const char *script)
 {
     return scan_with(usual_catalog(), script);
 }
 
 /* Prints the script if it fails, so that one run shows all that do. */
-static inline bool fails(bool holds, const char *script, const struct cryo_findings *found)
+static inline bool fails(bool holds, const char *script, const struct cryo_scan_result *found)
 {
     if (holds && !found->incomplete)
         return false;
@@ -50,7 +52,7 @@ static inline bool fails(bool holds, const char *script, const struct cryo_findi
         size_t failures = 0;                                                                       \
                                                                                                    \
         for (size_t i = 0; i < CRYO_COUNT(scripts); i++) {                                         \
-            const struct cryo_findings found = scan(scripts[i]);                                   \
+            const struct cryo_scan_result found = scan(scripts[i]);                                \
             failures += fails(condition, scripts[i], &found);                                      \
         }                                                                                          \
         assert_int_equal(failures, 0);                                                             \

@@ -2,9 +2,9 @@
 
 #include "config/for_nodes.h"
 #include "config/schema.h"
-#include "config/source.h"
+#include "io/file.h"
+#include "io/settings_file.h"
 #include "unit.h"
-#include "util/file.h"
 
 static struct cryo_settings *parse(const char *text)
 {

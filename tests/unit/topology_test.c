@@ -1,10 +1,10 @@
 #include <unistd.h>
 
+#include "io/file.h"
+#include "io/hwloc_topology.h"
+#include "io/topology_cache.h"
 #include "placement/place.h"
-#include "placement/saved.h"
-#include "placement/topology.h"
 #include "unit.h"
-#include "util/file.h"
 
 static struct cryo_machine machine;
 static struct cryo_allocation step = {.machine = &machine};

@@ -1,8 +1,8 @@
 /* The traces in tests/unit/traces were recorded from real jobs by tests/unit/traces/record.sh. */
+#include "judge/trace.h"
+#include "protocol/watchdog_args.h"
+#include "report/report.h"
 #include "unit.h"
-#include "watch/brief.h"
-#include "watch/report.h"
-#include "watch/trace.h"
 
 static struct cryo_trace_reader reader;
 
@@ -10,7 +10,7 @@ static struct cryo_trace_reader reader;
 static const char *replay(const char *name, double window_s)
 {
     static char told[256];
-    struct cryo_judge judge = {.terms = &reader.terms};
+    struct cryo_judge judge = {.config = &reader.config};
     struct cryo_episode episode = {0};
     struct cryo_error error;
     enum cryo_trace_item item = CRYO_TRACE_END;
@@ -19,14 +19,14 @@ static const char *replay(const char *name, double window_s)
     reader = (struct cryo_trace_reader){.file = fopen(told, "r")};
     assert_non_null(reader.file);
     assert_int_equal(cryo_trace_next(&reader, &error), CRYO_TRACE_HEAD);
-    reader.terms.window_s = window_s ? window_s : reader.terms.window_s;
-    reader.terms.action.kind = CRYO_ACTION_CANCEL;
+    reader.config.window_s = window_s ? window_s : reader.config.window_s;
+    reader.config.action.kind = CRYO_ACTION_CANCEL;
     for (*told = '\0'; (item = cryo_trace_next(&reader, &error)) == CRYO_TRACE_SAMPLE;) {
         const struct cryo_judgement *now = cryo_judge_add(&judge, &reader.sample);
 
-        if (cryo_episode_update(&episode, &reader.terms, now) == CRYO_NEWS_VERDICT)
+        if (cryo_episode_update(&episode, &reader.config, now) == CRYO_NEWS_VERDICT)
             cryo_join(told, sizeof told, cryo_verdict_name(now->verdict), ":",
-                      cryo_show_action(cryo_respond(&reader.terms, now).action).text, " ");
+                      cryo_show_action(cryo_respond(&reader.config, now).action).text, " ");
     }
     assert_int_equal(item, CRYO_TRACE_END);
     fclose(reader.file);
@@ -73,11 +73,11 @@ static size_t length_of(const json_t *report, const char *key)
 
 TEST(thirty_days_of_hanging_and_recovering_leave_a_bounded_report)
 {
-    const struct cryo_terms terms = {
+    const struct cryo_judge_config config = {
         .window_s = 900, .interval_s = 30, .thresholds = {2, 1, 60, 25}};
-    struct cryo_judge judge = {.terms = &terms};
+    struct cryo_judge judge = {.config = &config};
     struct cryo_episode episode = {0};
-    json_t *report = cryo_report_create(&terms, "");
+    json_t *report = cryo_report_create(&config, "");
     size_t with_stacks = 0;
 
     for (int i = 0; i < 30 * 2880; i++) {
@@ -85,8 +85,8 @@ TEST(thirty_days_of_hanging_and_recovering_leave_a_bounded_report)
             .totals.span_s = 30, .processes = 1, .progress = i % 32 == 0};
         const struct cryo_judgement *now = cryo_judge_add(&judge, &sample);
 
-        if (cryo_episode_update(&episode, &terms, now) == CRYO_NEWS_VERDICT) {
-            cryo_report_add_verdict(report, &terms, now, json_array());
+        if (cryo_episode_update(&episode, &config, now) == CRYO_NEWS_VERDICT) {
+            cryo_report_add_verdict(report, &config, now, json_array());
             cryo_report_add_message(report, now->at_s, "text", 4);
         }
     }
@@ -107,7 +107,7 @@ TEST(a_report_is_continued_only_by_its_own_job)
                           "\"a\"}], \"verdicts\": 3}";
 
     for (uint32_t id = 7; id <= 8; id++) {
-        json_t *report = cryo_report_create(&(struct cryo_terms){.job_id = id}, "");
+        json_t *report = cryo_report_create(&(struct cryo_judge_config){.job_id = id}, "");
 
         cryo_report_add_message(report, 0, "b", 1);
         assert_int_equal(cryo_report_continue(report, earlier), id == 7);
@@ -119,20 +119,20 @@ TEST(a_report_is_continued_only_by_its_own_job)
 
 TEST(a_brief_carries_a_path_that_is_not_utf8)
 {
-    static const struct cryo_brief sent = {.terms = {.job_id = 4000000000U,
-                                                     .target = "9_3",
-                                                     .window_s = 2.5,
-                                                     .interval_s = 0.2,
-                                                     .action = {CRYO_ACTION_SIGNAL, 10}},
-                                           .directory = "/a\xff\"\n"};
-    static struct cryo_brief got;
-    char *variable = cryo_brief_write(&sent);
+    static const struct cryo_watchdog_args sent = {.config = {.job_id = 4000000000U,
+                                                              .target = "9_3",
+                                                              .window_s = 2.5,
+                                                              .interval_s = 0.2,
+                                                              .action = {CRYO_ACTION_SIGNAL, 10}},
+                                                   .directory = "/a\xff\"\n"};
+    static struct cryo_watchdog_args got;
+    char *variable = cryo_watchdog_args_write(&sent);
 
-    assert_true(cryo_brief_read(strchr(variable, '=') + 1, &got));
+    assert_true(cryo_watchdog_args_read(strchr(variable, '=') + 1, &got));
     assert_string_equal(got.directory, sent.directory);
-    assert_string_equal(got.terms.target, "9_3");
-    assert_true(got.terms.job_id == sent.terms.job_id && got.terms.window_s == 2.5 &&
-                got.terms.action.signal == 10);
+    assert_string_equal(got.config.target, "9_3");
+    assert_true(got.config.job_id == sent.config.job_id && got.config.window_s == 2.5 &&
+                got.config.action.signal == 10);
     free(variable);
 }
 
@@ -145,7 +145,7 @@ TEST(every_key_of_format_1_is_read_and_written_under_its_name)
     for (int i = 0; i < 2; i++) {
         assert_int_equal(cryo_trace_next(&reader, &error), i ? CRYO_TRACE_SAMPLE : CRYO_TRACE_HEAD);
 
-        char *line = i ? cryo_trace_line(&reader.sample) : cryo_trace_head(&reader.terms);
+        char *line = i ? cryo_trace_line(&reader.sample) : cryo_trace_head(&reader.config);
         json_t *expected = json_loadf(stored, JSON_DISABLE_EOF_CHECK, NULL);
         json_t *written = json_loads(line, 0, NULL);
         if (!json_equal(written, expected))

@@ -1,7 +1,7 @@
 /* Generates each round from its seed, and tries a property on it. */
 #include "trial.h"
 
-#include "policy/record.h"
+#include "filter/record.h"
 
 static const struct script scripts[] = {
     {"simulate # cryosparcw run", OTHER, 0, 0, false},
@@ -23,7 +23,7 @@ static struct cryo_cluster *make_cluster(struct trial *trial, uint64_t *seed)
     struct cryo_cluster *cluster = cryo_cluster_create();
 
     trial->threads = PICK(seed, uint32_t, 1, 1, 2);
-    trial->node_count = 1 + below(seed, MOST_NODES);
+    trial->node_count = 1 + below(seed, MAX_NODES);
     trial->def_mem_per_cpu_mb = PICK(seed, uint64_t, 0, 1000, 4000);
     for (size_t i = 0; i < trial->node_count; i++) {
         struct node *node = &trial->nodes[i];

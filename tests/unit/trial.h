@@ -2,12 +2,12 @@
 #ifndef CRYO_TESTS_TRIAL_H
 #define CRYO_TESTS_TRIAL_H
 
-#include "policy/decide.h"
+#include "filter/decide.h"
 #include "unit.h"
 
 enum {
     ROUNDS = 20000,
-    MOST_NODES = 4,
+    MAX_NODES = 4,
 };
 
 enum kind {
@@ -35,7 +35,7 @@ struct node {
 struct trial {
     uint64_t seed;
     const struct script *script;
-    struct node nodes[MOST_NODES];
+    struct node nodes[MAX_NODES];
     size_t node_count;
     uint32_t threads; /* of every node, so that what Slurm allocates has one answer */
     uint64_t def_mem_per_cpu_mb;

@@ -2,9 +2,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "config/options.h"
+#include "io/file.h"
+#include "options/options.h"
 #include "unit.h"
-#include "util/file.h"
 
 TEST(durations_are_read_in_every_form)
 {

@@ -1,0 +1,149 @@
+#include "thread_copy.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "io/proc.h"
+#include "util/units.h"
+
+static const double STOP_DEADLINE_S = 0.5;
+
+#if defined(__x86_64__)
+enum {
+    SP_REGISTER = 7
+};
+
+static bool store(const struct user_regs_struct *r, struct cryo_thread_copy *snapshot)
+{
+    const uint64_t in_order[] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
+                                 r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
+                                 r->r12, r->r13, r->r14, r->r15, r->rip};
+
+    memcpy(snapshot->registers, in_order, sizeof in_order);
+    snapshot->register_count = CRYO_COUNT(in_order);
+    snapshot->pc = r->rip;
+    return true;
+}
+#elif defined(__aarch64__)
+enum {
+    SP_REGISTER = 31
+};
+
+static bool store(const struct user_regs_struct *r, struct cryo_thread_copy *snapshot)
+{
+    memcpy(snapshot->registers, r->regs, sizeof r->regs);
+    snapshot->registers[SP_REGISTER] = r->sp;
+    snapshot->register_count = SP_REGISTER + 1;
+    snapshot->pc = r->pc;
+    return true;
+}
+#else
+#define NO_REGISTERS
+enum {
+    SP_REGISTER = 0
+};
+#endif
+
+static bool read_registers(pid_t tid, struct cryo_thread_copy *snapshot)
+{
+#ifdef NO_REGISTERS
+    return false;
+#else
+    struct user_regs_struct registers;
+    struct iovec into = {&registers, sizeof registers};
+
+    return ptrace(PTRACE_GETREGSET, tid, (unsigned long)NT_PRSTATUS, &into) == 0 &&
+           into.iov_len == sizeof registers && store(&registers, snapshot);
+#endif
+}
+
+/* A stop makes some calls fail with EINTR, or return early. These carry on unharmed. */
+static bool survives_a_stop(long number)
+{
+    static const long numbers[] = {
+        SYS_futex, SYS_wait4,    SYS_waitid,        SYS_nanosleep,       SYS_clock_nanosleep,
+        SYS_ppoll, SYS_pselect6, SYS_rt_sigsuspend, SYS_restart_syscall, SYS_sched_yield,
+#ifdef SYS_poll
+        SYS_poll,  SYS_select,   SYS_pause,
+#endif
+    };
+
+    for (size_t i = 0; i < CRYO_COUNT(numbers); i++)
+        if (numbers[i] == number)
+            return true;
+    return false;
+}
+
+static void copy_stack(int memory, struct cryo_thread_copy *snapshot)
+{
+    snapshot->sp = snapshot->registers[SP_REGISTER];
+    const ssize_t length =
+        pread(memory, snapshot->stack, sizeof snapshot->stack, (off_t)snapshot->sp);
+    snapshot->length = length > 0 ? (size_t)length : 0;
+}
+
+/* PTRACE_SEIZE sends no SIGSTOP, so if this process dies the kernel lets the thread run on. */
+static enum cryo_thread_copy_result stop_and_copy(pid_t tid, int memory,
+                                                  struct cryo_thread_copy *snapshot)
+{
+    const double deadline_s = cryo_now_s() + STOP_DEADLINE_S;
+    int status = 0;
+    pid_t waited = 0;
+
+    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0)
+        return errno == ESRCH ? CRYO_SNAPSHOT_GONE : CRYO_SNAPSHOT_FORBIDDEN;
+    (void)ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    while ((waited = waitpid(tid, &status, __WALL | WNOHANG)) == 0) {
+        if (cryo_now_s() > deadline_s)
+            return CRYO_SNAPSHOT_HELD;
+        usleep(50);
+    }
+    if (waited < 0 || !WIFSTOPPED(status))
+        return CRYO_SNAPSHOT_GONE;
+
+    const bool is_read = read_registers(tid, snapshot);
+    const unsigned long caught_signal = status >> 16 ? 0 : (unsigned long)WSTOPSIG(status);
+    if (is_read)
+        copy_stack(memory, snapshot);
+    (void)ptrace(PTRACE_DETACH, tid, NULL, caught_signal);
+    return is_read ? CRYO_SNAPSHOT_TAKEN : CRYO_SNAPSHOT_FAILED;
+}
+
+enum cryo_thread_copy_result cryo_thread_copy_take(pid_t pid, pid_t tid, int memory,
+                                                   bool stops_running,
+                                                   struct cryo_thread_copy *snapshot)
+{
+    struct cryo_stat stat;
+    char call[256];
+
+    if (!cryo_proc_stat(pid, tid, &stat) || stat.state == 'Z' || stat.state == 'X')
+        return CRYO_SNAPSHOT_GONE;
+    snapshot->tid = tid;
+    snapshot->state = stat.state;
+    snapshot->first_register = 0;
+    if (cryo_proc_peek(pid, tid, "syscall", call, sizeof call) <= 0 || cryo_after(call, "running"))
+        return stops_running ? stop_and_copy(tid, memory, snapshot) : CRYO_SNAPSHOT_SPARED;
+    if (stat.state == 'S' && survives_a_stop(strtol(call, NULL, 10)))
+        return stop_and_copy(tid, memory, snapshot);
+
+    /* The line ends with the stack pointer and the program counter, which are often enough. */
+    char *last = strrchr(call, ' ');
+    if (last)
+        *last = '\0';
+    const char *second_last = strrchr(call, ' ');
+    if (!last || !second_last)
+        return CRYO_SNAPSHOT_FAILED;
+    snapshot->pc = strtoull(last + 1, NULL, 16);
+    snapshot->registers[SP_REGISTER] = strtoull(second_last, NULL, 16);
+    snapshot->first_register = SP_REGISTER;
+    snapshot->register_count = 1;
+    copy_stack(memory, snapshot);
+    return CRYO_SNAPSHOT_TAKEN;
+}

@@ -1,0 +1,42 @@
+/* Follows a job's files: new text in those that it writes, and new ground in those that it reads.
+ */
+#ifndef CRYO_WATCHDOG_SAMPLE_FILES_H
+#define CRYO_WATCHDOG_SAMPLE_FILES_H
+
+#include "descriptors.h"
+#include "io/timed_call.h"
+#include "log_progress.h"
+#include "permissions.h"
+
+struct cryo_stream;
+
+/* Start it zeroed, but for the first group of members. */
+struct cryo_files {
+    double deadline_s; /* for each call that can hang */
+    dev_t stderr_device;
+    ino_t stderr_inode;
+    char named_log[PATH_MAX]; /* followed by name; may be empty */
+
+    bool stderr_is_overwritten; /* some process writes it without O_APPEND */
+    bool has_unmoved_reader;    /* of a large file, which pread would leave so */
+    int named_log_failure;      /* errno, or 0 */
+    struct cryo_log_progress log_progress;
+    char last_line[CRYO_PHRASE_SIZE]; /* if the last refresh found a new one; it may be private */
+    struct cryo_text_source last_source; /* zeroed if that is not certain */
+    char log_path[PATH_MAX];             /* the last standard output or error that grew */
+    struct cryo_stream *streams;
+    size_t count;
+    uint64_t round;
+
+    /* A mount that hangs keeps one of these, and the others are still read. */
+    struct {
+        int mount;
+        struct cryo_timed_call timed_call;
+    } mounts[8];
+};
+
+void cryo_files_refresh(struct cryo_files *files, const struct cryo_descriptors *open,
+                        struct cryo_sample *sample);
+void cryo_files_free(struct cryo_files *files);
+
+#endif

@@ -1,0 +1,30 @@
+/* Tells new log text from heartbeats, repeats and our own messages. */
+#ifndef CRYO_WATCHDOG_SAMPLE_LOG_PROGRESS_H
+#define CRYO_WATCHDOG_SAMPLE_LOG_PROGRESS_H
+
+#include "util/base.h"
+
+/* One for the whole job, so that a line copied to a second file is a repeat. Start it zeroed. */
+struct cryo_log_progress {
+    const char *heartbeats; /* more texts that mark a heartbeat, parted by newlines; or NULL */
+    uint64_t seen[1024];    /* hashes of recent lines */
+    uint64_t heading;       /* the hash of the last new line that was not redrawn */
+    char last_line[200];    /* the last new one, printable */
+    bool is_last_mixed;     /* as its open line was */
+};
+
+/* One for each file: the line that is still being written. Start it zeroed. */
+struct cryo_open_line {
+    char text[256]; /* its first bytes */
+    size_t length;
+    bool is_redrawn;    /* it follows a carriage return */
+    bool is_fragment;   /* its start was skipped */
+    bool is_mixed;      /* its start may have come from another file */
+    uint64_t tail_hash; /* of the rest */
+};
+
+/* Takes the next bytes of a file. Returns whether any of them are progress. */
+bool cryo_log_progress_feed(struct cryo_log_progress *log_progress, struct cryo_open_line *line,
+                            const char *bytes, size_t length);
+
+#endif

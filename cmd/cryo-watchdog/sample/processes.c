@@ -1,0 +1,244 @@
+#include "processes.h"
+
+#include <unistd.h>
+
+#include "protocol/watchdog_args.h"
+#include "util/array.h"
+#include "util/text.h"
+#include "util/units.h"
+
+static int compare_pids(const void *a, const void *b)
+{
+    const pid_t first = ((const struct cryo_process *)a)->pid;
+    const pid_t second = ((const struct cryo_process *)b)->pid;
+
+    return (first > second) - (first < second);
+}
+
+const struct cryo_process *cryo_processes_find(const struct cryo_processes *processes, pid_t pid)
+{
+    const struct cryo_process key = {.pid = pid};
+
+    return processes->count
+               ? bsearch(&key, processes->all, processes->count, sizeof key, compare_pids)
+               : NULL;
+}
+
+const struct cryo_process *cryo_next_active(const struct cryo_processes *processes,
+                                            const struct cryo_process *after)
+{
+    for (size_t i = after ? (size_t)(after - processes->all) + 1 : 0; i < processes->count; i++)
+        if (processes->all[i].is_active)
+            return &processes->all[i];
+    return NULL;
+}
+
+bool cryo_process_is_leaving(pid_t pid)
+{
+    struct cryo_stat stat;
+
+    return !cryo_proc_stat(pid, 0, &stat) || stat.has_ended;
+}
+
+bool cryo_process_is_launcher(const struct cryo_process *process)
+{
+    return cryo_list_has("srun mpirun orterun orted prterun prted mpiexec mpiexec.hydra "
+                         "hydra_pmi_proxy mpirun.openmpi mpiexec.openmpi mpirun.mpich",
+                         ' ', process->stat.name, strlen(process->stat.name));
+}
+
+static bool is_member(const struct cryo_processes *processes, pid_t pid)
+{
+    const struct cryo_process *process = cryo_processes_find(processes, pid);
+
+    return process && process->is_member;
+}
+
+/* Finds processes that have left their parents, and any whose slurmstepd is hidden. */
+static bool is_marked(const struct cryo_processes *processes, pid_t pid)
+{
+    const struct cryo_cgroup *cgroup = processes->cgroup;
+    char text[4096];
+
+    if ((cgroup->unified[0] || cgroup->freezer[0]) &&
+        cryo_proc_peek(pid, 0, "cgroup", text, sizeof text) > 0 && cryo_cgroup_holds(cgroup, text))
+        return true;
+    return cryo_proc_variable(pid, (const char *const[]){"SLURM_JOB_ID", NULL}, text,
+                              sizeof text) &&
+           strcmp(text, cryo_show_count(processes->job_id).text) == 0;
+}
+
+/* A process that was listed before keeps its standing, so most of the node costs no reads. */
+static void classify(const struct cryo_processes *before, struct cryo_process *process)
+{
+    const struct cryo_process *old = cryo_processes_find(before, process->pid);
+    const struct cryo_stat *stat = &process->stat;
+
+    if (old && old->inode == process->inode) {
+        process->is_member = old->is_member;
+        process->stat = old->stat;
+        return;
+    }
+    if (!cryo_proc_stat(process->pid, 0, &process->stat) || stat->is_kernel_thread)
+        return;
+    process->is_member =
+        (before->count == 0 && process->pid == before->first_task) ||
+        (old && old->is_member && old->stat.started == stat->started) ||
+        (process->pid != getpid() && stat->session != getpid() &&
+         (is_member(before, stat->parent) || cryo_proc_stepd_job(stat->parent) == before->job_id ||
+          is_marked(before, process->pid)));
+}
+
+/* Only new processes: the parent that an old one once had may have passed its pid on. */
+static void adopt_children(const struct cryo_processes *before, struct cryo_processes *now)
+{
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t i = 0; i < now->count; i++) {
+            struct cryo_process *process = &now->all[i];
+            const struct cryo_process *old =
+                process->is_member ? process : cryo_processes_find(before, process->pid);
+
+            if ((!old || old->inode != process->inode) &&
+                (is_member(now, process->stat.parent) || is_member(now, process->stat.group)))
+                process->is_member = changed = true;
+        }
+    }
+}
+
+static bool list_processes(const struct cryo_processes *before, struct cryo_processes *now)
+{
+    DIR *list = cryo_proc_list(0, "");
+    bool complete = list != NULL;
+    ino_t inode = 0;
+
+    for (pid_t pid = 0; (pid = cryo_proc_next(list, &inode)) >= 0;) {
+        struct cryo_process *all = cryo_grow(now->all, now->count, sizeof *all);
+
+        complete &= all != NULL;
+        if (!all)
+            continue;
+        now->all = all;
+        all[now->count] = (struct cryo_process){.pid = pid, .inode = inode};
+        classify(before, &all[now->count++]);
+    }
+    if (now->count)
+        qsort(now->all, now->count, sizeof *now->all, compare_pids);
+    adopt_children(before, now);
+    return complete;
+}
+
+static void compare_with_old(struct cryo_processes *now, struct cryo_process *process,
+                             const struct cryo_process *old, struct cryo_totals *totals)
+{
+    const struct cryo_stat *stat = &process->stat;
+
+    process->is_lasting = old && old->is_member && old->stat.started == stat->started;
+    process->most_resident_pages = stat->resident_pages;
+    if (!process->is_lasting)
+        return;
+    memcpy(process->counters, old->counters, sizeof old->counters);
+    now->own_cpu_s += cryo_ticks_to_s(cryo_rise(old->stat.own_ticks, stat->own_ticks));
+    now->system_cpu_s += cryo_ticks_to_s(cryo_rise(old->stat.system_ticks, stat->system_ticks));
+    now->minor_faults += cryo_rise(old->stat.minor_faults, stat->minor_faults);
+    if (stat->resident_pages > old->most_resident_pages && strcmp(stat->name, old->stat.name) == 0)
+        totals->stirring_s = totals->span_s;
+    else
+        process->most_resident_pages = CRYO_MAX(old->most_resident_pages, stat->resident_pages);
+}
+
+/* Another step's watchdog, or one of its helpers, which are in its session. */
+static bool is_watchdogs(const struct cryo_processes *now, const struct cryo_stat *stat)
+{
+    const struct cryo_process *leader = cryo_processes_find(now, stat->session);
+
+    return strcmp(stat->name, "cryo-watchdog") == 0 ||
+           (leader && strcmp(leader->stat.name, "cryo-watchdog") == 0);
+}
+
+static void measure(const struct cryo_processes *before, struct cryo_processes *now,
+                    struct cryo_process *process, struct cryo_sample *sample)
+{
+    const struct cryo_stat *stat = &process->stat;
+    char io[512];
+
+    if (!cryo_proc_stat(process->pid, 0, &process->stat) || is_watchdogs(now, stat)) {
+        process->is_member = false;
+        return;
+    }
+    compare_with_old(now, process, cryo_processes_find(before, process->pid), &sample->totals);
+    process->is_active = strcmp(stat->name, "slurmstepd") != 0 && !stat->has_ended;
+    if (!process->is_active)
+        return;
+    sample->processes++;
+    sample->suspended |= strcmp(stat->name, CRYO_WAITING_TASK) == 0;
+    process->counters[CRYO_CPU_TICKS] = stat->own_ticks + stat->child_ticks;
+    process->counters[CRYO_MAJOR_FAULTS] = stat->major_faults;
+    if (cryo_proc_peek(process->pid, 0, "io", io, sizeof io) > 0) {
+        process->counters[CRYO_WRITTEN_BYTES] = cryo_number_after(io, "wchar: ");
+        process->counters[CRYO_STORAGE_BYTES] = cryo_number_after(io, "\nread_bytes: ");
+    } else if (!cryo_process_is_leaving(process->pid)) {
+        sample->totals.unreadable_s = sample->totals.span_s;
+    }
+}
+
+/* When a member reaps a child, the child's counters move into its own and must not count twice. */
+static double increase(const struct cryo_processes *before, const struct cryo_processes *now,
+                       enum cryo_counter counter)
+{
+    uint64_t total = 0;
+    uint64_t counted = 0;
+
+    for (size_t i = 0; i < now->count; i++)
+        total += now->all[i].is_member ? now->all[i].counters[counter] : 0;
+    for (size_t i = 0; i < before->count; i++) {
+        const struct cryo_process *old = &before->all[i];
+        const struct cryo_process *same =
+            old->is_member ? cryo_processes_find(now, old->pid) : NULL;
+
+        if ((same && same->is_lasting) || (old->is_member && is_member(before, old->stat.parent)))
+            counted += old->counters[counter];
+    }
+    return cryo_rise(counted, total);
+}
+
+static void note_stopped(const struct cryo_processes *processes, struct cryo_sample *sample)
+{
+    uint32_t stopped = 0;
+
+    CRYO_EACH_ACTIVE (process, processes) {
+        if (process->stat.state == 't') /* someone is debugging it */
+            sample->totals.unreadable_s = sample->totals.span_s;
+        if (process->stat.state == 'T' && stopped++ == 0)
+            cryo_append(sample->stopped, sizeof sample->stopped, "process %d (%s)", process->pid,
+                        process->stat.name);
+    }
+    sample->suspended |= stopped > 0 && stopped == sample->processes;
+}
+
+void cryo_processes_refresh(struct cryo_processes *processes, struct cryo_sample *sample)
+{
+    struct cryo_processes now = {.job_id = processes->job_id, .cgroup = processes->cgroup};
+    struct cryo_totals *totals = &sample->totals;
+
+    if (!list_processes(processes, &now))
+        totals->unreadable_s = totals->span_s;
+    for (size_t i = 0; i < now.count; i++)
+        if (now.all[i].is_member)
+            measure(processes, &now, &now.all[i], sample);
+    note_stopped(&now, sample);
+    totals->cpu_s = cryo_ticks_to_s(increase(processes, &now, CRYO_CPU_TICKS));
+    totals->side_cpu_s = CRYO_MAX(totals->cpu_s - now.own_cpu_s, 0);
+    totals->major_faults = increase(processes, &now, CRYO_MAJOR_FAULTS);
+    totals->written_bytes = increase(processes, &now, CRYO_WRITTEN_BYTES);
+    totals->storage_bytes = increase(processes, &now, CRYO_STORAGE_BYTES);
+    free(processes->all);
+    *processes = now;
+}
+
+void cryo_processes_free(struct cryo_processes *processes)
+{
+    free(processes->all);
+    processes->all = NULL;
+    processes->count = 0;
+}

@@ -1,0 +1,28 @@
+/* Notices a rank or task that has died while others of its launch live on. */
+#ifndef CRYO_WATCHDOG_SAMPLE_RANKS_H
+#define CRYO_WATCHDOG_SAMPLE_RANKS_H
+
+#include "memory.h"
+
+struct cryo_rank;
+
+/* Start it zeroed, but for listener. */
+struct cryo_ranks {
+    int listener;          /* for CRYO_EVENT_TASK_FAILED, or -1 */
+    struct cryo_rank *all; /* those that mpirun started, since no slurmstepd reports on them */
+    size_t count;
+
+    /* The first loss. It is forgotten when its launcher has no children left. */
+    pid_t launcher;
+    char name[CRYO_NAME_SIZE * 2];
+    int status; /* as from wait, or -1 */
+    double lost_s;
+    const char *cause;
+    uint32_t others;
+};
+
+void cryo_ranks_refresh(struct cryo_ranks *ranks, const struct cryo_processes *processes,
+                        const struct cryo_memory *memory, struct cryo_sample *sample);
+void cryo_ranks_free(struct cryo_ranks *ranks);
+
+#endif

@@ -1,0 +1,121 @@
+#include "sampler.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "io/step_events.h"
+
+/* A job that uses this much of a core is plainly not frozen. */
+static const double PLAINLY_BUSY = 0.5;
+
+static const double PREAD_BYTES_PER_S = 16384;
+
+static void name_log(const struct cryo_watchdog_args *args, char path[PATH_MAX])
+{
+    if (args->log[0] && args->log[0] != '/')
+        cryo_join(path, PATH_MAX, args->directory, "/");
+    for (const char *at = args->log; *at; at++) {
+        if (cryo_after(at, "%j"))
+            cryo_join(path, PATH_MAX, cryo_show_count(args->config.job_id).text);
+        else
+            cryo_append(path, PATH_MAX, "%c", *at);
+        at += cryo_after(at, "%j") || cryo_after(at, "%%");
+    }
+}
+
+void cryo_sampler_open(struct cryo_sampler *sampler, const struct cryo_watchdog_args *args)
+{
+    char lines[4096];
+
+    memset(sampler, 0, sizeof *sampler);
+    sampler->args = args;
+    sampler->cgroup.root = "/sys/fs/cgroup";
+    if (cryo_proc_peek(args->task_pid, 0, "cgroup", lines, sizeof lines) > 0)
+        cryo_cgroup_find(&sampler->cgroup, lines, args->config.job_id);
+    sampler->processes = (struct cryo_processes){
+        .job_id = args->config.job_id, .first_task = args->task_pid, .cgroup = &sampler->cgroup};
+    sampler->files.deadline_s = CRYO_MAX(CRYO_MIN(args->config.interval_s, 5), 0.5);
+    sampler->files.log_progress.heartbeats = args->heartbeats;
+    name_log(args, sampler->files.named_log);
+    sampler->ranks.listener = cryo_step_event_listen(CRYO_EVENT_TASK_FAILED, args->config.job_id);
+    sampler->last_s = cryo_now_s();
+}
+
+static bool any_frozen(const struct cryo_sampler *sampler)
+{
+    char lines[4096];
+
+    CRYO_EACH_ACTIVE (process, &sampler->processes)
+        if (cryo_proc_peek(process->pid, 0, "cgroup", lines, sizeof lines) > 0 &&
+            cryo_is_frozen(lines, sampler->cgroup.root))
+            return true;
+    return false;
+}
+
+/*
+ * Threads that came and went show only in their process's total, and orphans that did only in the
+ * cgroup's. The totals are read at different moments and to a clock tick, hence the slack.
+ */
+static void add_unseen_cpu(struct cryo_sampler *sampler, uint64_t cgroup_cpu_us,
+                           struct cryo_sample *sample)
+{
+    struct cryo_totals *totals = &sample->totals;
+    const double slack_s =
+        (sample->busy_threads + 1) * (cryo_ticks_to_s(2) + cryo_now_s() - sampler->last_s);
+    const double orphans_s =
+        cryo_rise(sampler->cgroup_cpu_us, cgroup_cpu_us) / 1e6 - totals->cpu_s - slack_s;
+    const double threads_s = sampler->processes.own_cpu_s - sampler->threads.cpu_s - slack_s;
+
+    sampler->cgroup_cpu_us = cgroup_cpu_us;
+    totals->cpu_s += CRYO_MAX(orphans_s, 0);
+    totals->side_cpu_s += CRYO_MAX(orphans_s, 0) + CRYO_MAX(threads_s, 0);
+}
+
+void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample)
+{
+    const double now_s = cryo_now_s();
+
+    *sample = (struct cryo_sample){.totals.span_s = now_s - sampler->last_s};
+    sampler->last_s = now_s;
+    cryo_processes_refresh(&sampler->processes, sample);
+
+    const struct cryo_cgroup_usage usage = cryo_cgroup_read(&sampler->cgroup);
+    const struct cryo_descriptors open = cryo_descriptors_list(&sampler->processes);
+    sampler->has_nvidia_device = open.has_nvidia_device;
+    sampler->has_other_gpu = open.has_other_gpu;
+    cryo_files_refresh(&sampler->files, &open, sample);
+    free(open.files);
+
+    cryo_threads_refresh(&sampler->threads, &sampler->processes, sample);
+    if (sampler->files.has_unmoved_reader &&
+        sample->totals.received_bytes >= PREAD_BYTES_PER_S * sample->totals.span_s)
+        sample->totals.stirring_s = sample->totals.span_s;
+    add_unseen_cpu(sampler, usage.cpu_us, sample);
+    cryo_memory_refresh(&sampler->memory, &usage, &sampler->processes, &sampler->threads, sample);
+    cryo_ranks_refresh(&sampler->ranks, &sampler->processes, &sampler->memory, sample);
+    cryo_neighbours_refresh(&sampler->neighbours, sampler->args->config.window_s,
+                            &sampler->processes, &sampler->threads, sample);
+    sample->suspended |=
+        sample->totals.cpu_s < PLAINLY_BUSY * sample->totals.span_s && any_frozen(sampler);
+    cryo_make_printable(sample->stopped);
+    cryo_make_printable(sample->blocked_on);
+}
+
+void cryo_sampler_find_processes(struct cryo_sampler *sampler)
+{
+    struct cryo_sample unused = {0};
+
+    cryo_processes_refresh(&sampler->processes, &unused);
+    sampler->cgroup_cpu_us = cryo_cgroup_read(&sampler->cgroup).cpu_us;
+}
+
+void cryo_sampler_close(struct cryo_sampler *sampler)
+{
+    if (sampler->ranks.listener >= 0)
+        close(sampler->ranks.listener);
+    cryo_ranks_free(&sampler->ranks);
+    cryo_neighbours_free(&sampler->neighbours);
+    cryo_files_free(&sampler->files);
+    cryo_threads_free(&sampler->threads);
+    cryo_processes_free(&sampler->processes);
+}

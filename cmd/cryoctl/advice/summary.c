@@ -1,0 +1,154 @@
+#include "summary.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "io/file.h"
+#include "options/options.h"
+#include "report/report.h"
+#include "util/fields.h"
+
+/* Past the string that starts at text, or NULL if it has no end. */
+static const char *past_string(const char *text)
+{
+    for (text++; *(text += strcspn(text, "\"\\")) == '\\' && text[1];)
+        text += 2;
+    return *text == '"' ? text + 1 : NULL;
+}
+
+/* At the bracket that closes the array that starts at text, or NULL. */
+static const char *array_end(const char *text)
+{
+    size_t depth = 0;
+
+    while (text && *(text += strcspn(text, "\"[]"))) {
+        if (*text == '"') {
+            text = past_string(text);
+            continue;
+        }
+        depth = *text == '[' ? depth + 1 : depth - 1;
+        if (depth == 0)
+            return text;
+        text++;
+    }
+    return NULL;
+}
+
+/* What is broken stays broken, so that the parser refuses it. */
+static void empty_arrays(char *text)
+{
+    char *kept = text;
+
+    for (const char *at = text; at && *at;) {
+        const char *end = *at == '"'   ? past_string(at)
+                          : *at == '[' ? at + 1
+                                       : at + strcspn(at, "\"[");
+        const char *next = *at == '[' ? array_end(at) : end;
+
+        if (end)
+            kept = (char *)memmove(kept, at, (size_t)(end - at)) + (end - at);
+        else
+            *kept++ = '"';
+        at = next;
+    }
+    *kept = '\0';
+}
+
+json_t *cryo_report_parse(char *text, bool has_lists, struct cryo_error *error)
+{
+    json_error_t failure;
+
+    if (!has_lists)
+        empty_arrays(text);
+
+    json_t *report = json_loads(text, 0, &failure);
+    const json_int_t format = json_integer_value(json_object_get(report, "format"));
+    if (!report)
+        cryo_fail(error, "it is broken: %s", failure.text);
+    else if (format > CRYO_REPORT_FORMAT)
+        cryo_fail(error, "its format is %lld, and this release reads up to %d", (long long)format,
+                  CRYO_REPORT_FORMAT);
+    else if (format < 1 || !json_is_integer(json_object_get(report, "job_id")))
+        cryo_fail(error, "it is not a job's report");
+    else
+        return report;
+    json_decref(report);
+    return NULL;
+}
+
+json_t *cryo_report_load(const char *path, bool has_lists, uid_t *owner, struct cryo_error *error)
+{
+    struct stat status;
+    size_t length = 0;
+    char *text = owner && stat(path, &status) != 0
+                     ? NULL
+                     : cryo_file_read(path, 0, CRYO_MAX_REPORT_BYTES, &length);
+    json_t *report = NULL;
+
+    if (!text && errno == EFBIG)
+        cryo_fail(error, "it is larger than %d MB", CRYO_MAX_REPORT_BYTES >> 20);
+    else if (!text)
+        cryo_fail(error, "%s", errno == EINVAL ? "it is not a regular file" : strerror(errno));
+    else if (strlen(text) != length)
+        cryo_fail(error, "it is broken: it is not text");
+    else
+        report = cryo_report_parse(text, has_lists, error);
+    if (text && owner)
+        *owner = status.st_uid;
+    free(text);
+    return report;
+}
+
+double cryo_report_number(const json_t *report, const char *object, const char *key)
+{
+    const json_t *value = json_object_get(object ? json_object_get(report, object) : report, key);
+    const double number = json_number_value(value);
+
+    return json_is_number(value) && number >= 0 && number < 1e18 ? number : CRYO_UNMEASURED;
+}
+
+static void read_name(const json_t *report, const char *key, char name[CRYO_NAME_SIZE])
+{
+    const char *text = cryo_json_text(report, key);
+
+    cryo_copy(name, CRYO_NAME_SIZE, text && cryo_is_name(text) ? text : "");
+}
+
+#define USED(member) .member = cryo_report_number(report, "used", #member)
+#define GIVEN(member) .member = cryo_report_number(report, "given", #member)
+
+struct cryo_summary cryo_summary_of(const json_t *report)
+{
+    const char *started = cryo_json_text(report, "started");
+    struct cryo_summary job = {
+        .job_id = (uint32_t)json_integer_value(json_object_get(report, "job_id")),
+        .ended = json_is_true(json_object_get(report, "ended")),
+        .elapsed_s = cryo_report_number(report, NULL, "updated_s"),
+        .exit_code = cryo_report_number(report, NULL, "exit_code"),
+        .exit_signal = cryo_report_number(report, NULL, "exit_signal"),
+        .ram_cache_mb = cryo_report_number(report, "cache", "reserved_mb"),
+        .ranks = cryo_report_number(report, NULL, "ranks"),
+        GIVEN(nodes),
+        GIVEN(cpus),
+        GIVEN(gpus),
+        GIVEN(memory_mb),
+        USED(cpus_mean),
+        USED(cpus_p95),
+        USED(cpu_wait_s),
+        USED(peak_memory_mb),
+        USED(peak_page_cache_mb),
+        USED(memory_wait_s),
+        USED(read_bytes),
+        USED(reread_bytes),
+        USED(gpu_percent),
+        USED(peak_gpu_memory_mb),
+        USED(oom_kills),
+    };
+
+    read_name(report, "app", job.app);
+    read_name(report, "type", job.type);
+    cryo_copy(job.started, sizeof job.started, started ? started : "");
+    cryo_make_printable(job.started);
+    return job;
+}

@@ -1,0 +1,210 @@
+#include "report_print.h"
+
+#include <stdio.h>
+
+#include "advice/summary.h"
+#include "options/on_stall.h"
+#include "terminal.h"
+#include "util/fields.h"
+
+enum {
+    LABEL = 9,
+    FIGURE = 9,
+    USED = CRYO_COLUMNS - LABEL - 2 * FIGURE,
+    CHART = 60,
+    LATEST_VERDICTS = 3,
+};
+
+static const struct cryo_shown UNKNOWN = {"-"};
+
+struct phrase {
+    char text[256];
+};
+
+static const char *text_of(const json_t *object, const char *key)
+{
+    const char *text = cryo_json_text(object, key);
+
+    return text ? text : "?";
+}
+
+static struct cryo_shown count_of(double value)
+{
+    return value < 0 ? UNKNOWN : cryo_show_count((uint64_t)value);
+}
+
+static struct cryo_shown size_of(double mb)
+{
+    return mb < 0 ? UNKNOWN : cryo_show_about(mb);
+}
+
+static struct cryo_shown tenths_of(double value)
+{
+    struct cryo_shown shown = {""};
+
+    cryo_append(shown.text, sizeof shown.text, value < 100 ? "%.1f" : "%.0f", value);
+    return shown;
+}
+
+/* Adds the figure, with its words, only if it was measured. */
+static void add(struct phrase *phrase, double value, struct cryo_shown shown, const char *words)
+{
+    if (value >= 0)
+        cryo_join(phrase->text, sizeof phrase->text, phrase->text[0] ? ", " : "", shown.text,
+                  words);
+}
+
+static void print_head(const json_t *report, const struct cryo_summary *job)
+{
+    const char *name = cryo_json_text(report, "name");
+    char line[512] = "";
+    char ending[64] = "";
+
+    cryo_append(line, sizeof line, "Job %u: %s%s%s%s%.128s%s", job->job_id,
+                job->app[0] ? job->app : "unknown", job->type[0] ? " " : "", job->type,
+                name ? " \"" : "", name ? name : "", name ? "\"" : "");
+    cryo_print_last_cell(CRYO_BOLD, line, CRYO_COLUMNS);
+    if (job->exit_signal > 0)
+        cryo_join(ending, sizeof ending, " by signal ",
+                  cryo_show_signal((int)CRYO_MIN(job->exit_signal, 255)).text);
+    else if (job->exit_code >= 0)
+        cryo_join(ending, sizeof ending, " with status ", count_of(job->exit_code).text);
+    cryo_print_wrapped(0, "On %.40s from %s; %s after %s%s.", text_of(report, "host"), job->started,
+                       job->ended ? "ended" : "not ended",
+                       cryo_show_duration(CRYO_MAX(job->elapsed_s, 0)).text, ending);
+}
+
+static void print_row(const char *label, struct cryo_shown asked, struct cryo_shown given,
+                      const struct phrase *used)
+{
+    cryo_print_cell(CRYO_PLAIN, label, LABEL);
+    cryo_print_cell(CRYO_PLAIN, asked.text, FIGURE);
+    cryo_print_cell(CRYO_PLAIN, given.text, FIGURE);
+    cryo_print_wrapped(CRYO_COLUMNS - USED, "%s", used->text[0] ? used->text : "not measured");
+}
+
+static void print_table(const json_t *report, const struct cryo_summary *job)
+{
+    const struct cryo_shown none = {""};
+    const double waiting = job->elapsed_s > 0 ? job->cpu_wait_s / job->elapsed_s : CRYO_UNMEASURED;
+    const double cached_mb = cryo_report_number(report, "cache", "peak_mb");
+    const char *cache = cryo_json_text(json_object_get(report, "cache"), "kind");
+    struct phrase cpus = {""};
+    struct phrase memory = {""};
+    struct phrase gpus = {""};
+    struct phrase storage = {""};
+
+    add(&cpus, job->cpus_mean, tenths_of(job->cpus_mean), " mean");
+    add(&cpus, job->cpus_p95, tenths_of(job->cpus_p95), " at the 95th percentile");
+    add(&cpus, waiting, tenths_of(waiting), " waiting");
+    add(&memory, job->peak_memory_mb, size_of(job->peak_memory_mb), " peak");
+    add(&memory, job->peak_page_cache_mb, size_of(job->peak_page_cache_mb), " page cache");
+    add(&memory, job->oom_kills - 1, count_of(job->oom_kills), " killed for lack of it");
+    add(&gpus, job->gpu_percent, count_of(job->gpu_percent + 0.5), "% busy");
+    add(&gpus, job->peak_gpu_memory_mb, size_of(job->peak_gpu_memory_mb), " peak memory");
+    add(&storage, job->read_bytes, size_of(job->read_bytes / CRYO_MB), " read");
+    add(&storage, job->reread_bytes, size_of(job->reread_bytes / CRYO_MB), " of it again");
+    add(&storage, cached_mb, size_of(cached_mb),
+        cryo_equal(cache, "ram") ? " in its RAM cache" : " in its SSD cache");
+
+    cryo_print_last_cell(CRYO_BOLD, "         asked    given    used", CRYO_COLUMNS);
+    if (job->nodes > 1)
+        print_row("nodes", count_of(cryo_report_number(report, "asked", "nodes")),
+                  count_of(job->nodes),
+                  &(struct phrase){"`given` and `used` below are one node's"});
+    print_row("CPUs", count_of(cryo_report_number(report, "asked", "cpus")), count_of(job->cpus),
+              &cpus);
+    print_row("memory", size_of(cryo_report_number(report, "asked", "memory_mb")),
+              size_of(job->memory_mb), &memory);
+    if (job->gpus > 0 || gpus.text[0])
+        print_row("GPUs", count_of(cryo_report_number(report, "asked", "gpus")),
+                  count_of(job->gpus), &gpus);
+    print_row("storage", none, none, &storage);
+}
+
+/* The top of the chart is what the job was given, or its peak if that is more. */
+static void print_chart(const char *label, const json_t *points, double top, const char *unit)
+{
+    const size_t count = json_array_size(points);
+    double peak = CRYO_UNMEASURED;
+    char scale[64] = "";
+
+    for (size_t i = 0; i < count; i++)
+        if (json_is_number(json_array_get(points, i)))
+            peak = CRYO_MAX(peak, CRYO_MIN(json_number_value(json_array_get(points, i)), 1e12));
+    top = CRYO_MAX(top, peak);
+    if (peak < 0 || top <= 0)
+        return;
+    cryo_print_cell(CRYO_PLAIN, label, LABEL);
+    for (size_t column = 0; column < CHART; column++) {
+        const size_t first = column * count / CHART;
+        double value = CRYO_UNMEASURED;
+
+        for (size_t i = first; i == first || i < (column + 1) * count / CHART; i++)
+            if (json_is_number(json_array_get(points, i)))
+                value = CRYO_MAX(value, json_number_value(json_array_get(points, i)));
+        fputs(cryo_bar(value / top), stdout);
+    }
+    cryo_join(scale, sizeof scale, " ",
+              (*unit == '/' || !*unit ? size_of(top) : tenths_of(top)).text,
+              *unit == ' ' ? "" : unit);
+    cryo_print_last_cell(CRYO_PLAIN, scale, CRYO_COLUMNS - LABEL - CHART);
+}
+
+static void print_verdicts(const json_t *report)
+{
+    const json_t *verdicts = json_object_get(report, "verdicts");
+    const size_t count = json_array_size(verdicts);
+    const size_t first = count - CRYO_MIN(count, LATEST_VERDICTS);
+    const char *last_line = cryo_json_text(report, "last_line");
+    const char *withheld = cryo_json_text(report, "last_line_withheld");
+
+    if (last_line) {
+        cryo_print_cell(CRYO_PLAIN, "log", LABEL);
+        cryo_print_last_cell(CRYO_PLAIN, last_line, CRYO_COLUMNS - LABEL);
+    } else if (withheld) {
+        cryo_print_cell(CRYO_PLAIN, "log", LABEL);
+        cryo_print_wrapped(LABEL, "withheld, as it may be more private than the report; see %s",
+                           withheld);
+    }
+    if (count == 0 || first > 0) {
+        cryo_print_cell(CRYO_PLAIN, "verdicts", LABEL);
+        cryo_print_wrapped(LABEL, "%s%s", count ? cryo_show_count(first).text : "none",
+                           count ? " earlier ones, which --json shows, then:" : "");
+    }
+    for (size_t i = first; i < count; i++) {
+        const json_t *entry = json_array_get(verdicts, i);
+        const double quiet_s = cryo_report_number(entry, "evidence", "no_progress_s");
+        char line[256] = "";
+
+        cryo_append(line, sizeof line, "%.20s at %s, after %s with no progress; action: %.20s",
+                    text_of(entry, "verdict"),
+                    cryo_show_duration(CRYO_MAX(cryo_report_number(entry, NULL, "at_s"), 0)).text,
+                    cryo_show_duration(CRYO_MAX(quiet_s, 0)).text, text_of(entry, "action"));
+        cryo_print_cell(CRYO_PLAIN, "verdict", LABEL);
+        cryo_print_last_cell(CRYO_BAD, line, CRYO_COLUMNS - LABEL);
+    }
+}
+
+void cryo_sheet_print(const json_t *report, const json_t *tips)
+{
+    const struct cryo_summary job = cryo_summary_of(report);
+    const json_t *timeline = json_object_get(report, "timeline");
+
+    print_head(report, &job);
+    putchar('\n');
+    print_table(report, &job);
+    putchar('\n');
+    print_chart("CPUs", json_object_get(timeline, "cpus"), job.cpus, " ");
+    print_chart("memory", json_object_get(timeline, "memory_mb"), job.memory_mb, "");
+    print_chart("GPUs", json_object_get(timeline, "gpu_percent"), 100, "%");
+    print_chart("reads", json_object_get(timeline, "read_mb_per_s"), 1, "/s");
+    if (json_array_size(json_object_get(timeline, "cpus")) > 0)
+        printf("%*s0s%*s\n", LABEL, "", CHART - 2,
+               cryo_show_duration(CRYO_MAX(job.elapsed_s, 0)).text);
+    print_verdicts(report);
+    for (size_t i = 0; i < json_array_size(tips); i++) {
+        cryo_print_cell(CRYO_PLAIN, i == 0 ? "advice" : "", LABEL);
+        cryo_print_wrapped(LABEL, "%s", json_string_value(json_array_get(tips, i)));
+    }
+}

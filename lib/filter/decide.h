@@ -1,0 +1,98 @@
+/* The filter: a request and the cluster's shapes in, a decision out. It does no I/O. */
+#ifndef CRYO_FILTER_DECIDE_H
+#define CRYO_FILTER_DECIDE_H
+
+#include "apps/scan.h"
+#include "config/settings.h"
+#include "filter/accounting.h"
+#include "filter/occupancy.h"
+#include "filter/request.h"
+
+/* In the record of a job whose memory includes its RAM cache. */
+#define CRYO_CACHE_MARK "with a RAM cache of "
+
+struct cryo_submission {
+    struct cryo_request request;
+    struct cryo_scan_input source;
+    struct cryo_options options;
+    const char *bad_option;  /* why an option could not be read, or NULL */
+    bool has_cache_reserved; /* by the filter of another cluster in its federation */
+};
+
+struct cryo_site {
+    const struct cryo_settings *settings;
+    const struct cryo_cluster *cluster;     /* NULL until the shapes are known */
+    bool confirmed;                         /* the shapes came from the running slurmctld */
+    const struct cryo_occupancy *occupancy; /* NULL stands for an idle cluster */
+    uint64_t gpus_just_asked;               /* by our jobs that came after the occupancy was read */
+    bool has_accounting;                    /* Slurm enforces associations or limits */
+    const struct cryo_accounting *accounting; /* NULL until it has been read */
+};
+
+/* How much is known of what a job runs, and so what may be done to it. */
+enum cryo_script_kind {
+    CRYO_SCRIPT_MIXED, /* some of it is not understood */
+    CRYO_SCRIPT_PLAIN, /* all of it is */
+    CRYO_SCRIPT_LANE,  /* made by a CryoSPARC template, and so one process */
+};
+
+enum cryo_outcome {
+    CRYO_NOT_OURS,
+    CRYO_KEPT,   /* ours, and left as it was asked */
+    CRYO_SHAPED, /* also another job, for the sake of its --cryo-min-vram or RAM cache */
+    CRYO_REFUSED,
+};
+
+enum cryo_refusal {
+    CRYO_REFUSAL_CANNOT_RUN,
+    CRYO_REFUSAL_FORBIDDEN,
+    CRYO_REFUSAL_BAD_OPTION,
+};
+
+/* The parts of a request that a decision reports on. */
+enum cryo_aspect {
+    CRYO_ASPECT_PARTITION,
+    CRYO_ASPECT_NODES,
+    CRYO_ASPECT_TASKS,
+    CRYO_ASPECT_CPUS,
+    CRYO_ASPECT_GPUS,
+    CRYO_ASPECT_MEMORY,
+    CRYO_ASPECT_COUNT,
+};
+
+/* It points into the submission and the site, which must outlive it. */
+struct cryo_decision {
+    enum cryo_outcome outcome;
+    enum cryo_refusal refusal;
+    bool audit; /* the outcome is only what would have been */
+    enum cryo_script_kind script_kind;
+    char mixed_by[CRYO_NAME_SIZE]; /* the first command that made it mixed; may be empty */
+    bool ranked;
+    bool lacked_memory;                 /* so the job is kept, whatever had been decided */
+    bool oversized;                     /* its script is too large to read */
+    bool unread;                        /* its script is past the scanner's budget */
+    bool wants_vram;                    /* it has --cryo-min-vram */
+    bool holds_cache;                   /* its memory has room for its RAM cache */
+    const struct cryo_profile *profile; /* NULL if the job is not ours */
+    char type[CRYO_NAME_SIZE];
+    const char *node_settings;
+
+    struct cryo_request given;   /* the request itself unless the outcome is CRYO_SHAPED */
+    bool hides_cpus;             /* the new -c is kept out of the environment */
+    uint32_t shown_cpus_per_gpu; /* in the environment, where -c has taken its place; or 0 */
+    char *exclude;               /* a host list to add to the excluded nodes, or NULL */
+    uint32_t nodes_asked;        /* the fewest that Slurm would have needed */
+    uint64_t cpus_asked;         /* totals, as Slurm would allocate them */
+    uint64_t cpus_given;
+    uint64_t unraised_cpus; /* if it was raised and may run steps that were not read; or 0 */
+    struct cryo_memory stock_memory; /* as typed, or else its first partition's default */
+    char why[CRYO_ASPECT_COUNT][128];
+    char note[640]; /* why it is not ours, kept or refused; or a remark on its shape */
+};
+
+/* Cannot fail: when memory runs out the job is kept. End with cryo_decision_free. */
+void cryo_decide(const struct cryo_site *site, const struct cryo_submission *submission,
+                 struct cryo_decision *decision);
+void cryo_decision_free(struct cryo_decision *decision);
+
+#endif

@@ -1,0 +1,127 @@
+/* Recording a plan's outcome and its reasons. */
+#include "filter/plan.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void add_note(struct cryo_decision *decision, const char *format, va_list args)
+    CRYO_PRINTF(2, 0);
+
+static void add_note(struct cryo_decision *decision, const char *format, va_list args)
+{
+    if (decision->note[0])
+        cryo_join(decision->note, sizeof decision->note, "; ");
+
+    const size_t used = strlen(decision->note);
+    vsnprintf(decision->note + used, sizeof decision->note - used, format, args);
+    cryo_make_printable(decision->note + used);
+}
+
+void cryo_plan_note(struct cryo_plan *plan, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    add_note(plan->decision, format, args);
+    va_end(args);
+}
+
+/* Rules change the request only once they are sure, so there is nothing to undo here. */
+bool cryo_plan_keep(struct cryo_plan *plan, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    add_note(plan->decision, format, args);
+    va_end(args);
+    return false;
+}
+
+bool cryo_plan_lacks_memory(struct cryo_plan *plan)
+{
+    plan->decision->lacked_memory = true;
+    return false;
+}
+
+bool cryo_plan_sees_every_node(const struct cryo_plan *plan)
+{
+    for (size_t i = 0; i < plan->partition_count; i++)
+        if (plan->partitions[i]->has_unseen_nodes)
+            return false;
+    return true;
+}
+
+bool cryo_plan_refuse(struct cryo_plan *plan, enum cryo_refusal refusal, const char *format, ...)
+{
+    struct cryo_decision *decision = plan->decision;
+    /* What was asked of us is done or refused, even on doubt. */
+    const bool is_sure = refusal == CRYO_REFUSAL_BAD_OPTION || plan->freedom == CRYO_OPTIONS_ONLY ||
+                         (plan->site->confirmed && cryo_plan_sees_every_node(plan));
+    va_list args;
+
+    *plan->given = *plan->asked;
+    cryo_decision_free(decision);
+    decision->outcome = is_sure ? CRYO_REFUSED : CRYO_KEPT;
+    decision->refusal = refusal;
+    plan->has_vram = false;
+    cryo_copy(decision->note, sizeof decision->note,
+              is_sure ? "" : "not refused, because the node shapes may be incomplete");
+    va_start(args, format);
+    add_note(decision, format, args);
+    va_end(args);
+    return false;
+}
+
+void cryo_plan_why_list(struct cryo_plan *plan, enum cryo_aspect aspect, const char *const *parts)
+{
+    char *why = plan->decision->why[aspect];
+
+    *why = '\0';
+    cryo_join_list(why, sizeof plan->decision->why[aspect], parts);
+}
+
+static bool is_candidate(const struct cryo_plan *plan, const char *name, uint64_t cpus)
+{
+    const struct cryo_cluster *cluster = plan->site->cluster;
+    const struct cryo_node *node = cryo_cluster_node(cluster, name);
+
+    if (node && plan->only_up && !cryo_node_takes_job(plan, (size_t)(node - cluster->nodes)))
+        return false;
+    for (size_t i = 0; node && i < plan->candidate_count; i++)
+        if (plan->candidates[i].shape == &cluster->shapes[node->shape] &&
+            plan->candidates[i].cpus >= cpus)
+            return true;
+    return false;
+}
+
+void cryo_plan_one_node(struct cryo_plan *plan, const char *why)
+{
+    struct cryo_hosts *required = &plan->given->required;
+
+    /* From Slurm 23.02, more hosts than nodes are a choice; otherwise each one is demanded. */
+    if (cryo_request_nodes(plan->asked) > 1 && required->count > 1) {
+        while (required->count > 1 &&
+               !is_candidate(plan, required->names[0], plan->decision->cpus_given)) {
+            required->names++;
+            required->count--;
+        }
+        required->count = 1;
+    }
+    plan->given->min_nodes = plan->given->max_nodes = 1;
+    cryo_plan_why(plan, CRYO_ASPECT_NODES, why);
+    if (plan->decision->nodes_asked > 1 && !plan->decision->why[CRYO_ASPECT_GPUS][0])
+        cryo_plan_why(plan, CRYO_ASPECT_GPUS, "one node's part");
+}
+
+const struct cryo_job_type *cryo_plan_job_type(const struct cryo_plan *plan)
+{
+    const char *type = plan->decision->type;
+
+    return *type ? cryo_settings_job_type(plan->site->settings, plan->rules, type) : NULL;
+}
+
+void cryo_decision_free(struct cryo_decision *decision)
+{
+    free(decision->exclude);
+    decision->exclude = NULL;
+}

@@ -1,0 +1,211 @@
+/* How many CPUs a job should have: the floor, the ceiling, and what overrides them. */
+#include "filter/plan.h"
+
+static uint64_t floor_of(const struct cryo_plan *plan, uint64_t gpus)
+{
+    uint32_t floor = UINT32_MAX;
+
+    for (size_t i = 0; i < plan->candidate_count; i++)
+        floor = CRYO_MIN(floor, plan->candidates[i].rules->floor);
+    return floor * gpus;
+}
+
+/* A site's own ceiling takes the place of the node's share. */
+static uint64_t share_of(const struct cryo_candidate *candidate, uint64_t gpus)
+{
+    const uint32_t ceiling = candidate->rules->ceiling;
+
+    if (ceiling == CRYO_RATIO_SHARE || ceiling == CRYO_RATIO_OFF)
+        return cryo_candidate_share(candidate, gpus);
+    return CRYO_MIN(ceiling * gpus, candidate->cpus);
+}
+
+static uint64_t smallest_share(const struct cryo_plan *plan, uint64_t gpus)
+{
+    uint64_t smallest = UINT64_MAX;
+
+    for (size_t i = 0; i < plan->candidate_count; i++) {
+        const uint64_t share = share_of(&plan->candidates[i], gpus);
+
+        smallest = CRYO_MIN(smallest, share);
+    }
+    return smallest;
+}
+
+/* The smallest share that reaches the floor, or the smallest share if none does. */
+static uint64_t ceiling_of(const struct cryo_plan *plan, uint64_t gpus, uint64_t floor)
+{
+    uint64_t smallest = UINT64_MAX;
+    uint64_t reaching = UINT64_MAX;
+    bool any_limited = false;
+
+    for (size_t i = 0; i < plan->candidate_count; i++) {
+        const struct cryo_candidate *candidate = &plan->candidates[i];
+        const uint64_t share = share_of(candidate, gpus);
+
+        if (candidate->rules->ceiling == CRYO_RATIO_OFF)
+            continue;
+        any_limited = true;
+        smallest = CRYO_MIN(smallest, share);
+        if (share >= floor)
+            reaching = CRYO_MIN(reaching, share);
+    }
+    return any_limited && reaching != UINT64_MAX ? reaching : smallest;
+}
+
+/* MaxCPUsPerNode and MaxCPUsPerSocket are for all of a partition's jobs on a node, so each has only
+ * its part. */
+static uint64_t partition_share(const struct cryo_plan *plan, uint64_t gpus)
+{
+    uint64_t smallest = UINT64_MAX;
+
+    for (size_t i = 0; i < plan->candidate_count; i++) {
+        struct cryo_candidate limited = plan->candidates[i];
+        const uint32_t allowed = cryo_partition_cpus(limited.partition, limited.shape);
+
+        if (allowed == limited.shape->cpus)
+            continue;
+        limited.node_cpus = allowed / limited.shape->threads * limited.core_cpus;
+
+        const uint64_t share = cryo_candidate_share(&limited, gpus);
+        smallest = CRYO_MIN(smallest, share);
+    }
+    return smallest;
+}
+
+/* A raise stops where it would let fewer jobs run. */
+static uint64_t raise_toward(struct cryo_plan *plan, uint64_t cpus, uint64_t wanted)
+{
+    const uint64_t gpus = cryo_gpus_total(&plan->gpus);
+    const uint64_t allowed = gpus ? partition_share(plan, gpus) : cpus;
+
+    if (wanted > cpus && wanted > allowed && partition_share(plan, 1) != UINT64_MAX) {
+        wanted = CRYO_MAX(allowed, cpus);
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "its part of the partition's CPUs on a node");
+    }
+    if (wanted <= cpus || gpus == 0)
+        return wanted;
+
+    const uint64_t free = cryo_free_cpus(plan, cpus, wanted);
+    if (free < wanted)
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "what is free beside the free GPUs");
+    if (free == cpus)
+        cryo_plan_note(plan, "not raised, because too few CPUs are free beside the free GPUs");
+    return free;
+}
+
+static void say_share(struct cryo_plan *plan, uint64_t gpus)
+{
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS,
+                  plan->rules->ceiling == CRYO_RATIO_SHARE || plan->rules->ceiling == CRYO_RATIO_OFF
+                      ? "a node's share for "
+                      : "the site's ceiling for ",
+                  cryo_show_count(gpus).text, " GPU", cryo_plural(gpus));
+}
+
+/* A raise to `least`, or as near as the smallest share. The caller has said why. */
+static uint64_t raise_within_share(struct cryo_plan *plan, uint64_t cpus, uint64_t least)
+{
+    const uint64_t gpus = cryo_gpus_total(&plan->gpus);
+    const uint64_t share = smallest_share(plan, gpus);
+
+    if (least > share)
+        say_share(plan, gpus);
+    return raise_toward(plan, cpus, CRYO_MAX(cpus, CRYO_MIN(least, share)));
+}
+
+static uint64_t raise_to_floor(struct cryo_plan *plan, uint64_t cpus, uint64_t tasks)
+{
+    const uint64_t gpus = cryo_gpus_total(&plan->gpus);
+    const uint64_t floor = floor_of(plan, gpus);
+
+    if (cpus >= floor)
+        return cpus;
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the floor of ", cryo_show_count(floor / gpus).text,
+                  " per GPU");
+    return raise_within_share(plan, cpus, cryo_round_up(floor, tasks));
+}
+
+/* Sets *cpus and returns true if they were over the ceiling. */
+static bool cut_to_ceiling(struct cryo_plan *plan, uint64_t *cpus)
+{
+    const uint64_t gpus = cryo_gpus_total(&plan->gpus);
+    const uint64_t ceiling = ceiling_of(plan, gpus, floor_of(plan, gpus));
+
+    if (*cpus <= ceiling || cryo_memory_is_all(plan))
+        return false;
+    say_share(plan, gpus);
+    *cpus = ceiling;
+    return true;
+}
+
+static bool site_chose_ceiling(const struct cryo_plan *plan)
+{
+    for (size_t i = 0; i < plan->candidate_count; i++)
+        if (plan->candidates[i].rules->ceiling == CRYO_RATIO_SHARE)
+            return false;
+    return true;
+}
+
+static uint64_t own_ratio(struct cryo_plan *plan, uint64_t gpus)
+{
+    uint32_t ratio = plan->options->cpus_per_gpu;
+
+    for (size_t i = 0; i < plan->candidate_count; i++) {
+        const uint32_t limit = plan->candidates[i].rules->cpus_per_gpu_limit;
+
+        if (limit != CRYO_RATIO_OFF && limit < ratio)
+            ratio = limit;
+    }
+    if (ratio < plan->options->cpus_per_gpu)
+        cryo_plan_note(plan, "the site limits --cryo-cpus-per-gpu to %u", ratio);
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "--cryo-cpus-per-gpu");
+    return ratio * gpus;
+}
+
+/* Sets *cpus and returns true if an exact ratio applies, or none at all. */
+static bool takes_exact_ratio(struct cryo_plan *plan, uint64_t *cpus)
+{
+    const uint64_t gpus = cryo_gpus_total(&plan->gpus);
+    const struct cryo_job_type *type = cryo_plan_job_type(plan);
+    const uint64_t for_type = !type ? 0 : gpus ? type->cpus_per_gpu * gpus : type->cpus;
+    uint64_t exact = *cpus;
+
+    if (cryo_slurm_model_exclusive(plan) || plan->asked->overcommit)
+        return true;
+    if (gpus && plan->options->cpus_per_gpu) {
+        exact = own_ratio(plan, gpus);
+    } else if (for_type) {
+        /* Raising never rules out a node. */
+        const uint64_t fewest = cryo_candidates_sizes(plan).fewest_cpus;
+
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the site's setting for ", type->name);
+        exact = raise_toward(plan, *cpus, CRYO_MIN(for_type, CRYO_MAX(*cpus, fewest)));
+    } else if (gpus) {
+        return false;
+    }
+    if (exact > *cpus || !cryo_memory_is_all(plan))
+        *cpus = exact;
+    return true;
+}
+
+uint64_t cryo_ratio_cpus(struct cryo_plan *plan, uint64_t cpus)
+{
+    if (takes_exact_ratio(plan, &cpus) || cut_to_ceiling(plan, &cpus))
+        return cpus;
+    return raise_to_floor(plan, cpus, 1);
+}
+
+/* The share alone never cuts a job that keeps its tasks. */
+uint64_t cryo_ratio_task_cpus(struct cryo_plan *plan, uint64_t cpus, uint64_t tasks)
+{
+    const uint64_t threads = plan->decision->ranked ? plan->scan_result->threads : 0;
+
+    if (takes_exact_ratio(plan, &cpus) || (site_chose_ceiling(plan) && cut_to_ceiling(plan, &cpus)))
+        return cpus;
+    if (threads == 0 || floor_of(plan, 1) == CRYO_RATIO_OFF)
+        return raise_to_floor(plan, cpus, tasks);
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "for ", cryo_show_count(threads).text, " thread",
+                  cryo_plural(threads), " in each task");
+    return raise_within_share(plan, cpus, cryo_times(threads, tasks));
+}

@@ -1,0 +1,147 @@
+/* What cannot run is refused, with the limit and the fix. */
+#include <inttypes.h>
+
+#include "filter/plan.h"
+
+struct phrase {
+    char text[192];
+};
+
+/* "in partition gpu", and whatever else narrowed the choice. */
+static struct phrase where(const struct cryo_plan *plan)
+{
+    const struct cryo_request *asked = plan->asked;
+    struct phrase phrase = {""};
+
+    if (asked->constraint || asked->required.count || asked->excluded.count)
+        cryo_join(phrase.text, sizeof phrase.text, "that it may use ");
+    cryo_join(phrase.text, sizeof phrase.text, "in partition", cryo_plural(plan->partition_count));
+    for (size_t i = 0; i < plan->partition_count; i++)
+        cryo_join(phrase.text, sizeof phrase.text, i ? "," : " ", plan->partitions[i]->name);
+    return phrase;
+}
+
+/* Names a partition that the job did not ask for and that has a node with its GPUs. */
+static struct phrase elsewhere(const struct cryo_plan *plan, const char *lead)
+{
+    const struct cryo_cluster *cluster = plan->site->cluster;
+    struct phrase phrase = {""};
+
+    for (size_t i = 0; i < cluster->partition_count; i++) {
+        const struct cryo_partition *partition = &cluster->partitions[i];
+        bool is_offered = !partition->closed && !partition->hidden;
+
+        for (size_t own = 0; own < plan->partition_count; own++)
+            is_offered &= plan->partitions[own] != partition;
+        for (size_t shape = 0; is_offered && shape < partition->shape_count; shape++)
+            if (cryo_shape_holds(&cluster->shapes[partition->shapes[shape]], &plan->gpus)) {
+                cryo_join(phrase.text, sizeof phrase.text, lead, "use partition ", partition->name);
+                return phrase;
+            }
+    }
+    return phrase;
+}
+
+static struct phrase types_on_offer(const struct cryo_plan *plan)
+{
+    struct phrase phrase = {""};
+
+    for (size_t i = 0; i < plan->candidate_count; i++)
+        for (size_t kind = 0; kind < plan->candidates[i].shape->gpus.kinds; kind++) {
+            const char *type = plan->candidates[i].shape->gpus.kind[kind].type;
+
+            if (*type && !cryo_list_has(phrase.text, ',', type, strlen(type)))
+                cryo_join(phrase.text, sizeof phrase.text, phrase.text[0] ? "," : "", type);
+        }
+    return phrase;
+}
+
+static uint64_t most_of_type(const struct cryo_plan *plan, const char *type)
+{
+    uint64_t most = 0;
+
+    for (size_t i = 0; i < plan->candidate_count; i++) {
+        const uint64_t count = cryo_gpus_of_type(&plan->candidates[i].shape->gpus, type);
+
+        most = CRYO_MAX(most, count);
+    }
+    return most;
+}
+
+static bool refuse_kind(struct cryo_plan *plan, const struct cryo_gpu_kind *kind, uint64_t most)
+{
+    const struct cryo_profile *profile = plan->decision->profile;
+    const char *setting = profile ? profile->gpu_setting : NULL;
+    const struct phrase types = types_on_offer(plan);
+    struct phrase asks = {""};
+
+    cryo_append(asks.text, sizeof asks.text, "asks for %" PRIu64 " %s%sGPU%s", kind->count,
+                kind->type, kind->type[0] ? " " : "", cryo_plural(kind->count));
+    if (most > 0)
+        return cryo_plan_refuse(
+            plan, CRYO_REFUSAL_CANNOT_RUN,
+            "%s, but the largest node %s has %" PRIu64 "; %s%s%s %" PRIu64 " or fewer%s", asks.text,
+            where(plan).text, most, setting ? "set " : "ask for", setting ? setting : "",
+            setting ? " to" : "", most, elsewhere(plan, ", or ").text);
+    if (most_of_type(plan, "") > 0)
+        return cryo_plan_refuse(plan, CRYO_REFUSAL_CANNOT_RUN,
+                                "%s, but no node %s has that type; leave the type out%s%s%s",
+                                asks.text, where(plan).text, types.text[0] ? ", or ask for " : "",
+                                types.text, elsewhere(plan, ", or ").text);
+
+    struct phrase other = elsewhere(plan, "");
+    const struct cryo_cluster *cluster = plan->site->cluster;
+    for (size_t i = 0; i < cluster->shape_count; i++)
+        most = CRYO_MAX(most, cryo_gpus_of_type(&cluster->shapes[i].gpus, kind->type));
+    if (!other.text[0])
+        cryo_join(other.text, sizeof other.text, "ask for no more than the ",
+                  cryo_show_count(most).text,
+                  " of the cluster's largest node, in a partition that has them");
+    return cryo_plan_refuse(plan, CRYO_REFUSAL_CANNOT_RUN, "%s, but no node %s has any; %s",
+                            asks.text, where(plan).text, other.text);
+}
+
+static bool holds_gpus(const struct cryo_candidate *candidate, const struct cryo_plan *plan,
+                       const void *unused)
+{
+    (void)unused;
+    return cryo_shape_holds(candidate->shape, &plan->gpus);
+}
+
+bool cryo_require_gpus(struct cryo_plan *plan)
+{
+    struct phrase list = {""};
+
+    if (cryo_candidates_narrow(plan, holds_gpus, NULL))
+        return true;
+    for (size_t i = 0; i < plan->gpus.kinds; i++) {
+        const struct cryo_gpu_kind *kind = &plan->gpus.kind[i];
+        const uint64_t most = most_of_type(plan, kind->type);
+
+        if (most < kind->count)
+            return refuse_kind(plan, kind, most);
+    }
+    cryo_gpus_append(list.text, sizeof list.text, &plan->gpus, "", ':');
+    return cryo_plan_refuse(plan, CRYO_REFUSAL_CANNOT_RUN,
+                            "asks for the GPUs %s, but no node %s has them together; ask for one "
+                            "type%s",
+                            list.text, where(plan).text, elsewhere(plan, ", or ").text);
+}
+
+bool cryo_require_memory(struct cryo_plan *plan, const struct cryo_memory_need *need)
+{
+    uint64_t most_mb = 0;
+
+    if (cryo_memory_narrow(plan, need))
+        return true;
+    for (size_t i = 0; i < plan->candidate_count; i++)
+        most_mb = CRYO_MAX(most_mb, plan->candidates[i].shape->mem_mb);
+    /* Whether a partition's own limit refuses a job or only holds it is the site's choice. */
+    if (need->mb <= most_mb || plan->asked->memory.kind == CRYO_MEM_DEFAULT)
+        return cryo_plan_keep(plan, "its memory is more than its partition gives on one node");
+    return cryo_plan_refuse(plan, CRYO_REFUSAL_CANNOT_RUN,
+                            "asks for %s of memory on a node, but the largest node %s%s has %s; "
+                            "ask for that much or less",
+                            cryo_show_size(need->mb).text, plan->gpus.kinds ? "with its GPUs " : "",
+                            where(plan).text, cryo_show_size(most_mb).text);
+}

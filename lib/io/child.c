@@ -1,0 +1,188 @@
+#include "io/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "io/await.h"
+#include "io/file.h"
+#include "util/units.h"
+
+enum {
+    MAX_LINE_LENGTH = 1 << 20,
+    CHUNK_BYTES = 4096,
+};
+
+static pid_t abandoned[32];
+static unsigned abandoned_count;
+
+static void become(const char *const *argv, int input, int output, bool keeps_mask, pid_t parent)
+{
+    sigset_t none;
+
+    sigemptyset(&none);
+    if (setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
+        dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+        dup2(output, STDERR_FILENO) >= 0 &&
+        (keeps_mask || sigprocmask(SIG_SETMASK, &none, NULL) == 0))
+        execvp(argv[0], (char *const *)argv);
+    dprintf(output, "%s cannot be run: %m\n", argv[0]);
+    _exit(127);
+}
+
+static int file_holding(const char *text)
+{
+    const int fd = memfd_create("input", MFD_CLOEXEC);
+
+    if (fd < 0 || (cryo_write_all(fd, text, strlen(text)) == 0 && lseek(fd, 0, SEEK_SET) == 0))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+int cryo_child_start(struct cryo_child *child, const char *const *argv, const char *input,
+                     bool keeps_mask, struct cryo_error *error)
+{
+    const pid_t parent = getpid();
+    int ends[2];
+
+    if (cryo_children_left(0) >= CRYO_COUNT(abandoned) / 2)
+        return cryo_fail(error, "too many helpers hang already");
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return cryo_fail(error, "%s cannot be run: %s", argv[0], strerror(errno));
+
+    const int source = input ? file_holding(input) : ends[1];
+    const pid_t pid = source < 0 ? -1 : fork();
+    if (pid == 0)
+        become(argv, source, ends[1], keeps_mask, parent);
+    if (pid < 0) {
+        cryo_fail(error, "%s cannot be run: %s", argv[0], strerror(errno));
+        close(ends[0]);
+    } else {
+        *child = (struct cryo_child){.pid = pid, .socket = ends[0], .started_s = cryo_now_s()};
+    }
+    if (input && source >= 0)
+        close(source);
+    close(ends[1]);
+    return pid < 0 ? -1 : 0;
+}
+
+static bool hear_more(struct cryo_child *child, double seconds)
+{
+    char *heard = NULL;
+
+    if (child->is_silent || !cryo_await(child->socket, seconds))
+        return false;
+    if (child->length > MAX_LINE_LENGTH)
+        child->length = 0;
+    heard = realloc(child->heard, child->length + CHUNK_BYTES + 1);
+    if (!heard)
+        return false;
+
+    const ssize_t got = read(child->socket, heard + child->length, CHUNK_BYTES);
+    child->heard = heard;
+    child->is_silent = got <= 0;
+    if (got > 0)
+        child->length += (size_t)got;
+    else if (child->length > 0)
+        heard[child->length++] = '\n';
+    return true;
+}
+
+const char *cryo_child_line(struct cryo_child *child, double seconds)
+{
+    const double deadline_s = cryo_now_s() + seconds;
+
+    if (child->taken > 0)
+        memmove(child->heard, child->heard + child->taken, child->length -= child->taken);
+    child->taken = 0;
+    for (size_t chunks = 0; child->pid && chunks * CHUNK_BYTES <= MAX_LINE_LENGTH; chunks++) {
+        char *end = child->length ? memchr(child->heard, '\n', child->length) : NULL;
+
+        if (end) {
+            *end = '\0';
+            child->taken = (size_t)(end + 1 - child->heard);
+            return child->heard;
+        }
+        if (!hear_more(child, deadline_s - cryo_now_s()))
+            break;
+    }
+    return NULL;
+}
+
+static void forget(struct cryo_child *child)
+{
+    close(child->socket);
+    free(child->heard);
+    *child = (struct cryo_child){0};
+}
+
+static bool has_exited(pid_t pid)
+{
+    siginfo_t info = {0};
+
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+bool cryo_child_ends(struct cryo_child *child, double seconds, int *status,
+                     struct cryo_error *last_line)
+{
+    const double deadline_s = cryo_now_s() + seconds;
+    bool has_ended = false;
+
+    do {
+        const char *line = NULL;
+
+        has_ended = has_exited(child->pid);
+        for (int i = 0; i < 1000 && (line = cryo_child_line(child, 0)); i++)
+            if (*line)
+                cryo_fail(last_line, "%s", line);
+        if (!has_ended && seconds > 0)
+            cryo_await(-1, 0.005);
+    } while (!has_ended && cryo_now_s() < deadline_s && !cryo_await_is_cut_short());
+    if (!has_ended)
+        return false;
+    kill(-child->pid, SIGKILL); /* until it is reaped, its pid cannot name another group */
+    waitpid(child->pid, status, 0);
+    forget(child);
+    return true;
+}
+
+void cryo_child_abandon(struct cryo_child *child)
+{
+    if (child->pid == 0)
+        return;
+    kill(child->pid, SIGKILL);
+    kill(-child->pid, SIGKILL);
+    if (abandoned_count < CRYO_COUNT(abandoned))
+        abandoned[abandoned_count++] = child->pid;
+    forget(child);
+}
+
+unsigned cryo_children_left(double seconds)
+{
+    const double deadline_s = cryo_now_s() + seconds;
+
+    for (;; usleep(100)) {
+        for (unsigned i = abandoned_count; i-- > 0;)
+            if (waitpid(abandoned[i], NULL, WNOHANG) != 0)
+                abandoned[i] = abandoned[--abandoned_count];
+        if (abandoned_count == 0 || cryo_now_s() >= deadline_s)
+            return abandoned_count;
+    }
+}
+
+void cryo_path_from_self(const char *relative, char path[PATH_MAX])
+{
+    const ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - 1);
+
+    path[length > 0 ? length : 0] = '\0';
+    cryo_path_beside(path, PATH_MAX, path, relative);
+}

@@ -1,0 +1,60 @@
+#include "io/nvidia_driver.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "io/file.h"
+#include "util/text.h"
+
+void cryo_driver_list(struct cryo_machine *machine)
+{
+    DIR *list = opendir(CRYO_DRIVER_GPUS);
+    for (const struct dirent *entry = NULL; list && (entry = readdir(list));) {
+        struct cryo_set_text text = {""};
+        char path[PATH_MAX] = "";
+        struct cryo_set cpus;
+
+        if (entry->d_name[0] == '.')
+            continue;
+        cryo_join(path, sizeof path, "/sys/bus/pci/devices/", entry->d_name, "/local_cpulist");
+        (void)cryo_file_peek(AT_FDCWD, path, text.text, sizeof text.text);
+        (void)cryo_set_parse(text.text, &cpus);
+
+        const struct cryo_set near = cryo_machine_cores_of(machine, &cpus);
+        (void)cryo_machine_add_gpu(machine, entry->d_name, &near);
+    }
+    if (list)
+        closedir(list);
+}
+
+static const char *value_after(const char *text, const char *label)
+{
+    const char *at = strstr(text, label);
+
+    return at ? at + strlen(label) + strspn(at + strlen(label), " \t") : "";
+}
+
+void cryo_driver_identify(struct cryo_machine *machine)
+{
+    for (uint32_t i = 0; i < machine->gpu_count; i++) {
+        struct cryo_machine_gpu *gpu = &machine->gpus[i];
+        char path[PATH_MAX] = "";
+        char text[2048] = "";
+
+        cryo_join(path, sizeof path, CRYO_DRIVER_GPUS "/", gpu->pci, "/information");
+        (void)cryo_file_peek(AT_FDCWD, path, text, sizeof text);
+
+        const char *minor = value_after(text, "Device Minor:");
+        const char *uuid = value_after(text, "GPU UUID:");
+        const size_t length = strspn(uuid, "GPU-0123456789abcdef");
+        if (*minor >= '0' && *minor <= '9')
+            gpu->minor = (int)(strtoul(minor, NULL, 10) & 0xff);
+        if (uuid[length] == '\n') /* a GPU that has not been started shows question marks */
+            cryo_append(gpu->uuid, sizeof gpu->uuid, "%.*s", (int)length, uuid);
+        if (cryo_after(value_after(text, "GPU Excluded:"), "Yes") ||
+            cryo_after(value_after(text, "Blacklisted:"), "Yes"))
+            memmove(gpu, gpu + 1, (--machine->gpu_count - i--) * sizeof *gpu);
+    }
+}

@@ -1,0 +1,67 @@
+/* Reading /proc. A process can end at any moment, so each of these can fail. */
+#ifndef CRYO_IO_PROC_H
+#define CRYO_IO_PROC_H
+
+#include <dirent.h>
+#include <sys/types.h>
+
+#include "util/base.h"
+
+/* The fields of a process's or a thread's `stat` that matter here. */
+struct cryo_stat {
+    char name[16];
+    char state;
+    bool is_kernel_thread;
+    bool has_ended;
+    pid_t parent;
+    pid_t group;
+    pid_t session;
+    uint64_t minor_faults;
+    uint64_t major_faults; /* with those of the children that it has reaped */
+    uint64_t own_ticks;
+    uint64_t system_ticks; /* part of own_ticks */
+    uint64_t child_ticks;
+    uint64_t started;
+    uint64_t resident_pages;
+    uint64_t caught_signals; /* a bit for each, from bit 0 for signal 1 */
+    int processor;
+    int exit_status;
+};
+
+bool cryo_stat_parse(const char *text, struct cryo_stat *stat);
+
+/* With a tid of 0 these read the process's file, and otherwise that thread's. */
+bool cryo_proc_stat(pid_t pid, pid_t tid, struct cryo_stat *stat);
+ssize_t cryo_proc_peek(pid_t pid, pid_t tid, const char *name, char *buffer, size_t size);
+
+/* The target of a link such as "cwd", or of a descriptor. Empty on failure. */
+bool cryo_proc_link(pid_t pid, const char *name, char *target, size_t size);
+bool cryo_proc_fd_link(pid_t pid, int fd, char *target, size_t size);
+
+/* A directory of numbers, such as "task" or "fd"; or /proc itself if pid is 0. */
+DIR *cryo_proc_list(pid_t pid, const char *name);
+
+/* The next number in the list, or -1 after closing it. inode may be NULL. */
+int cryo_proc_next(DIR *list, ino_t *inode);
+
+/* Copies the value of the first variable in environ that has one of the names. */
+bool cryo_proc_variable(pid_t pid, const char *const *names, char *value, size_t size);
+
+/* The word that follows flag on the command line. */
+bool cryo_proc_argument(pid_t pid, const char *flag, char *value, size_t size);
+
+/* The job that a slurmstepd runs, from its title, or 0. */
+uint32_t cryo_proc_stepd_job(pid_t pid);
+
+/* The number after label, or 0. */
+uint64_t cryo_number_after(const char *text, const char *label);
+
+/* The growth of a counter, which may have been reset. */
+static inline double cryo_rise(uint64_t before, uint64_t now)
+{
+    return now > before ? (double)(now - before) : 0;
+}
+
+double cryo_ticks_to_s(double ticks);
+
+#endif

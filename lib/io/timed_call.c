@@ -1,0 +1,102 @@
+#include "io/timed_call.h"
+
+#include <pthread.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "io/await.h"
+
+enum {
+    STACK_BYTES = 256 * 1024
+};
+
+struct cryo_call_thread {
+    pthread_t thread;
+    int finished; /* an eventfd */
+    void (*work)(void *);
+    alignas(max_align_t) char argument[];
+};
+
+static atomic_uint running;
+
+static void *make_call(void *pointer)
+{
+    struct cryo_call_thread *call = pointer;
+
+    call->work(call->argument);
+    running--;
+    eventfd_write(call->finished, 1);
+    return NULL;
+}
+
+static bool start(struct cryo_call_thread *call)
+{
+    pthread_attr_t attributes;
+
+    if (call->finished < 0 || pthread_attr_init(&attributes) != 0)
+        return false;
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    running++;
+    const bool started = pthread_create(&call->thread, &attributes, make_call, call) == 0;
+    running -= !started;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+static void release(struct cryo_call_thread *call)
+{
+    if (call->finished >= 0)
+        close(call->finished);
+    free(call);
+}
+
+bool cryo_timed_call_is_stuck(struct cryo_timed_call *timed_call)
+{
+    if (timed_call->stuck && cryo_await(timed_call->stuck->finished, 0)) {
+        pthread_join(timed_call->stuck->thread, NULL);
+        release(timed_call->stuck);
+        timed_call->stuck = NULL;
+    }
+    return timed_call->stuck != NULL;
+}
+
+bool cryo_timed_call_run(struct cryo_timed_call *timed_call, void (*work)(void *), void *argument,
+                         size_t size, double deadline_s)
+{
+    struct cryo_call_thread *call =
+        cryo_timed_call_is_stuck(timed_call) || cryo_await_is_cut_short()
+            ? NULL
+            : malloc(sizeof *call + size);
+
+    if (!call)
+        return false;
+    call->work = work;
+    call->finished = eventfd(0, EFD_CLOEXEC);
+    memcpy(call->argument, argument, size);
+    if (!start(call)) {
+        release(call);
+        return false;
+    }
+    if (!cryo_await(call->finished, deadline_s)) {
+        timed_call->stuck = call;
+        return false;
+    }
+    pthread_join(call->thread, NULL);
+    memcpy(argument, call->argument, size);
+    release(call);
+    return true;
+}
+
+void cryo_timed_call_finish(const struct cryo_timed_call *timed_call, double seconds)
+{
+    if (timed_call->stuck)
+        (void)cryo_await(timed_call->stuck->finished, seconds);
+}
+
+unsigned cryo_timed_calls_running(void)
+{
+    return running;
+}

@@ -1,0 +1,19 @@
+/* A node's description on disk: hwloc can take seconds on a large machine. */
+#ifndef CRYO_IO_TOPOLOGY_CACHE_H
+#define CRYO_IO_TOPOLOGY_CACHE_H
+
+#include "placement/machine.h"
+
+/* Changes with the boot, the CPUs that are online, the GPUs, and slurm.conf or gres.conf. */
+struct cryo_machine_key {
+    char text[40];
+};
+struct cryo_machine_key cryo_machine_key(const char *slurm_conf);
+
+/* line is from cryo_machine_write. One that is not complete serves only for some minutes. */
+void cryo_machine_save(const char *path, const struct cryo_machine_key *key, const char *line,
+                       bool is_complete);
+bool cryo_machine_load(const char *path, const struct cryo_machine_key *key,
+                       struct cryo_machine *machine);
+
+#endif

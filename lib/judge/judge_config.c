@@ -1,0 +1,65 @@
+#include "judge/judge_config.h"
+
+#include "util/fields.h"
+
+#define TERM(member, kind) CRYO_FIELD(cryo_judge_config, member, kind)
+#define THRESHOLD(member) CRYO_FIELD_AS(#member, cryo_judge_config, thresholds.member, NUMBER)
+
+static const struct cryo_field FIELDS[] = {
+    TERM(job_id, COUNT),
+    TERM(target, TEXT),
+    TERM(app, TEXT),
+    TERM(partition, TEXT),
+    TERM(window_s, NUMBER),
+    TERM(interval_s, NUMBER),
+    THRESHOLD(idle_cpu_percent),
+    THRESHOLD(idle_gpu_percent),
+    THRESHOLD(starved_percent),
+    THRESHOLD(thrashing_percent),
+    TERM(action_was_asked, FLAG),
+    TERM(may_wait, FLAG),
+    TERM(restarts_from, TEXT),
+    TERM(restarts, COUNT),
+    TERM(requeue_limit, COUNT),
+    TERM(audit, FLAG),
+    TERM(spans_nodes, FLAG),
+    TERM(uses_daemon, FLAG),
+    {0},
+};
+
+void cryo_judge_config_choose(struct cryo_judge_config *config, const struct cryo_rules *rules,
+                              const struct cryo_options *options)
+{
+    config->window_s = options->stall_s != 0 ? options->stall_s : rules->stall_s;
+    config->thresholds = rules->thresholds;
+    config->action_was_asked = options->on_stall.kind != CRYO_ACTION_UNSET;
+    config->action = config->action_was_asked ? options->on_stall : rules->on_stall;
+    config->requeue_limit = rules->requeue_limit;
+    config->audit = rules->mode == CRYO_MODE_AUDIT;
+}
+
+double cryo_interval_for(double window_s)
+{
+    return window_s > 0 ? CRYO_MIN(window_s / 12, 30) : 30;
+}
+
+json_t *cryo_judge_config_write(const struct cryo_judge_config *config)
+{
+    json_t *object = cryo_fields_write(FIELDS, config);
+
+    json_object_set_new(object, "on_stall", json_string(cryo_show_action(config->action).text));
+    return object;
+}
+
+const char *cryo_judge_config_read(const json_t *object, struct cryo_judge_config *config)
+{
+    const char *action = cryo_json_text(object, "on_stall");
+
+    *config = (struct cryo_judge_config){0};
+    const char *wrong = cryo_fields_read(FIELDS, object, config);
+    if (wrong)
+        return wrong;
+    if (!action || !cryo_parse_action(action, &config->action))
+        return "on_stall";
+    return config->window_s == 0 ? "window_s" : config->interval_s <= 0 ? "interval_s" : NULL;
+}

@@ -1,0 +1,76 @@
+/* What a job did between two looks. lib/sample makes these; the judge sees nothing else. */
+#ifndef CRYO_JUDGE_SAMPLE_H
+#define CRYO_JUDGE_SAMPLE_H
+
+#include "util/fields.h"
+
+enum {
+    CRYO_PHRASE_SIZE = 320
+};
+
+/* These add up over a window. Each is a double, and has an entry in cryo_totals_fields. */
+struct cryo_totals {
+    double span_s;
+    double cpu_s;
+    double wait_s;     /* runnable, but with no CPU */
+    double side_cpu_s; /* of threads that are not steadily busy, whose stacks are not read */
+    double memory_s;   /* lost to reclaim, swap or compaction */
+    double gpu_s;      /* of the job's busiest GPU */
+    double major_faults;
+    double written_bytes;  /* by any write call */
+    double followed_bytes; /* growth of the files whose new content was read */
+    double received_bytes; /* read by lasting processes, as from a pipe */
+    double storage_bytes;  /* read from disk or network storage */
+
+    /* Each of these is the whole span if the sample showed that, and otherwise 0. */
+    double runnable_s;
+    double blocked_s;     /* a thread has been in one wait for a file since the last sample */
+    double stirring_s;    /* file calls return, a mapped file changes, or memory grows */
+    double unreadable_s;  /* some process or file would not show what it does */
+    double gpu_unknown_s; /* it has GPUs, whose work could not be read or told from others' */
+    double gpu_lost_s;
+};
+
+/* What the stacks of the busy threads showed. Traces store these numbers. */
+enum cryo_stack_state {
+    CRYO_STACKS_NOT_READ = 0,
+    CRYO_STACKS_WAITING = 1, /* each stayed inside one MPI or CUDA wait */
+    CRYO_STACKS_COMPUTING = 2,
+    CRYO_STACKS_FAILED = 3,
+};
+
+struct cryo_sample {
+    struct cryo_totals totals;
+    uint32_t processes;
+    uint32_t busy_threads;
+    uint32_t cores; /* that the busy threads may use */
+    uint32_t gpus;  /* that it was given, or uses */
+    enum cryo_stack_state look;
+    bool progress;  /* new log text, or data advancing through a file */
+    bool suspended; /* stopped, frozen, or held by the busy-GPU guard */
+    bool is_idle_by_design;
+
+    /* Words for the verdict. Each is empty if there is nothing to name. */
+    char last_line[CRYO_PHRASE_SIZE];          /* if it is new */
+    char last_line_withheld[CRYO_PHRASE_SIZE]; /* in its place, the path of its file */
+    char waiting_in[CRYO_PHRASE_SIZE];
+    char blocked_on[CRYO_PHRASE_SIZE];
+    char stopped[CRYO_PHRASE_SIZE];
+    char lost_rank[CRYO_PHRASE_SIZE];
+    char lost_gpu[CRYO_PHRASE_SIZE];
+    char gpu_problem[CRYO_PHRASE_SIZE];
+    char neighbour[CRYO_PHRASE_SIZE];
+    char memory_limit[CRYO_PHRASE_SIZE];
+};
+
+extern const struct cryo_field cryo_totals_fields[];
+extern const struct cryo_field cryo_sample_fields[]; /* all but the totals */
+
+static inline bool cryo_sample_has_line(const struct cryo_sample *sample)
+{
+    return sample->last_line[0] || sample->last_line_withheld[0];
+}
+
+void cryo_totals_add(struct cryo_totals *sum, const struct cryo_totals *more);
+
+#endif

@@ -1,0 +1,203 @@
+#include "options/options.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+static const double MIN_WINDOW_S = 2;
+
+bool cryo_is_name(const char *text)
+{
+    size_t length = 0;
+
+    for (; text[length]; length++)
+        if (!isalnum((unsigned char)text[length]) && !strchr("_.+-", text[length]))
+            return false;
+    return length > 0 && length < CRYO_NAME_SIZE;
+}
+
+bool cryo_parse_stall(const char *text, double *seconds)
+{
+    double value = CRYO_STALL_OFF;
+
+    if (strcasecmp(text, "off") != 0 &&
+        !(cryo_parse_duration(text, &value) && value >= MIN_WINDOW_S))
+        return false;
+    *seconds = value;
+    return true;
+}
+
+static bool parse_app(const char *value, struct cryo_options *options)
+{
+    if (!cryo_is_name(value))
+        return false;
+    cryo_copy(options->app, sizeof options->app, value);
+    for (char *letter = options->app; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return true;
+}
+
+/* CryoSPARC before v4.1 renders {{ job_type }} as nothing, which must not fail the job. */
+static bool parse_type(const char *value, struct cryo_options *options)
+{
+    if (*value && !cryo_is_name(value))
+        return false;
+    cryo_copy(options->type, sizeof options->type, value);
+    return true;
+}
+
+static bool parse_cpus_per_gpu(const char *value, struct cryo_options *options)
+{
+    return cryo_parse_count(value, &options->cpus_per_gpu) && options->cpus_per_gpu > 0;
+}
+
+static bool parse_min_vram(const char *value, struct cryo_options *options)
+{
+    return cryo_parse_size(value, &options->min_vram_mb);
+}
+
+static bool parse_explain(const char *value, struct cryo_options *options)
+{
+    (void)value;
+    options->explain = true;
+    return true;
+}
+
+static bool parse_bind(const char *value, struct cryo_options *options)
+{
+    char words[32];
+    char *rest = words;
+    unsigned modes = 0;
+
+    cryo_copy(words, sizeof words, value);
+    options->bind_off = options->bind_gpu_per_task = options->bind_verbose = false;
+    for (const char *word = NULL; (word = strsep(&rest, ","));) {
+        if (strcasecmp(word, "verbose") == 0 && !options->bind_verbose) {
+            options->bind_verbose = true;
+            continue;
+        }
+        options->bind_off = strcasecmp(word, "off") == 0;
+        options->bind_gpu_per_task = strcasecmp(word, "gpu-per-task") == 0;
+        if (modes++ > 0 ||
+            !(options->bind_off || options->bind_gpu_per_task || strcasecmp(word, "auto") == 0))
+            return false;
+    }
+    return true;
+}
+
+static bool parse_stall(const char *value, struct cryo_options *options)
+{
+    return cryo_parse_stall(value, &options->stall_s);
+}
+
+static bool parse_on_stall(const char *value, struct cryo_options *options)
+{
+    return cryo_parse_action(value, &options->on_stall);
+}
+
+static bool parse_gpu_busy(const char *value, struct cryo_options *options)
+{
+    return cryo_parse_guard(value, &options->gpu_busy);
+}
+
+static bool parse_log(const char *value, struct cryo_options *options)
+{
+    cryo_copy(options->log, sizeof options->log, value);
+    return *value && strlen(value) < sizeof options->log;
+}
+
+static bool parse_trace(const char *value, struct cryo_options *options)
+{
+    (void)value;
+    options->trace = true;
+    return true;
+}
+
+static bool parse_cache(const char *value, struct cryo_options *options)
+{
+    options->cache_mb = 0;
+    options->cache = strcasecmp(value, "ssd") == 0 ? CRYO_CACHE_SSD : CRYO_CACHE_OFF;
+    if (strncasecmp(value, "ram:", 4) != 0)
+        return options->cache == CRYO_CACHE_SSD || strcasecmp(value, "off") == 0;
+    options->cache = CRYO_CACHE_RAM;
+    return cryo_parse_size(value + 4, &options->cache_mb) && options->cache_mb > 0;
+}
+
+#define NAME_FORMS "a name of up to 63 letters, digits and _.+-"
+
+const struct cryo_option cryo_option_table[] = {
+    {"cryo-app", "cryo_app", "NAME|none",
+     "say which cryo-EM application this is, or opt out (default: detected)",
+     "none, or " NAME_FORMS, parse_app},
+    {"cryo-type", "cryo_type", "TYPE", "job type, for the site's per-type CPUs and memory",
+     NAME_FORMS, parse_type},
+    {"cryo-cpus-per-gpu", "cryo_cpus_per_gpu", "N",
+     "CPUs for each GPU, within the site's limit (default: between its floor and ceiling)",
+     "a whole number from 1", parse_cpus_per_gpu},
+    {"cryo-min-vram", "cryo_min_vram", "SIZE", "queue for GPUs with at least this much memory",
+     CRYO_SIZE_FORMS, parse_min_vram},
+    {"cryo-explain", "cryo_explain", NULL, "print how the job was shaped, and why", "no value",
+     parse_explain},
+    {"cryo-bind", "cryo_bind", "auto|gpu-per-task|off[,verbose]",
+     "how to arrange its cores, memory and GPUs (default: auto)",
+     "auto, gpu-per-task or off, with or without \",verbose\"", parse_bind},
+    {"cryo-gpu-busy", "cryo_gpu_busy", "warn|wait[:DURATION]|fail",
+     "what to do if another job's process is on its GPU (default: warn)", CRYO_GUARD_FORMS,
+     parse_gpu_busy},
+    {"cryo-stall", "cryo_stall", "DURATION|off",
+     "how long the evidence for a verdict must hold (default: 15m)", CRYO_STALL_FORMS, parse_stall},
+    {"cryo-on-stall", "cryo_on_stall", "warn|cancel|requeue|signal:NAME",
+     "what to do with a job that is certainly stuck (default: warn)", CRYO_ACTION_FORMS,
+     parse_on_stall},
+    {"cryo-log", "cryo_log", "PATH", "another file that shows progress; %j is the job's id",
+     "a path of up to 1023 bytes", parse_log},
+    {"cryo-trace", "cryo_trace", NULL, "record the watchdog's samples, for cryoctl replay",
+     "no value", parse_trace},
+    {"cryo-cache", "cryo_cache", "ram:SIZE|ssd|off",
+     "a private particle cache, in $CRYO_CACHE_DIR (default: off)",
+     "ssd, off, or ram:SIZE, where SIZE is above 0 and like " CRYO_SIZE_FORMS, parse_cache},
+    {NULL, NULL, NULL, NULL, NULL, NULL},
+};
+
+/* The part of a valid value that is a size, or an empty text. */
+static const char *size_in(const struct cryo_option *option, const char *value)
+{
+    if (option->parse == parse_cache && strchr(value, ':'))
+        return strchr(value, ':') + 1;
+    return option->parse == parse_min_vram ? value : "";
+}
+
+int cryo_option_set(const struct cryo_option *option, const char *value,
+                    struct cryo_options *options, struct cryo_error *error)
+{
+    struct cryo_options changed = *options;
+    double number = 0;
+
+    value = value ? value : "";
+    if (!option->parse(value, &changed))
+        return cryo_fail(error, "--%s=%.64s is not valid; use %s", option->name, value,
+                         option->accepted);
+
+    const char *size = size_in(option, value);
+    if (cryo_size_lacks_unit(size, &number))
+        return cryo_fail(error, "--%s=%.64s has no unit, so it would be %g MB; write --%s=%.*s%gG",
+                         option->name, value, number, option->name, (int)(size - value), value,
+                         number);
+    *options = changed;
+    return 0;
+}
+
+int cryo_options_from_env(char *const *env, size_t count, struct cryo_options *options,
+                          struct cryo_error *error)
+{
+    for (size_t i = 0; env && i < count; i++) {
+        const char *name = env[i] ? cryo_after(env[i], CRYO_OPTION_PREFIX) : NULL;
+
+        for (const struct cryo_option *option = cryo_option_table; name && option->name; option++) {
+            const char *rest = cryo_after(name, option->variable);
+
+            if (rest && *rest == '=' && cryo_option_set(option, rest + 1, options, error) != 0)
+                return -1;
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,99 @@
+#include "protocol/watchdog_args.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define ITEM(member, kind) CRYO_FIELD(cryo_watchdog_args, member, kind)
+
+static const struct cryo_field FIELDS[] = {
+    ITEM(step_id, COUNT),
+    ITEM(task_pid, COUNT),
+    ITEM(name, TEXT),
+    ITEM(asked.nodes, COUNT),
+    ITEM(asked.cpus, COUNT),
+    ITEM(asked.gpus, COUNT),
+    ITEM(asked.memory_mb, TOTAL),
+    ITEM(given.nodes, COUNT),
+    ITEM(given.cpus, COUNT),
+    ITEM(given.gpus, COUNT),
+    ITEM(given.memory_mb, TOTAL),
+    ITEM(ranks, COUNT),
+    ITEM(cache, BYTES),
+    ITEM(cache_mb, TOTAL),
+    ITEM(directory, BYTES),
+    ITEM(type, TEXT),
+    ITEM(messages, BYTES),
+    ITEM(other_node, TEXT),
+    ITEM(is_batch, FLAG),
+    ITEM(only_guards, FLAG),
+    ITEM(log, BYTES),
+    ITEM(trace, FLAG),
+    ITEM(notify, BYTES),
+    ITEM(gpus, TEXT),
+    ITEM(knows_all_gpus, FLAG),
+    ITEM(shares_gpus, FLAG),
+    ITEM(guard.kind, COUNT),
+    ITEM(guard.wait_s, NUMBER),
+    ITEM(nvml_library, BYTES),
+    ITEM(gpu_deadline_s, NUMBER),
+    ITEM(job_file, TEXT),
+    ITEM(idle_types, BYTES),
+    ITEM(heartbeats, BYTES),
+    ITEM(control_flag, TEXT),
+    ITEM(failure_marker, TEXT),
+    ITEM(success_marker, TEXT),
+    {0},
+};
+
+static void set_text(char text[CRYO_NAME_SIZE], const char *value)
+{
+    cryo_copy(text, CRYO_NAME_SIZE, value ? value : "");
+}
+
+/* An item that does not fit is left out: part of one could match what it should not. */
+static void set_list(char *text, size_t size, const char *const *items)
+{
+    for (; items && *items; items++)
+        if (strlen(text) + strlen(*items) + 2 <= size)
+            cryo_join(text, size, *items, "\n");
+}
+
+void cryo_watchdog_args_set_profile(struct cryo_watchdog_args *args,
+                                    const struct cryo_profile *profile)
+{
+    set_text(args->config.app, profile->name);
+    set_text(args->config.restarts_from, profile->restarts_from);
+    args->config.may_wait = profile->may_wait;
+    set_text(args->job_file, profile->job_file);
+    set_text(args->control_flag, profile->control_flag);
+    set_text(args->failure_marker, profile->failure_marker);
+    set_text(args->success_marker, profile->success_marker);
+    set_list(args->idle_types, sizeof args->idle_types, profile->idle_types);
+    set_list(args->heartbeats, sizeof args->heartbeats, profile->heartbeats);
+}
+
+char *cryo_watchdog_args_write(const struct cryo_watchdog_args *args)
+{
+    json_t *root = cryo_fields_write(FIELDS, args);
+    char *text = json_object_set_new(root, "terms", cryo_judge_config_write(&args->config)) == 0
+                     ? json_dumps(root, JSON_COMPACT)
+                     : NULL;
+    char *variable = NULL;
+
+    if (text && asprintf(&variable, CRYO_WATCHDOG_ARGS_VARIABLE "=%s", text) < 0)
+        variable = NULL;
+    free(text);
+    json_decref(root);
+    return variable;
+}
+
+bool cryo_watchdog_args_read(const char *value, struct cryo_watchdog_args *args)
+{
+    json_t *root = json_loads(value, 0, NULL);
+
+    memset(args, 0, sizeof *args);
+    const bool is_valid = root && !cryo_fields_read(FIELDS, root, args) &&
+                          !cryo_judge_config_read(json_object_get(root, "terms"), &args->config);
+    json_decref(root);
+    return is_valid;
+}

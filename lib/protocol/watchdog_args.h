@@ -1,0 +1,71 @@
+/* What slurmstepd tells the watchdog. It travels as JSON in one environment variable. */
+#ifndef CRYO_PROTOCOL_WATCHDOG_ARGS_H
+#define CRYO_PROTOCOL_WATCHDOG_ARGS_H
+
+#include <limits.h>
+#include <sys/types.h>
+
+#include "judge/judge_config.h"
+#include "protocol/resources.h"
+
+#define CRYO_WATCHDOG_ARGS_VARIABLE "CRYO_WATCHDOG_ARGS"
+
+/* The descriptors that the watchdog starts with, besides the step's stderr. */
+enum {
+    CRYO_CHANNEL_FD = 3, /* reads as ended when the step has; takes lines for slurmd's log */
+    CRYO_LOCK_FD = 4,    /* if open, the watchdog waits until it holds this lock */
+    /* Brings the first task's note: a line each for the job's restarts and the step's GPUs, then
+     * its messages. Closing it lets the tasks start, and a byte fails them. */
+    CRYO_LAUNCH_FD = 5,
+    CRYO_LAUNCH_NOTE_SIZE = 6144,
+};
+
+/* The name of a task's process while it waits for the guard. */
+#define CRYO_WAITING_TASK "cryo-gpu-wait"
+
+/* Texts may be empty. */
+struct cryo_watchdog_args {
+    struct cryo_judge_config config;
+    uint32_t step_id;
+    pid_t task_pid;
+    char name[128];
+    struct cryo_resources asked;
+    struct cryo_resources given; /* on this node, but for `nodes` */
+    uint32_t ranks;              /* 0 for a threaded job */
+    char cache[PATH_MAX];
+    uint64_t cache_mb;        /* if it is in RAM */
+    char directory[PATH_MAX]; /* the job's working directory */
+    char type[CRYO_NAME_SIZE];
+    char messages[2048];             /* lines already shown, for the report */
+    char other_node[CRYO_NAME_SIZE]; /* this node's name, unless it is the job's first */
+    bool is_batch;
+    bool only_guards; /* the batch step's watchdog sees this step */
+
+    char log[CRYO_OPTION_VALUE_SIZE];
+    bool trace;
+    char notify[PATH_MAX];
+
+    char gpus[1024];     /* those that it was given, as cryo_gpu_is_listed reads them */
+    bool knows_all_gpus; /* of the job on this node, so that any other is not its own */
+    bool shares_gpus;
+    struct cryo_guard guard;
+    char nvml_library[PATH_MAX];
+    double gpu_deadline_s;
+
+    /* From the application's profile. The lists are parted by newlines. */
+    char job_file[CRYO_NAME_SIZE];
+    char idle_types[2048];
+    char heartbeats[2048];
+    char control_flag[CRYO_NAME_SIZE];
+    char failure_marker[CRYO_NAME_SIZE];
+    char success_marker[CRYO_NAME_SIZE];
+};
+
+void cryo_watchdog_args_set_profile(struct cryo_watchdog_args *args,
+                                    const struct cryo_profile *profile);
+
+/* Returns "CRYO_WATCHDOG_ARGS=...", which the caller frees, or NULL. */
+char *cryo_watchdog_args_write(const struct cryo_watchdog_args *args);
+bool cryo_watchdog_args_read(const char *value, struct cryo_watchdog_args *args);
+
+#endif

@@ -1,0 +1,72 @@
+/* What a job has used, from its samples, in constant memory. */
+#ifndef CRYO_REPORT_USAGE_H
+#define CRYO_REPORT_USAGE_H
+
+#include "io/step_events.h"
+#include "judge/sample.h"
+
+enum {
+    CRYO_TIMELINE_POINTS = 64,
+    CRYO_CPU_CLASSES = 320,
+};
+
+#define CRYO_UNMEASURED (-1.0)
+
+/* Levels, which a sample does not carry because no verdict needs them. Each may be unmeasured. */
+struct cryo_levels {
+    double memory_mb; /* without page cache or a RAM cache */
+    double mapped_mb; /* the most of one process's resident size that is files */
+    double page_cache_mb;
+    double reread_bytes;  /* since the last sample */
+    double oom_kills;     /* so far */
+    double gpu_percent;   /* the mean of its GPUs */
+    double gpu_memory_mb; /* on the GPU where it has most */
+};
+
+struct cryo_point {
+    double span_s;
+    double cpu_s;
+    double storage_bytes;
+    double memory_span_s;
+    double memory_mb;
+    double gpu_span_s;
+    double gpu_percent_s;
+};
+
+struct cryo_usage {
+    double span_s; /* with time suspended, which `totals` leaves out */
+    struct cryo_totals totals;
+    struct {
+        double span_s;
+        double cpu_s;
+    } classes[CRYO_CPU_CLASSES]; /* time spent at each level of CPU use */
+    struct cryo_levels most;     /* but reread_bytes is a sum */
+    double gpu_span_s;
+    double gpu_percent_s;
+    double progress_s; /* when it last made any, or CRYO_UNMEASURED */
+    char last_line[CRYO_PHRASE_SIZE];
+    char last_line_withheld[CRYO_PHRASE_SIZE];
+
+    bool has_tally;
+    struct cryo_step_rusage rusage; /* of the steps that have ended */
+
+    double point_s;
+    struct cryo_point points[CRYO_TIMELINE_POINTS];
+};
+
+struct cryo_levels cryo_levels_unmeasured(void);
+
+void cryo_usage_start(struct cryo_usage *usage);
+void cryo_usage_add(struct cryo_usage *usage, const struct cryo_sample *sample,
+                    const struct cryo_levels *levels);
+void cryo_usage_add_levels(struct cryo_usage *usage, const struct cryo_levels *levels);
+void cryo_usage_add_rusage(struct cryo_usage *usage, const struct cryo_step_rusage *rusage);
+
+/* The report's `used`. tail_s is the time since the last sample, if the job has ended; else 0. */
+json_t *cryo_usage_write(const struct cryo_usage *usage, double tail_s);
+json_t *cryo_usage_timeline(const struct cryo_usage *usage);
+
+/* null for a negative value. */
+json_t *cryo_json_measured(double value);
+
+#endif
