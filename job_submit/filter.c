@@ -5,6 +5,7 @@
 
 #include "descriptor.h"
 #include "filter/record.h"
+#include "protocol/trial.h"
 #include "questions.h"
 #include "refresh.h"
 #include "rewrite.h"
@@ -92,7 +93,7 @@ static void answer_doctor(const struct cryo_settings *settings, char **message)
 {
     char line[64] = CRYO_FINGERPRINT_LEAD;
 
-    cryo_join(line, sizeof line, cryo_settings_fingerprint(settings).text);
+    cryo_append(line, sizeof line, "%s", cryo_settings_fingerprint(settings).text);
     cryo_add_message(message, line);
 }
 

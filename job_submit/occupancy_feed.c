@@ -1,6 +1,7 @@
 /* From Slurm's records of nodes and reservations to a cryo_occupancy. */
 #include "occupancy_feed.h"
 
+#include "io/await.h"
 #include "util/units.h"
 
 /* A node that has not registered yet is about to. */

@@ -1,6 +1,7 @@
 #include "questions.h"
 
 #include "config/for_nodes.h"
+#include "protocol/trial.h"
 #include "rewrite.h"
 
 static void say(char **message, const char *lead, const char *text)
@@ -10,7 +11,7 @@ static void say(char **message, const char *lead, const char *text)
     if (!text)
         return;
     cryo_copy(line, sizeof line, lead);
-    cryo_join(line, sizeof line, text);
+    cryo_append(line, sizeof line, "%s", text);
     cryo_add_message(message, line);
 }
 

@@ -12,6 +12,7 @@
 #include "accounting_feed.h"
 #include "filter/crosscheck.h"
 #include "filter/snapshot.h"
+#include "io/await.h"
 #include "io/file.h"
 #include "settings_feed.h"
 #include "shapes.h"

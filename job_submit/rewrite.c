@@ -2,6 +2,7 @@
 #include "rewrite.h"
 
 #include "filter/environment.h"
+#include "protocol/variables.h"
 
 enum {
     TRES_SIZE = 2048,
@@ -144,7 +145,7 @@ static void stage_undo(struct changes *changes, const job_desc_msg_t *job, size_
     const char *original = edit->stock_count ? stock.text : submitted;
     if (cryo_equal(ours, original) || (!found && edit->kind == CRYO_EDIT_UPDATE))
         return;
-    cryo_join(undo, sizeof undo, edit->name, "=", ours);
+    cryo_append(undo, sizeof undo, "%s=%s", edit->name, ours);
     changes->failed |= !(changes->undos[index] = joined(undo, "|", original));
 }
 

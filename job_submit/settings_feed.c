@@ -77,9 +77,9 @@ static struct cryo_settings *recover(const struct cryo_settings_feed *feed, cons
 
     if (!settings)
         return NULL;
-    cryo_join(settings->fault, sizeof settings->fault, problem,
-              good ? ". The last good settings stay in force"
-                   : ". There are no earlier settings, so the mode is audit");
+    cryo_append(settings->fault, sizeof settings->fault, "%s%s", problem,
+                good ? ". The last good settings stay in force"
+                     : ". There are no earlier settings, so the mode is audit");
     slurm_error("cryo: %s%s", settings->fault,
                 feed->seen.failure == ENOENT ? ". Put the file back; {} in it gives the defaults"
                                              : "");

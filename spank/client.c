@@ -46,7 +46,7 @@ void cryo_client_note_binding(spank_t spank)
             getenv(signs[i].variable) || cryo_command_line_has(line, signs[i].option);
 
         if (is_given && !strstr(own, signs[i].what))
-            cryo_join(own, sizeof own, signs[i].what, ",");
+            cryo_append(own, sizeof own, "%s,", signs[i].what);
     }
     if (own[0])
         setenv(CRYO_ENV_OWN_BINDING, own, 1);
@@ -90,7 +90,7 @@ void cryo_client_start_srun(void)
          option++) {
         char name[128] = CRYO_INHERITED_OPTION_PREFIX;
 
-        cryo_join(name, sizeof name, option->variable);
+        cryo_append(name, sizeof name, "%s", option->variable);
         if (getenv(name))
             (void)cryo_option_set(option, getenv(name), &of_job, &unused);
     }

@@ -41,7 +41,7 @@ enum match {
 /* Looks for a long option in a list. Its -- can match only at the start of a listed name. */
 static enum match find(const char *names, const char *name)
 {
-    if (cryo_list_has(names, ' ', name, strlen(name)))
+    if (cryo_is_word_of(names, name))
         return WHOLE;
     return strstr(names, name) ? SHORTENED : NO_MATCH;
 }

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "options/options.h"
+#include "protocol/variables.h"
 #include "slurm/compat.h"
 #include "srun_args.h"
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "io/await.h"
 #include "io/proc.h"
 #include "judge/sample.h"
 #include "util/units.h"
@@ -24,7 +25,7 @@ static void note_wait(char names[CRYO_PHRASE_SIZE], const struct cryo_frame *fra
     cryo_copy(name, sizeof name, *function ? function : frame->module);
     cryo_make_printable(name);
     if (!strstr(names, name) && strlen(names) < CRYO_PHRASE_SIZE / 2)
-        cryo_join(names, CRYO_PHRASE_SIZE, *names ? " or " : "", name);
+        cryo_append(names, CRYO_PHRASE_SIZE, "%s%s", *names ? " or " : "", name);
 }
 
 /* A thread that goes from one wait to another is talking to its peers, and not stuck. */

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "io/await.h"
 #include "io/proc.h"
 #include "util/units.h"
 

@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "protocol/helpers.h"
 #include "util/base.h"
 
 enum {
-    CACHE_FD = 3,
     MAX_DEPTH = 64,
     DIRECTORY = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC,
 };
@@ -43,7 +43,7 @@ static bool remove_entry(int directory, const char *name, unsigned depth)
     /* Anything deeper moves to the top, so that no tree is too deep. */
     close(inside);
     snprintf(shallow, sizeof shallow, ".deep-%d-%u", getpid(), moved++);
-    return renameat(directory, name, CACHE_FD, shallow) == 0;
+    return renameat(directory, name, CRYO_SWEEP_FD, shallow) == 0;
 }
 
 /* Closes directory. */
@@ -65,13 +65,13 @@ static bool empty(int directory, unsigned depth)
 
 int main(void)
 {
-    if (!getenv("CRYO_SWEEP") || fchmod(CACHE_FD, 0700) != 0) {
+    if (!getenv(CRYO_SWEEP_VARIABLE) || fchmod(CRYO_SWEEP_FD, 0700) != 0) {
         fputs("cryo: cryo-sweep " CRYO_VERSION " is started by spank_cryo.so, not by hand\n",
               stderr);
         return 2;
     }
     (void)setsid();
     for (bool has_changed = true; has_changed;)
-        has_changed = empty(openat(CACHE_FD, ".", DIRECTORY), 0);
+        has_changed = empty(openat(CRYO_SWEEP_FD, ".", DIRECTORY), 0);
     return 0;
 }

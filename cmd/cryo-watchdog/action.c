@@ -1,5 +1,6 @@
 #include "action.h"
 
+#include "io/await.h"
 #include "signals.h"
 
 static const double COMMAND_DEADLINE_S = 60;

@@ -3,6 +3,8 @@
 #include <fts.h>
 #include <sys/statvfs.h>
 
+#include "io/await.h"
+
 /* A count waits for this many times its cost; or for that many, if the filesystem has filled. */
 static const double RARITY = 2000;
 static const double RARITY_WHILE_FILLING = 100;

@@ -20,7 +20,7 @@ static void search_process(void *argument)
         cryo_proc_argument(search->pid, search->flag, given, sizeof given) &&
         (given[0] == '/' || cryo_proc_link(search->pid, "cwd", search->directory, PATH_MAX));
     if (search->is_found)
-        cryo_join(search->directory, PATH_MAX, "/", given, "/");
+        cryo_append(search->directory, PATH_MAX, "/%s/", given);
 }
 
 void cryo_exit_marker_find(struct cryo_exit_marker *marker, const struct cryo_sampler *sampler)
@@ -38,9 +38,9 @@ void cryo_exit_marker_find(struct cryo_exit_marker *marker, const struct cryo_sa
             !search.is_found)
             continue;
         marker->failure[0] = marker->success[0] = '\0';
-        cryo_join(marker->failure, PATH_MAX, search.directory, args->failure_marker);
+        cryo_append(marker->failure, PATH_MAX, "%s%s", search.directory, args->failure_marker);
         if (args->success_marker[0])
-            cryo_join(marker->success, PATH_MAX, search.directory, args->success_marker);
+            cryo_append(marker->success, PATH_MAX, "%s%s", search.directory, args->success_marker);
         if (!cryo_process_is_launcher(process)) /* whose ranks may run in another directory */
             return;
     }

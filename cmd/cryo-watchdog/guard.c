@@ -47,10 +47,11 @@ static struct strangers find_strangers(struct cryo_gpu_guard *guard)
                 continue;
             found.count++;
             if (is_news(guard, process->pid))
-                cryo_join(found.text, sizeof found.text, found.text[0] ? "; " : "",
-                          cryo_owner_of(process->pid, &guard->timed_call).text, " holds ",
-                          process->memory_mb ? cryo_show_size(process->memory_mb).text : "some",
-                          " of ", cryo_gpu_label(gpu).text);
+                cryo_append(found.text, sizeof found.text, "%s%s holds %s of %s",
+                            found.text[0] ? "; " : "",
+                            cryo_owner_of(process->pid, &guard->timed_call).text,
+                            process->memory_mb ? cryo_show_size(process->memory_mb).text : "some",
+                            cryo_gpu_label(gpu).text);
         }
     return found;
 }

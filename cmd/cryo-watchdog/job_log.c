@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "io/await.h"
 #include "judge/wording.h"
 #include "util/fields.h"
 
@@ -23,7 +24,7 @@ static void add_line(struct cryo_job_log *job_log, char *line, size_t size)
     cryo_make_printable(line);
     cryo_report_add_message(job_log->report, elapsed_s(job_log), line, strlen(line));
     job_log->is_unsaved = true;
-    cryo_join(line, size, "\n");
+    cryo_append(line, size, "\n");
     cryo_writer_add(&job_log->writer, CRYO_TAIL_STDERR, line);
     if (job_log->has_own_log)
         cryo_writer_add(&job_log->writer, CRYO_TAIL_LOG, line);

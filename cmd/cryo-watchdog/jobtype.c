@@ -1,5 +1,6 @@
 #include "jobtype.h"
 
+#include "io/await.h"
 #include "sample/jobfile.h"
 
 struct search {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "io/await.h"
+#include "protocol/helpers.h"
 #include "question.h"
 #include "watch.h"
 
@@ -47,7 +48,7 @@ static void hear_first_task(struct cryo_watchdog_args *args)
     if (gpus && *gpus && args->gpus[0])
         cryo_copy(args->gpus, sizeof args->gpus, gpus);
     if (lines && strlen(args->messages) + strlen(lines) < sizeof args->messages)
-        cryo_join(args->messages, sizeof args->messages, lines);
+        cryo_append(args->messages, sizeof args->messages, "%s", lines);
 }
 
 /*

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "io/await.h"
+
 static const double DEADLINE_S = 60;
 
 static void note_failure(struct cryo_notifier *notifier, const char *cause)
@@ -32,7 +34,7 @@ static char *compose(const struct cryo_notifier *notifier, const json_t *verdict
     withhold_unless_public(notice, "type", notifier->type);
     withhold_unless_public(json_object_get(notice, "evidence"), "last_line", notifier->last_line);
     if (job_log->writer.has_report && !job_log->writer.was_removed)
-        cryo_join(report, sizeof report, job_log->writer.stem, ".json");
+        cryo_append(report, sizeof report, "%s.json", job_log->writer.stem);
     cryo_make_printable(report);
     json_object_set_new(notice, "uid", json_integer(getuid()));
     json_object_set_new(notice, "report", cryo_json_text_or_null(report));

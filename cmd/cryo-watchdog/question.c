@@ -8,6 +8,8 @@
 #include "io/child.h"
 #include "io/file.h"
 #include "io/slurm_conf.h"
+#include "protocol/helpers.h"
+#include "protocol/trial.h"
 #include "protocol/watchdog_args.h"
 
 /* slurmstepd has given up by then. */
@@ -38,7 +40,7 @@ static const char *ask_filter(struct cryo_child *sbatch, const char *question)
 
     cryo_append(comment, sizeof comment, "--comment=" CRYO_QUESTION_COMMENT "%.*s", (int)length,
                 question);
-    cryo_join(account, sizeof account, "--account=", account_name);
+    cryo_append(account, sizeof account, "--account=%s", account_name);
     if (cryo_child_start(sbatch, argv, "", false, &unused) != 0)
         return "";
     for (const char *line = NULL; (line = cryo_child_line(sbatch, DEADLINE_S));) {

@@ -52,8 +52,8 @@ void cryo_quote_set(struct cryo_quote *quote, const char *text,
 
     cryo_copy(quote->text, sizeof quote->text, text);
     quote->shown_path[0] = '\0';
-    cryo_join(quote->shown_path, sizeof quote->shown_path, cut ? "..." : "",
-              source->path[0] ? source->path + cut : "the job's own files");
+    cryo_append(quote->shown_path, sizeof quote->shown_path, "%s%s", cut ? "..." : "",
+                source->path[0] ? source->path + cut : "the job's own files");
     cryo_make_printable(quote->shown_path);
     quote->source = *source;
     quote->scope = CRYO_SCOPE_NONE;

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "apps/launcher.h"
 #include "util/text.h"
 
 static bool is_shell(const struct cryo_process *process)
@@ -9,8 +10,7 @@ static bool is_shell(const struct cryo_process *process)
     char path[PATH_MAX];
 
     (void)cryo_proc_link(process->pid, "exe", path, sizeof path);
-    return cryo_list_has("bash sh dash zsh ksh ksh93 csh tcsh", ' ', cryo_basename(path),
-                         strlen(cryo_basename(path)));
+    return cryo_is_shell_program(cryo_basename(path));
 }
 
 static bool handles(const struct cryo_process *process, int signal)

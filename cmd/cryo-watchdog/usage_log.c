@@ -3,6 +3,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "io/await.h"
+
 static const double SOONEST_SAVE_S = 1;
 static const double LATEST_SAVE_S = 55;
 

@@ -8,6 +8,7 @@
 #include "io/await.h"
 #include "judge/trace.h"
 #include "judge/wording.h"
+#include "protocol/helpers.h"
 
 static const double MAX_NOTIFY_WAIT_S = 10;
 static const double DYING_S = 0.04;
@@ -110,8 +111,8 @@ static struct cryo_line word_verdict(const struct cryo_watch *watch,
 
     struct cryo_line line = cryo_word_verdict(&watch->args->config, &shown);
     if (watch->args->other_node[0])
-        cryo_join(line.text, sizeof line.text, " This is the view from ", watch->args->other_node,
-                  ".");
+        cryo_append(line.text, sizeof line.text, " This is the view from %s.",
+                    watch->args->other_node);
     return line;
 }
 

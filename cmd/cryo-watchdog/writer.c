@@ -89,9 +89,9 @@ static void find_place(void *argument)
         if (access(path, W_OK) == 0)
             cryo_copy(place->stem, sizeof place->stem, path);
     }
-    cryo_join(place->stem, sizeof place->stem, "/", place->name);
+    cryo_append(place->stem, sizeof place->stem, "/%s", place->name);
     cryo_copy(path, sizeof path, place->stem);
-    cryo_join(path, sizeof path, ".json");
+    cryo_append(path, sizeof path, ".json");
     if (place->has_files)
         place->files_acl = try_permissions(path, &place->permissions);
     if (place->continues)
@@ -239,9 +239,9 @@ static enum delivery post(struct cryo_writer *writer, void (*work)(void *), cons
     struct letter *letter = can_begin ? calloc(1, size) : NULL;
     if (!letter)
         return DELIVERY_NOT_BEGUN;
-    cryo_join(letter->path, sizeof letter->path, writer->stem, suffix);
+    cryo_append(letter->path, sizeof letter->path, "%s%s", writer->stem, suffix ? suffix : "");
     if (writer->has_report)
-        cryo_join(letter->report, sizeof letter->report, writer->stem, ".json");
+        cryo_append(letter->report, sizeof letter->report, "%s.json", writer->stem);
     letter->permissions = writer->permissions;
     letter->files_acl = writer->files_acl;
     letter->length = strlen(text);

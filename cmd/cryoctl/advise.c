@@ -101,7 +101,8 @@ static void print_row(const struct cryo_advice *advice)
     json_t *notes = notes_on(advice);
     char cell[CRYO_NAME_SIZE * 2 + 16] = "";
 
-    cryo_join(cell, sizeof cell, advice->app, " ", advice->type[0] ? advice->type : "(no type)");
+    cryo_append(cell, sizeof cell, "%s %s", advice->app,
+                advice->type[0] ? advice->type : "(no type)");
     cryo_print_cell(CRYO_BOLD, cell, NAME_COLUMNS);
     cryo_print_cell(CRYO_PLAIN, cryo_show_count(advice->jobs).text, 7);
     snprintf(cell, sizeof cell, "%u%s", advice->cpus, advice->has_gpus ? " per GPU" : "");

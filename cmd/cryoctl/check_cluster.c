@@ -69,7 +69,7 @@ void cryo_check_gpu_types(struct cryo_checkup *checkup)
                 if (cryo_settings_vram_mb(checkup->settings, rules, gpus->kind[kind].type) ||
                     cryo_list_has(named, ',', type, strlen(type)))
                     continue;
-                cryo_join(named, sizeof named, type, ",");
+                cryo_append(named, sizeof named, "%s,", type);
                 cryo_find(
                     checkup, CRYO_LEVEL_WARNING,
                     "The memory of GPU type %s is not known, so --cryo-min-vram cannot choose "
@@ -101,7 +101,7 @@ void cryo_check_routing(struct cryo_checkup *checkup)
             !cryo_cluster_partition(setup->cluster, name, strlen(name)) ||
             cryo_setup_spreads(setup, name))
             continue;
-        cryo_join(named, sizeof named, name, ",");
+        cryo_append(named, sizeof named, "%s,", name);
         cryo_find(checkup, CRYO_LEVEL_WARNING,
                   "cpu_jobs_to sends jobs to %s, which fills one node after another.\nGive that "
                   "partition LLN=YES.",

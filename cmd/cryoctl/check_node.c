@@ -64,7 +64,7 @@ static void check_place(struct cryo_checkup *checkup, const char *key, const cha
     struct stat status;
     struct statfs system;
 
-    cryo_join(own, sizeof own, base, "/slurm-cryo");
+    cryo_append(own, sizeof own, "%s/slurm-cryo", base);
     if (statfs(base, &system) != 0 || stat(base, &status) != 0 || !S_ISDIR(status.st_mode))
         cryo_find(checkup, CRYO_LEVEL_FAULT,
                   "%s is %s, which is not a directory.\nMake it, or correct cryo.json.", key, base);

@@ -5,6 +5,7 @@
 #include "checks.h"
 #include "config/for_nodes.h"
 #include "io/settings_file.h"
+#include "protocol/trial.h"
 #include "run.h"
 #include "slurm_version.h"
 
@@ -37,7 +38,7 @@ static bool find_plugin(const struct cryo_setup *setup, const char *name, char p
         return access(path, R_OK) == 0;
     for (const char *directory = NULL; (directory = strsep(&rest, ":"));) {
         path[0] = '\0';
-        cryo_join(path, PATH_MAX, directory, "/", name);
+        cryo_append(path, PATH_MAX, "%s/%s", directory, name);
         if (access(path, R_OK) == 0)
             return true;
     }
@@ -122,7 +123,7 @@ static bool has_part(struct cryo_checkup *checkup, const char *plugin, const cha
     if (!realpath(plugin, path))
         return false;
     cryo_path_beside(path, sizeof path, path, place);
-    cryo_join(path, sizeof path, name);
+    cryo_append(path, sizeof path, "%s", name);
     if (access(path, mode) == 0)
         return true;
     cryo_find(checkup, CRYO_LEVEL_FAULT,

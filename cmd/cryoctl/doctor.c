@@ -113,10 +113,10 @@ static void print_summary(const struct cryo_settings *settings, size_t faults, s
         if (partitions[i].mode == settings->site.mode)
             continue;
         if (others[0])
-            cryo_join(others, sizeof others, ", ");
+            cryo_append(others, sizeof others, ", ");
         else
-            cryo_join(others, sizeof others, ", but ", cryo_mode_name(partitions[i].mode), " in ");
-        cryo_join(others, sizeof others, partitions[i].name);
+            cryo_append(others, sizeof others, ", but %s in ", cryo_mode_name(partitions[i].mode));
+        cryo_append(others, sizeof others, "%s", partitions[i].name);
     }
     putchar('\n');
     cryo_print_wrapped(0, "%zu fault%s and %zu warning%s. The mode is %s%s.", faults,

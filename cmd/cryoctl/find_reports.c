@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "commands.h"
+#include "io/await.h"
 #include "util/units.h"
 
 static const double FIRST_PROGRESS_S = 1;

@@ -122,8 +122,8 @@ static void search_places(void *argument)
 
         if (job->places[i][0] != '/')
             continue;
-        cryo_join(path, sizeof path, job->places[i], cryo_basename(job->places[i])[0] ? "/" : "",
-                  "cryo-", cryo_show_count(job->id).text, ".json");
+        cryo_append(path, sizeof path, "%s%scryo-%s.json", job->places[i],
+                    cryo_basename(job->places[i])[0] ? "/" : "", cryo_show_count(job->id).text);
         search->report = cryo_report_load(path, search->has_lists, &owner, &cause);
         if (search->report &&
             (owner != job->uid || cryo_report_number(search->report, NULL, "job_id") != job->id)) {

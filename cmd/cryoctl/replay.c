@@ -114,7 +114,7 @@ static void tell(struct replay *replay, double at_s, struct cryo_line line)
 {
     char text[sizeof line.text + sizeof "cryo: "] = "cryo: ";
 
-    cryo_join(text, sizeof text, line.text);
+    cryo_append(text, sizeof text, "%s", line.text);
     cryo_report_add_message(replay->report, at_s, text, strlen(text));
     if (!replay->json)
         printf("at %s: %s\n", cryo_show_duration(at_s).text, line.text);

@@ -29,7 +29,7 @@ static json_t *from_accounting(const char *id)
     char path[PATH_MAX] = "";
 
     if (rest)
-        cryo_join(path, sizeof path, strsep(&rest, "\n"), "/cryo-", raw_id, ".json");
+        cryo_append(path, sizeof path, "%s/cryo-%s.json", strsep(&rest, "\n"), raw_id);
     free(text);
     return path[0] ? cryo_report_load(path, true, NULL, &unused) : NULL;
 }
@@ -63,7 +63,7 @@ static json_t *find(const char *word, struct cryo_error *error)
     struct cryo_error cause;
     char path[PATH_MAX] = "";
 
-    cryo_join(path, sizeof path, is_id ? "cryo-" : "", word, is_id ? ".json" : "");
+    cryo_append(path, sizeof path, "%s%s%s", is_id ? "cryo-" : "", word, is_id ? ".json" : "");
     if (is_id && access(path, F_OK) != 0)
         return from_slurm(word, error);
 

@@ -50,8 +50,8 @@ static struct cryo_shown tenths_of(double value)
 static void add(struct phrase *phrase, double value, struct cryo_shown shown, const char *words)
 {
     if (value >= 0)
-        cryo_join(phrase->text, sizeof phrase->text, phrase->text[0] ? ", " : "", shown.text,
-                  words);
+        cryo_append(phrase->text, sizeof phrase->text, "%s%s%s", phrase->text[0] ? ", " : "",
+                    shown.text, words);
 }
 
 static void print_head(const json_t *report, const struct cryo_summary *job)
@@ -65,10 +65,10 @@ static void print_head(const json_t *report, const struct cryo_summary *job)
                 name ? " \"" : "", name ? name : "", name ? "\"" : "");
     cryo_print_last_cell(CRYO_BOLD, line, CRYO_COLUMNS);
     if (job->exit_signal > 0)
-        cryo_join(ending, sizeof ending, " by signal ",
-                  cryo_show_signal((int)CRYO_MIN(job->exit_signal, 255)).text);
+        cryo_append(ending, sizeof ending, " by signal %s",
+                    cryo_show_signal((int)CRYO_MIN(job->exit_signal, 255)).text);
     else if (job->exit_code >= 0)
-        cryo_join(ending, sizeof ending, " with status ", count_of(job->exit_code).text);
+        cryo_append(ending, sizeof ending, " with status %s", count_of(job->exit_code).text);
     cryo_print_wrapped(0, "On %.40s from %s; %s after %s%s.", text_of(report, "host"), job->started,
                        job->ended ? "ended" : "not ended",
                        cryo_show_duration(CRYO_MAX(job->elapsed_s, 0)).text, ending);
@@ -145,9 +145,9 @@ static void print_chart(const char *label, const json_t *points, double top, con
                 value = CRYO_MAX(value, json_number_value(json_array_get(points, i)));
         fputs(cryo_bar(value / top), stdout);
     }
-    cryo_join(scale, sizeof scale, " ",
-              (*unit == '/' || !*unit ? size_of(top) : tenths_of(top)).text,
-              *unit == ' ' ? "" : unit);
+    cryo_append(scale, sizeof scale, " %s%s",
+                (*unit == '/' || !*unit ? size_of(top) : tenths_of(top)).text,
+                *unit == ' ' ? "" : unit);
     cryo_print_last_cell(CRYO_PLAIN, scale, CRYO_COLUMNS - LABEL - CHART);
 }
 

@@ -57,8 +57,8 @@ char *cryo_capture(const char *const *argv, enum cryo_errors errors, struct cryo
     cryo_fail(error, "`%s", argv[0]);
     for (const char *const *word = argv + 1; *word; word++)
         if (**word != '-')
-            cryo_join(error->text, sizeof error->text, " ", *word);
-    cryo_join(error->text, sizeof error->text, "` failed");
+            cryo_append(error->text, sizeof error->text, " %s", *word);
+    cryo_append(error->text, sizeof error->text, "` failed");
     return NULL;
 }
 

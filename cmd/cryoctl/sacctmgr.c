@@ -124,7 +124,7 @@ static int read_tables(struct reader *reader, const char *cluster, struct cryo_e
 {
     char where[256] = "cluster=";
 
-    cryo_join(where, sizeof where, cluster);
+    cryo_append(where, sizeof where, "%s", cluster ? cluster : "");
     if (!reader->accounting)
         return cryo_fail(error, "out of memory");
     if (read_table(reader, "qos", QOS_FORMAT, NULL, read_qos, error) != 0 ||

@@ -111,7 +111,7 @@ static int read_arg(const struct cryo_arg *arg, struct cryo_submission *submissi
         return bad_value(arg, "a whole number", error);
     if (cryo_equal(arg->name, "nodes") && !read_nodes(arg->value, request))
         return bad_value(arg, "N or MIN-MAX", error);
-    if (cryo_list_has("mem mem-per-cpu mem-per-gpu", ' ', arg->name, strlen(arg->name)))
+    if (cryo_is_word_of("mem mem-per-cpu mem-per-gpu", arg->name))
         return read_memory(arg, &request->memory, error);
     if (cryo_equal(arg->name, "tmp") && !cryo_parse_size(arg->value, &request->tmp_mb))
         return bad_value(arg, "a size such as 64G", error);

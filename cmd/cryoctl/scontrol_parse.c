@@ -22,8 +22,7 @@ char *cryo_value_of(struct cryo_words record, const char *key)
         if (!value || value == record.end || *value != '=')
             continue;
         value += value[1] || value + 2 >= record.end || value[-1] ? 1 : 2;
-        return cryo_list_has("(null) ALL N/A NONE UNLIMITED", ' ', value, strlen(value)) ? NULL
-                                                                                         : value;
+        return cryo_is_word_of("(null) ALL N/A NONE UNLIMITED", value) ? NULL : value;
     }
     return NULL;
 }

@@ -158,8 +158,8 @@ const struct cryo_gpu_reading *cryo_setup_gpus(const struct cryo_setup *setup, c
     struct cryo_probe probe = {
         .program = program, .library = library ? library : "", .deadline_s = deadline_s};
 
-    cryo_join(program, sizeof program, setup->own_plugins,
-              "/" CRYO_LIBEXEC_FROM_PLUGIN "/cryo-gpu-probe");
+    cryo_append(program, sizeof program, "%s%s", setup->own_plugins,
+                "/" CRYO_LIBEXEC_FROM_PLUGIN "/cryo-gpu-probe");
     for (enum cryo_probe_answer answer = CRYO_PROBE_NOT_YET; answer == CRYO_PROBE_NOT_YET;)
         answer = cryo_probe_read(&probe, deadline_s, &reading);
     cryo_probe_stop(&probe);

@@ -95,7 +95,7 @@ static void print_row(const json_t *job)
     cryo_print_cell(CRYO_PLAIN,
                     cryo_show_count((uint64_t)cryo_report_number(job, NULL, "job_id")).text, 10);
     cryo_print_cell(CRYO_PLAIN, user ? user : "?", 9);
-    cryo_join(cell, sizeof cell, app ? app : "?", type ? "/" : "", type ? type : "");
+    cryo_append(cell, sizeof cell, "%s%s%s", app ? app : "?", type ? "/" : "", type ? type : "");
     cryo_print_cell(CRYO_PLAIN, cell, 20);
     snprintf(cell, sizeof cell, "%.0f/%.0f/%.0f/%s", cryo_report_number(job, NULL, "nodes"),
              cryo_report_number(job, NULL, "cpus"), cryo_report_number(job, NULL, "gpus"),

@@ -3,6 +3,9 @@
 
 #include "options/options.h"
 
+#define SHELLS "bash sh dash zsh ksh csh tcsh"
+#define MPI_DAEMONS "orted prted hydra_pmi_proxy hydra_bstrap_proxy"
+
 const char cryo_srun_flags[] =
     "-E -H -I -K -O -Q -X -Z -k -l -s -u -v --async --bcast --compress --consolidate-segments "
     "--contiguous --disable-status --exact --exclusive --external-launcher --hold --immediate "
@@ -86,11 +89,28 @@ const struct cryo_launcher cryo_launchers[] = {
     {"xargs parallel", CRYO_LAUNCH_PARALLEL,
      .valued = "-a -d -E -I -L -n -N -P -j --jobs --joblog --delay --colsep --max-procs",
      .why_mixed = "may start programs side by side"},
-    {"bash sh dash zsh ksh csh tcsh", CRYO_LAUNCH_SHELL, .valued = NULL},
+    {SHELLS, CRYO_LAUNCH_SHELL, .valued = NULL},
     {.names = NULL},
 };
 
 const struct cryo_launcher cryo_unknown_launcher = {"", CRYO_LAUNCH_PREFIX, .valued = "-n -np -c"};
+
+bool cryo_is_shell_program(const char *name)
+{
+    return cryo_is_word_of(SHELLS " ksh93", name);
+}
+
+bool cryo_is_mpi_daemon(const char *name)
+{
+    return cryo_is_word_of(MPI_DAEMONS, name);
+}
+
+bool cryo_is_launcher_process(const char *name)
+{
+    return cryo_is_word_of("srun mpirun mpiexec orterun prterun mpiexec.hydra mpirun.openmpi "
+                           "mpiexec.openmpi mpirun.mpich " MPI_DAEMONS,
+                           name);
+}
 
 bool cryo_launcher_option_is(const struct cryo_launcher_option *option, const char *names)
 {

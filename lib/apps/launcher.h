@@ -42,6 +42,11 @@ extern const struct cryo_launcher cryo_launchers[];
 /* Stands in for a variable that the script does not set, as in `$MPIEXEC -n 5 program`. */
 extern const struct cryo_launcher cryo_unknown_launcher;
 
+/* For running processes, whose names are those of files after links are followed. */
+bool cryo_is_shell_program(const char *name);
+bool cryo_is_mpi_daemon(const char *name);
+bool cryo_is_launcher_process(const char *name); /* srun, mpirun, or an MPI daemon */
+
 /* One option of a launcher, however it was spelt: -n4, -n 4, --ntasks=4 or --ntasks 4. */
 struct cryo_launcher_option {
     struct cryo_budget *budget;

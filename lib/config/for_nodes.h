@@ -7,15 +7,6 @@
 
 #include "config/settings.h"
 
-/* The trial's comment, before the partition's name; and the filter's line, before the text. */
-#define CRYO_QUESTION_COMMENT "cryo-node:"
-#define CRYO_ANSWER_LEAD "cryo: for nodes "
-
-/* slurmstepd leaves the trial to cryo-watchdog, which it starts with "PARTITION,ACCOUNT" here. */
-#define CRYO_QUESTION_VARIABLE "CRYO_QUESTION"
-/* What that reports in place of an answer, where slurm.conf does not list the filter. */
-#define CRYO_NO_FILTER "no filter"
-
 enum {
     CRYO_FOR_NODES_SIZE = 8192 /* with its terminator */
 };

@@ -1,44 +1,46 @@
 #include "config/schema.h"
 
-#define KEY_AS(name, type, member, kind)                                                           \
+#define KEY(name, type, member, kind)                                                              \
     {                                                                                              \
         name, offsetof(struct type, member), &CRYO_VALUE_##kind, NULL, NULL                        \
     }
-#define KEY(type, member, kind) KEY_AS(#member, type, member, kind)
-#define MAP_AS(name, type, member, section)                                                        \
+#define MAP(name, type, member, section)                                                           \
     {                                                                                              \
         name, offsetof(struct type, member), NULL, &(section), NULL                                \
     }
-#define MAP(type, member, section) MAP_AS(#member, type, member, section)
-#define THRESHOLD(member) KEY_AS(#member, cryo_rules, thresholds.member, PERCENT)
 #define KEYS(...) ((const struct cryo_key[]){__VA_ARGS__, {0}})
 
 static const struct cryo_section job_type = {
     .size = sizeof(struct cryo_job_type),
-    .keys = KEYS(KEY(cryo_job_type, cpus_per_gpu, COUNT), KEY(cryo_job_type, cpus, COUNT),
-                 KEY_AS("min_mem", cryo_job_type, min_mem_mb, SIZE)),
+    .keys = KEYS(KEY("cpus_per_gpu", cryo_job_type, cpus_per_gpu, COUNT),
+                 KEY("cpus", cryo_job_type, cpus, COUNT),
+                 KEY("min_mem", cryo_job_type, min_mem_mb, SIZE)),
 };
 
 static const struct cryo_section gpu_type = {
     .size = sizeof(struct cryo_gpu_type),
-    .keys = KEYS(KEY_AS("vram", cryo_gpu_type, vram_mb, VRAM)),
+    .keys = KEYS(KEY("vram", cryo_gpu_type, vram_mb, VRAM)),
 };
 
 static const struct cryo_section cache = {
     .size = sizeof(struct cryo_cache_places),
-    .keys =
-        KEYS(KEY(cryo_cache_places, ssd, PATH_OR_OFF), KEY(cryo_cache_places, ram, PATH_OR_OFF)),
+    .keys = KEYS(KEY("ssd", cryo_cache_places, ssd, PATH_OR_OFF),
+                 KEY("ram", cryo_cache_places, ram, PATH_OR_OFF)),
 };
 
 static const struct cryo_section app = {
     .size = sizeof(struct cryo_profile),
-    .keys =
-        KEYS(KEY(cryo_profile, programs, COMMANDS), KEY(cryo_profile, ranked_programs, COMMANDS),
-             KEY(cryo_profile, servers, COMMANDS), KEY(cryo_profile, ignored, COMMANDS),
-             KEY(cryo_profile, thread_flags, OPTIONS), KEY(cryo_profile, idle_types, TYPES),
-             KEY(cryo_profile, heartbeats, PHRASES), KEY(cryo_profile, always_threaded, FLAG),
-             KEY(cryo_profile, may_wait, FLAG), KEY(cryo_profile, no_huge_pages, FLAG),
-             KEY(cryo_profile, thread_variables, VARIABLES)),
+    .keys = KEYS(KEY("programs", cryo_profile, programs, COMMANDS),
+                 KEY("ranked_programs", cryo_profile, ranked_programs, COMMANDS),
+                 KEY("servers", cryo_profile, servers, COMMANDS),
+                 KEY("ignored", cryo_profile, ignored, COMMANDS),
+                 KEY("thread_flags", cryo_profile, thread_flags, OPTIONS),
+                 KEY("idle_types", cryo_profile, idle_types, TYPES),
+                 KEY("heartbeats", cryo_profile, heartbeats, PHRASES),
+                 KEY("always_threaded", cryo_profile, always_threaded, FLAG),
+                 KEY("may_wait", cryo_profile, may_wait, FLAG),
+                 KEY("no_huge_pages", cryo_profile, no_huge_pages, FLAG),
+                 KEY("thread_variables", cryo_profile, thread_variables, VARIABLES)),
 };
 
 static void start_partition(void *item, const struct cryo_settings *settings)
@@ -52,17 +54,23 @@ static void start_partition(void *item, const struct cryo_settings *settings)
 static const struct cryo_section site_rules = {
     .size = sizeof(struct cryo_rules),
     .start = start_partition,
-    .keys = KEYS(KEY(cryo_rules, mode, MODE), KEY(cryo_rules, exempt, FLAG),
-                 KEY(cryo_rules, exempt_users, WORDS), KEY(cryo_rules, app, NAME),
-                 KEY(cryo_rules, allow_opt_out, FLAG), KEY(cryo_rules, allow_multi_node, FLAG),
-                 KEY(cryo_rules, floor, RATIO), KEY(cryo_rules, ceiling, CEILING),
-                 KEY(cryo_rules, cpus_per_gpu_limit, RATIO), KEY(cryo_rules, cpu_jobs_to, NAME),
-                 KEY_AS("stall", cryo_rules, stall_s, STALL), KEY(cryo_rules, on_stall, ACTION),
-                 KEY(cryo_rules, gpu_busy, GUARD), KEY(cryo_rules, requeue_limit, COUNT),
-                 KEY(cryo_rules, notify, PATH_OR_OFF), KEY(cryo_rules, trace, FLAG),
-                 THRESHOLD(idle_cpu_percent), THRESHOLD(idle_gpu_percent),
-                 THRESHOLD(starved_percent), THRESHOLD(thrashing_percent),
-                 MAP(cryo_rules, job_types, job_type), MAP(cryo_rules, gpu_types, gpu_type)),
+    .keys = KEYS(
+        KEY("mode", cryo_rules, mode, MODE), KEY("exempt", cryo_rules, exempt, FLAG),
+        KEY("exempt_users", cryo_rules, exempt_users, WORDS), KEY("app", cryo_rules, app, NAME),
+        KEY("allow_opt_out", cryo_rules, allow_opt_out, FLAG),
+        KEY("allow_multi_node", cryo_rules, allow_multi_node, FLAG),
+        KEY("floor", cryo_rules, floor, RATIO), KEY("ceiling", cryo_rules, ceiling, CEILING),
+        KEY("cpus_per_gpu_limit", cryo_rules, cpus_per_gpu_limit, RATIO),
+        KEY("cpu_jobs_to", cryo_rules, cpu_jobs_to, NAME), KEY("stall", cryo_rules, stall_s, STALL),
+        KEY("on_stall", cryo_rules, on_stall, ACTION), KEY("gpu_busy", cryo_rules, gpu_busy, GUARD),
+        KEY("requeue_limit", cryo_rules, requeue_limit, COUNT),
+        KEY("notify", cryo_rules, notify, PATH_OR_OFF), KEY("trace", cryo_rules, trace, FLAG),
+        KEY("idle_cpu_percent", cryo_rules, thresholds.idle_cpu_percent, PERCENT),
+        KEY("idle_gpu_percent", cryo_rules, thresholds.idle_gpu_percent, PERCENT),
+        KEY("starved_percent", cryo_rules, thresholds.starved_percent, PERCENT),
+        KEY("thrashing_percent", cryo_rules, thresholds.thrashing_percent, PERCENT),
+        MAP("job_types", cryo_rules, job_types, job_type),
+        MAP("gpu_types", cryo_rules, gpu_types, gpu_type)),
 };
 
 static void start_settings(void *item, const struct cryo_settings *unused)
@@ -96,12 +104,14 @@ const struct cryo_section cryo_settings_section = {
     .size = sizeof(struct cryo_settings),
     .start = start_settings,
     .also = &site_rules,
-    .keys = KEYS(KEY(cryo_settings, state_dir, PATH), KEY(cryo_settings, nvml_library, PATH),
-                 KEY_AS("gpu_deadline", cryo_settings, gpu_deadline_s, DURATION),
+    .keys = KEYS(KEY("state_dir", cryo_settings, state_dir, PATH),
+                 KEY("nvml_library", cryo_settings, nvml_library, PATH),
+                 KEY("gpu_deadline", cryo_settings, gpu_deadline_s, DURATION),
                  {"cache", offsetof(struct cryo_settings, cache), .members = &cache},
-                 KEY(cryo_settings, exempt_partitions, WORDS),
-                 KEY(cryo_settings, harmless_commands, COMMANDS), MAP(cryo_settings, apps, app),
-                 MAP(cryo_settings, partitions, site_rules)),
+                 KEY("exempt_partitions", cryo_settings, exempt_partitions, WORDS),
+                 KEY("harmless_commands", cryo_settings, harmless_commands, COMMANDS),
+                 MAP("apps", cryo_settings, apps, app),
+                 MAP("partitions", cryo_settings, partitions, site_rules)),
 };
 
 static json_t *show_section(const struct cryo_section *section, const char *item)

@@ -118,11 +118,7 @@ void cryo_settings_resolve_users(struct cryo_settings *settings);
 /* Every setting in force, in cryo.json's own form. The caller drops the reference. */
 json_t *cryo_settings_to_json(const struct cryo_settings *settings);
 
-/* Equal for files that differ only in layout. `cryoctl doctor` asks the filter for its own, by
- * submitting a trial job with this comment. */
-#define CRYO_DOCTOR_COMMENT "cryoctl-doctor"
-#define CRYO_FINGERPRINT_LEAD "cryo: settings "
-#define CRYO_FAULT_LEAD "cryo: fault "
+/* Equal for files that differ only in layout. */
 struct cryo_shown cryo_settings_fingerprint(const struct cryo_settings *settings);
 
 const struct cryo_rules *cryo_settings_rules(const struct cryo_settings *settings,

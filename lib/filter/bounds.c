@@ -189,8 +189,8 @@ uint64_t cryo_bounds_cpus(struct cryo_plan *plan, uint64_t cpus)
             plan, "its CPUs are not %s, because of a limit on its QOS, association or reservation",
             cpus > asked ? "raised" : "cut");
     else if (bounded != cpus)
-        cryo_plan_why(plan, CRYO_ASPECT_CPUS, bounded < cpus ? "the most" : "the fewest",
-                      " that its QOS or association allows");
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "%s that its QOS or association allows",
+                      bounded < cpus ? "the most" : "the fewest");
     return bounded;
 }
 

@@ -1,6 +1,8 @@
 /* The edits that a decision makes to a batch job's environment. */
 #include "filter/environment.h"
 
+#include "protocol/variables.h"
+
 void cryo_environment_add(struct cryo_env_edits *edits, enum cryo_edit_kind kind, const char *name,
                           const char *value)
 {
@@ -108,9 +110,9 @@ static void add_asked(const struct cryo_request *asked, uint64_t cpus, struct cr
     const uint64_t units = asked->memory.kind == CRYO_MEM_PER_CPU   ? cpus
                            : asked->memory.kind == CRYO_MEM_PER_GPU ? gpus
                                                                     : nodes;
-    cryo_join(value, sizeof value, cryo_show_count(nodes).text, ",", cryo_show_count(cpus).text,
-              ",", cryo_show_count(gpus).text, ",",
-              cryo_show_count(cryo_times(asked->memory.mb, units)).text);
+    cryo_append(value, sizeof value, "%s,%s,%s,%s", cryo_show_count(nodes).text,
+                cryo_show_count(cpus).text, cryo_show_count(gpus).text,
+                cryo_show_count(cryo_times(asked->memory.mb, units)).text);
     cryo_environment_add(edits, CRYO_EDIT_SET, CRYO_ENV_ASKED, value);
 }
 

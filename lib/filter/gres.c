@@ -181,8 +181,9 @@ void cryo_gpus_append(char *buffer, size_t size, const struct cryo_gpus *gpus, c
     for (size_t i = 0; i < gpus->kinds; i++) {
         const char *type = gpus->kind[i].type;
 
-        cryo_join(buffer, size, *buffer ? "," : "", prefix, *prefix && *type ? ":" : "", type,
-                  *prefix || *type ? marks : "", cryo_show_count(gpus->kind[i].count).text);
+        cryo_append(buffer, size, "%s%s%s%s%s%s", *buffer ? "," : "", prefix,
+                    *prefix && *type ? ":" : "", type, *prefix || *type ? marks : "",
+                    cryo_show_count(gpus->kind[i].count).text);
     }
 }
 

@@ -7,8 +7,8 @@ static int unknown_app(const struct cryo_settings *settings, const char *name,
 
     cryo_fail(error, "--cryo-app=%s is not a known application; use " CRYO_APP_NONE, name);
     for (size_t i = 0; i < settings->apps.count; i++)
-        cryo_join(error->text, sizeof error->text, i + 1 < settings->apps.count ? ", " : " or ",
-                  apps[i].name);
+        cryo_append(error->text, sizeof error->text, "%s%s",
+                    i + 1 < settings->apps.count ? ", " : " or ", apps[i].name);
     return -1;
 }
 

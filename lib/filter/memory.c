@@ -195,5 +195,5 @@ void cryo_memory_keep(struct cryo_plan *plan, const struct cryo_memory_need *nee
                            (need->restate && cryo_memory_can_keep(plan, need, cpus))))
         return;
     plan->given->memory = restated(plan, need, cpus);
-    cryo_plan_why(plan, CRYO_ASPECT_MEMORY, need->why);
+    cryo_plan_why(plan, CRYO_ASPECT_MEMORY, "%s", need->why);
 }

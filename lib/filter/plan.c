@@ -10,7 +10,7 @@ static void add_note(struct cryo_decision *decision, const char *format, va_list
 static void add_note(struct cryo_decision *decision, const char *format, va_list args)
 {
     if (decision->note[0])
-        cryo_join(decision->note, sizeof decision->note, "; ");
+        cryo_append(decision->note, sizeof decision->note, "; ");
 
     const size_t used = strlen(decision->note);
     vsnprintf(decision->note + used, sizeof decision->note - used, format, args);
@@ -72,12 +72,13 @@ bool cryo_plan_refuse(struct cryo_plan *plan, enum cryo_refusal refusal, const c
     return false;
 }
 
-void cryo_plan_why_list(struct cryo_plan *plan, enum cryo_aspect aspect, const char *const *parts)
+void cryo_plan_why(struct cryo_plan *plan, enum cryo_aspect aspect, const char *format, ...)
 {
-    char *why = plan->decision->why[aspect];
+    va_list args;
 
-    *why = '\0';
-    cryo_join_list(why, sizeof plan->decision->why[aspect], parts);
+    va_start(args, format);
+    vsnprintf(plan->decision->why[aspect], sizeof plan->decision->why[aspect], format, args);
+    va_end(args);
 }
 
 static bool is_candidate(const struct cryo_plan *plan, const char *name, uint64_t cpus)
@@ -108,7 +109,7 @@ void cryo_plan_one_node(struct cryo_plan *plan, const char *why)
         required->count = 1;
     }
     plan->given->min_nodes = plan->given->max_nodes = 1;
-    cryo_plan_why(plan, CRYO_ASPECT_NODES, why);
+    cryo_plan_why(plan, CRYO_ASPECT_NODES, "%s", why);
     if (plan->decision->nodes_asked > 1 && !plan->decision->why[CRYO_ASPECT_GPUS][0])
         cryo_plan_why(plan, CRYO_ASPECT_GPUS, "one node's part");
 }

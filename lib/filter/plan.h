@@ -63,9 +63,8 @@ bool cryo_plan_keep(struct cryo_plan *plan, const char *format, ...) CRYO_PRINTF
 bool cryo_plan_lacks_memory(struct cryo_plan *plan);
 bool cryo_plan_refuse(struct cryo_plan *plan, enum cryo_refusal refusal, const char *format, ...)
     CRYO_PRINTF(3, 4);
-#define cryo_plan_why(plan, aspect, ...)                                                           \
-    cryo_plan_why_list(plan, aspect, (const char *const[]){__VA_ARGS__, NULL})
-void cryo_plan_why_list(struct cryo_plan *plan, enum cryo_aspect aspect, const char *const *parts);
+void cryo_plan_why(struct cryo_plan *plan, enum cryo_aspect aspect, const char *format, ...)
+    CRYO_PRINTF(3, 4);
 void cryo_plan_one_node(struct cryo_plan *plan, const char *why);
 const struct cryo_job_type *cryo_plan_job_type(const struct cryo_plan *plan);
 bool cryo_plan_sees_every_node(const struct cryo_plan *plan);

@@ -96,11 +96,11 @@ static uint64_t raise_toward(struct cryo_plan *plan, uint64_t cpus, uint64_t wan
 
 static void say_share(struct cryo_plan *plan, uint64_t gpus)
 {
-    cryo_plan_why(plan, CRYO_ASPECT_CPUS,
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "%s%s GPU%s",
                   plan->rules->ceiling == CRYO_RATIO_SHARE || plan->rules->ceiling == CRYO_RATIO_OFF
                       ? "a node's share for "
                       : "the site's ceiling for ",
-                  cryo_show_count(gpus).text, " GPU", cryo_plural(gpus));
+                  cryo_show_count(gpus).text, cryo_plural(gpus));
 }
 
 /* A raise to `least`, or as near as the smallest share. The caller has said why. */
@@ -121,8 +121,8 @@ static uint64_t raise_to_floor(struct cryo_plan *plan, uint64_t cpus, uint64_t t
 
     if (cpus >= floor)
         return cpus;
-    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the floor of ", cryo_show_count(floor / gpus).text,
-                  " per GPU");
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the floor of %s per GPU",
+                  cryo_show_count(floor / gpus).text);
     return raise_within_share(plan, cpus, cryo_round_up(floor, tasks));
 }
 
@@ -179,7 +179,7 @@ static bool takes_exact_ratio(struct cryo_plan *plan, uint64_t *cpus)
         /* Raising never rules out a node. */
         const uint64_t fewest = cryo_candidates_sizes(plan).fewest_cpus;
 
-        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the site's setting for ", type->name);
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the site's setting for %s", type->name);
         exact = raise_toward(plan, *cpus, CRYO_MIN(for_type, CRYO_MAX(*cpus, fewest)));
     } else if (gpus) {
         return false;
@@ -205,7 +205,7 @@ uint64_t cryo_ratio_task_cpus(struct cryo_plan *plan, uint64_t cpus, uint64_t ta
         return cpus;
     if (threads == 0 || floor_of(plan, 1) == CRYO_RATIO_OFF)
         return raise_to_floor(plan, cpus, tasks);
-    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "for ", cryo_show_count(threads).text, " thread",
-                  cryo_plural(threads), " in each task");
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "for %s thread%s in each task",
+                  cryo_show_count(threads).text, cryo_plural(threads));
     return raise_within_share(plan, cpus, cryo_times(threads, tasks));
 }

@@ -12,13 +12,13 @@ static void describe_nodes(struct side side, char *text, size_t size)
 {
     const struct cryo_request *request = side.request;
 
-    cryo_join(text, size, cryo_show_count(side.nodes).text);
+    cryo_append(text, size, "%s", cryo_show_count(side.nodes).text);
     if (request->max_nodes > side.nodes)
-        cryo_join(text, size, "-", cryo_show_count(request->max_nodes).text);
+        cryo_append(text, size, "-%s", cryo_show_count(request->max_nodes).text);
     else if (request->max_nodes == 0 && !cryo_request_is_one_node(request))
-        cryo_join(text, size, " or more");
+        cryo_append(text, size, " or more");
     if (request->required.count == 1)
-        cryo_join(text, size, " with ", request->required.names[0]);
+        cryo_append(text, size, " with %s", request->required.names[0]);
 }
 
 static void describe_gpus(struct side side, char *text, size_t size)
@@ -28,9 +28,9 @@ static void describe_gpus(struct side side, char *text, size_t size)
 
     cryo_request_gpus_on(side.request, 1, &gpus);
     if (side.nodes > 1 && cryo_request_has_gpus_by_node(side.request))
-        cryo_join(text, size, cryo_show_count(side.nodes).text, " x ");
+        cryo_append(text, size, "%s x ", cryo_show_count(side.nodes).text);
     cryo_gpus_append(list, sizeof list, &gpus, "", ':');
-    cryo_join(text, size, gpus.kinds ? list : "0");
+    cryo_append(text, size, "%s", gpus.kinds ? list : "0");
 }
 
 static void describe_memory(struct side side, char *text, size_t size)
@@ -40,11 +40,11 @@ static void describe_memory(struct side side, char *text, size_t size)
     const struct cryo_memory memory = side.request->memory;
 
     if (side.nodes > 1 && memory.kind == CRYO_MEM_PER_NODE)
-        cryo_join(text, size, cryo_show_count(side.nodes).text, " x ");
+        cryo_append(text, size, "%s x ", cryo_show_count(side.nodes).text);
     if (memory.kind == CRYO_MEM_DEFAULT || memory.mb == 0)
-        cryo_join(text, size, memory.kind == CRYO_MEM_DEFAULT ? "default" : "all");
+        cryo_append(text, size, "%s", memory.kind == CRYO_MEM_DEFAULT ? "default" : "all");
     else
-        cryo_join(text, size, cryo_show_size(memory.mb).text, per[memory.kind]);
+        cryo_append(text, size, "%s%s", cryo_show_size(memory.mb).text, per[memory.kind]);
 }
 
 static void describe(struct side side, enum cryo_aspect aspect, char *text, size_t size)
@@ -54,16 +54,16 @@ static void describe(struct side side, enum cryo_aspect aspect, char *text, size
     *text = '\0';
     switch (aspect) {
     case CRYO_ASPECT_PARTITION:
-        cryo_join(text, size, request->partitions ? request->partitions : "default");
+        cryo_append(text, size, "%s", request->partitions ? request->partitions : "default");
         break;
     case CRYO_ASPECT_NODES:
         describe_nodes(side, text, size);
         break;
     case CRYO_ASPECT_TASKS:
-        cryo_join(text, size, cryo_show_count(cryo_request_tasks(request)).text);
+        cryo_append(text, size, "%s", cryo_show_count(cryo_request_tasks(request)).text);
         break;
     case CRYO_ASPECT_CPUS:
-        cryo_join(text, size, cryo_show_count(side.cpus).text);
+        cryo_append(text, size, "%s", cryo_show_count(side.cpus).text);
         break;
     case CRYO_ASPECT_GPUS:
         describe_gpus(side, text, size);
@@ -104,8 +104,8 @@ static bool add_changes(const struct cryo_request *asked, const struct cryo_deci
         cryo_record_line(asked, decision, (enum cryo_aspect)aspect, &line);
         if (!line.why[0])
             continue;
-        cryo_join(text, CRYO_RECORD_SIZE, separator, line.name, " ", line.asked, " -> ", line.given,
-                  " (", line.why, ")");
+        cryo_append(text, CRYO_RECORD_SIZE, "%s%s %s -> %s (%s)", separator, line.name, line.asked,
+                    line.given, line.why);
         separator = "; ";
     }
     return *separator;
@@ -118,25 +118,27 @@ bool cryo_record(const struct cryo_request *asked, const struct cryo_decision *d
 
     cryo_copy(text, CRYO_RECORD_SIZE, "cryo: ");
     if (decision->audit && decision->outcome > CRYO_KEPT)
-        cryo_join(text, CRYO_RECORD_SIZE, "audit, would have ",
-                  is_refused ? "refused: " : "shaped: ");
+        cryo_append(text, CRYO_RECORD_SIZE, "audit, would have %s",
+                    is_refused ? "refused: " : "shaped: ");
     if (decision->profile)
-        cryo_join(text, CRYO_RECORD_SIZE, decision->profile->name, is_refused ? " job " : ": ");
+        cryo_append(text, CRYO_RECORD_SIZE, "%s%s", decision->profile->name,
+                    is_refused ? " job " : ": ");
     else if (decision->outcome > CRYO_KEPT && !cryo_after(decision->note, "--"))
-        cryo_join(text, CRYO_RECORD_SIZE, CRYO_OTHER_JOB, is_refused ? " " : ": ");
+        cryo_append(text, CRYO_RECORD_SIZE, "%s%s", CRYO_OTHER_JOB, is_refused ? " " : ": ");
     if (is_refused) {
-        cryo_join(text, CRYO_RECORD_SIZE, decision->note);
+        cryo_append(text, CRYO_RECORD_SIZE, "%s", decision->note);
         return true;
     }
 
     const bool has_changes = decision->outcome == CRYO_SHAPED && add_changes(asked, decision, text);
     if (!has_changes && !decision->exclude)
-        cryo_join(text, CRYO_RECORD_SIZE, decision->profile ? "kept as asked" : CRYO_LEFT_TO_SLURM);
+        cryo_append(text, CRYO_RECORD_SIZE, "%s",
+                    decision->profile ? "kept as asked" : CRYO_LEFT_TO_SLURM);
     if (decision->note[0])
-        cryo_join(text, CRYO_RECORD_SIZE,
-                  has_changes         ? "; "
-                  : decision->exclude ? ""
-                                      : ": ",
-                  decision->note);
+        cryo_append(text, CRYO_RECORD_SIZE, "%s%s",
+                    has_changes         ? "; "
+                    : decision->exclude ? ""
+                                        : ": ",
+                    decision->note);
     return has_changes || decision->exclude;
 }

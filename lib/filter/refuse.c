@@ -14,10 +14,12 @@ static struct phrase where(const struct cryo_plan *plan)
     struct phrase phrase = {""};
 
     if (asked->constraint || asked->required.count || asked->excluded.count)
-        cryo_join(phrase.text, sizeof phrase.text, "that it may use ");
-    cryo_join(phrase.text, sizeof phrase.text, "in partition", cryo_plural(plan->partition_count));
+        cryo_append(phrase.text, sizeof phrase.text, "that it may use ");
+    cryo_append(phrase.text, sizeof phrase.text, "in partition%s",
+                cryo_plural(plan->partition_count));
     for (size_t i = 0; i < plan->partition_count; i++)
-        cryo_join(phrase.text, sizeof phrase.text, i ? "," : " ", plan->partitions[i]->name);
+        cryo_append(phrase.text, sizeof phrase.text, "%s%s", i ? "," : " ",
+                    plan->partitions[i]->name);
     return phrase;
 }
 
@@ -35,7 +37,8 @@ static struct phrase elsewhere(const struct cryo_plan *plan, const char *lead)
             is_offered &= plan->partitions[own] != partition;
         for (size_t shape = 0; is_offered && shape < partition->shape_count; shape++)
             if (cryo_shape_holds(&cluster->shapes[partition->shapes[shape]], &plan->gpus)) {
-                cryo_join(phrase.text, sizeof phrase.text, lead, "use partition ", partition->name);
+                cryo_append(phrase.text, sizeof phrase.text, "%suse partition %s", lead,
+                            partition->name);
                 return phrase;
             }
     }
@@ -51,7 +54,8 @@ static struct phrase types_on_offer(const struct cryo_plan *plan)
             const char *type = plan->candidates[i].shape->gpus.kind[kind].type;
 
             if (*type && !cryo_list_has(phrase.text, ',', type, strlen(type)))
-                cryo_join(phrase.text, sizeof phrase.text, phrase.text[0] ? "," : "", type);
+                cryo_append(phrase.text, sizeof phrase.text, "%s%s", phrase.text[0] ? "," : "",
+                            type);
         }
     return phrase;
 }
@@ -94,9 +98,10 @@ static bool refuse_kind(struct cryo_plan *plan, const struct cryo_gpu_kind *kind
     for (size_t i = 0; i < cluster->shape_count; i++)
         most = CRYO_MAX(most, cryo_gpus_of_type(&cluster->shapes[i].gpus, kind->type));
     if (!other.text[0])
-        cryo_join(other.text, sizeof other.text, "ask for no more than the ",
-                  cryo_show_count(most).text,
-                  " of the cluster's largest node, in a partition that has them");
+        cryo_append(other.text, sizeof other.text,
+                    "ask for no more than the %s of the cluster's largest node, in a partition "
+                    "that has them",
+                    cryo_show_count(most).text);
     return cryo_plan_refuse(plan, CRYO_REFUSAL_CANNOT_RUN, "%s, but no node %s has any; %s",
                             asks.text, where(plan).text, other.text);
 }

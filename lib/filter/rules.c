@@ -42,7 +42,7 @@ static void record_cache(struct cryo_plan *plan, struct cryo_memory asked)
     if (plan->given->memory.kind == asked.kind && plan->given->memory.mb == asked.mb)
         cryo_plan_note(plan, "its memory is more " CRYO_CACHE_MARK "%s", size.text);
     else
-        cryo_plan_why(plan, CRYO_ASPECT_MEMORY, CRYO_CACHE_MARK, size.text);
+        cryo_plan_why(plan, CRYO_ASPECT_MEMORY, "%s%s", CRYO_CACHE_MARK, size.text);
 }
 
 static struct faults attempt(struct cryo_plan plan, bool wants_ram)
@@ -119,8 +119,9 @@ void cryo_apply_rules(struct cryo_plan *plan, bool wants_ram)
     if (plan->freedom == CRYO_MAY_RESIZE)
         faults = attempt_with(plan, CRYO_MAY_RESIZE, &blank, wants_ram);
     if (faults.passes_limit) {
-        cryo_join(blank.note, sizeof blank.note, blank.note[0] ? "; " : "",
-                  "a limit of its QOS, association or partitions is in the way");
+        cryo_append(blank.note, sizeof blank.note,
+                    "%sa limit of its QOS, association or partitions is in the way",
+                    blank.note[0] ? "; " : "");
         faults = attempt_with(plan, CRYO_SAME_SIZE, &blank, wants_ram);
     }
     if (faults.passes_limit) {

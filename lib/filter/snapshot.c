@@ -1,135 +1,67 @@
 #include "filter/snapshot.h"
 
-#include <jansson.h>
+#include "util/fields.h"
 
 enum {
     FORMAT = 1
 };
 
-enum field_type {
-    FLAG,
-    U32,
-    U32_IF_SET, /* left out while it is 0 */
-    U64,
-    TEXT,
+#define CLUSTER(key, member, kind) CRYO_FIELD(key, cryo_cluster, member, kind)
+#define PARTITION(key, member, kind) CRYO_FIELD(key, cryo_partition, member, kind)
+#define NODE(key, member, kind) CRYO_FIELD(key, cryo_node_info, member, kind)
+
+static const struct cryo_field cluster_fields[] = {
+    CLUSTER("whole_sockets", whole_sockets, FLAG),
+    CLUSTER("one_task_per_core", one_task_per_core, FLAG),
+    CLUSTER("steps_inherit_c", steps_inherit_c, FLAG),
+    {0},
 };
 
-struct field {
-    const char *key;
-    enum field_type type;
-    size_t offset;
+static const struct cryo_field partition_fields[] = {
+    PARTITION("name", name, STRING),
+    PARTITION("is_default", is_default, FLAG),
+    PARTITION("hidden", hidden, FLAG),
+    PARTITION("exclusive", exclusive, FLAG),
+    PARTITION("closed", closed, FLAG),
+    PARTITION("refuses_root", refuses_root, FLAG),
+    PARTITION("spans_nodes", spans_nodes, FLAG),
+    PARTITION("has_unseen_nodes", has_unseen_nodes, FLAG),
+    PARTITION("max_cpus_per_node", max_cpus_per_node, COUNT),
+    PARTITION("max_cpus_per_socket", max_cpus_per_socket, COUNT),
+    PARTITION("def_cpus_per_gpu", def_cpus_per_gpu, COUNT),
+    PARTITION("def_mem_per_cpu_mb", def_mem_per_cpu_mb, TOTAL),
+    PARTITION("def_mem_per_node_mb", def_mem_per_node_mb, TOTAL),
+    PARTITION("def_mem_per_gpu_mb", def_mem_per_gpu_mb, TOTAL),
+    PARTITION("max_mem_per_cpu_mb", max_mem_per_cpu_mb, TOTAL),
+    PARTITION("max_mem_per_node_mb", max_mem_per_node_mb, TOTAL),
+    PARTITION("default_minutes", default_minutes, COUNT),
+    PARTITION("max_minutes", max_minutes, COUNT),
+    PARTITION("allow_groups", gates[CRYO_GATE_ALLOW_GROUPS], STRING),
+    PARTITION("allow_accounts", gates[CRYO_GATE_ALLOW_ACCOUNTS], STRING),
+    PARTITION("deny_accounts", gates[CRYO_GATE_DENY_ACCOUNTS], STRING),
+    PARTITION("allow_qos", gates[CRYO_GATE_ALLOW_QOS], STRING),
+    PARTITION("deny_qos", gates[CRYO_GATE_DENY_QOS], STRING),
+    PARTITION("alloc_nodes", gates[CRYO_GATE_ALLOC_NODES], STRING),
+    PARTITION("qos", gates[CRYO_GATE_QOS], STRING),
+    {0},
 };
 
-#define FIELD(record, member, type)                                                                \
-    {                                                                                              \
-#member, type, offsetof(struct record, member)                                             \
-    }
-#define GATE(key, gate)                                                                            \
-    {                                                                                              \
-        key, TEXT, offsetof(struct cryo_partition, gates[gate])                                    \
-    }
-
-static const struct field cluster_fields[] = {
-    FIELD(cryo_cluster, whole_sockets, FLAG),
-    FIELD(cryo_cluster, one_task_per_core, FLAG),
-    FIELD(cryo_cluster, steps_inherit_c, FLAG),
-    {NULL, FLAG, 0},
+static const struct cryo_field node_fields[] = {
+    NODE("partitions", partitions, STRING),
+    NODE("gres", gres, STRING),
+    NODE("features", features, STRING),
+    NODE("cpus", cpus, COUNT),
+    NODE("sockets", sockets, COUNT),
+    NODE("threads", threads, COUNT),
+    NODE("mem_mb", mem_mb, TOTAL),
+    NODE("tmp_mb", tmp_mb, TOTAL),
+    {0},
 };
-
-static const struct field partition_fields[] = {
-    FIELD(cryo_partition, name, TEXT),
-    FIELD(cryo_partition, is_default, FLAG),
-    FIELD(cryo_partition, hidden, FLAG),
-    FIELD(cryo_partition, exclusive, FLAG),
-    FIELD(cryo_partition, closed, FLAG),
-    FIELD(cryo_partition, refuses_root, FLAG),
-    FIELD(cryo_partition, spans_nodes, FLAG),
-    FIELD(cryo_partition, has_unseen_nodes, FLAG),
-    FIELD(cryo_partition, max_cpus_per_node, U32),
-    FIELD(cryo_partition, max_cpus_per_socket, U32_IF_SET),
-    FIELD(cryo_partition, def_cpus_per_gpu, U32),
-    FIELD(cryo_partition, def_mem_per_cpu_mb, U64),
-    FIELD(cryo_partition, def_mem_per_node_mb, U64),
-    FIELD(cryo_partition, def_mem_per_gpu_mb, U64),
-    FIELD(cryo_partition, max_mem_per_cpu_mb, U64),
-    FIELD(cryo_partition, max_mem_per_node_mb, U64),
-    FIELD(cryo_partition, default_minutes, U32),
-    FIELD(cryo_partition, max_minutes, U32),
-    GATE("allow_groups", CRYO_GATE_ALLOW_GROUPS),
-    GATE("allow_accounts", CRYO_GATE_ALLOW_ACCOUNTS),
-    GATE("deny_accounts", CRYO_GATE_DENY_ACCOUNTS),
-    GATE("allow_qos", CRYO_GATE_ALLOW_QOS),
-    GATE("deny_qos", CRYO_GATE_DENY_QOS),
-    GATE("alloc_nodes", CRYO_GATE_ALLOC_NODES),
-    GATE("qos", CRYO_GATE_QOS),
-    {NULL, FLAG, 0},
-};
-
-static const struct field node_fields[] = {
-    FIELD(cryo_node_info, partitions, TEXT),
-    FIELD(cryo_node_info, gres, TEXT),
-    FIELD(cryo_node_info, features, TEXT),
-    FIELD(cryo_node_info, cpus, U32),
-    FIELD(cryo_node_info, sockets, U32),
-    FIELD(cryo_node_info, threads, U32),
-    FIELD(cryo_node_info, mem_mb, U64),
-    FIELD(cryo_node_info, tmp_mb, U64),
-    {NULL, FLAG, 0},
-};
-
-static json_t *write_field(enum field_type type, const void *member)
-{
-    switch (type) {
-    case FLAG:
-        return json_boolean(*(const bool *)member);
-    case U32:
-    case U32_IF_SET:
-        return json_integer(*(const uint32_t *)member);
-    case U64:
-        return json_integer((json_int_t)CRYO_MIN(*(const uint64_t *)member, INT64_MAX));
-    default:
-        return json_string(*(const char *const *)member ? *(const char *const *)member : "");
-    }
-}
-
-static json_t *write_record(const struct field *fields, const void *record)
-{
-    json_t *object = json_object();
-
-    for (; fields->key; fields++) {
-        const void *member = (const char *)record + fields->offset;
-
-        if (fields->type == U32_IF_SET && *(const uint32_t *)member == 0)
-            continue;
-        if (json_object_set_new(object, fields->key, write_field(fields->type, member))) {
-            json_decref(object);
-            return NULL;
-        }
-    }
-    return object;
-}
 
 /* A key that is missing leaves its member zero, so that a later release can add keys. */
-static bool read_record(const struct field *fields, const json_t *object, void *record)
+static bool read_record(const struct cryo_field *fields, const json_t *object, void *record)
 {
-    for (; fields->key; fields++) {
-        const json_t *value = json_object_get(object, fields->key);
-        const json_int_t number = json_is_integer(value) ? json_integer_value(value) : -1;
-        void *member = (char *)record + fields->offset;
-
-        if (fields->type == FLAG && json_is_boolean(value))
-            *(bool *)member = json_is_true(value);
-        else if ((fields->type == U32 || fields->type == U32_IF_SET) && number >= 0 &&
-                 number <= UINT32_MAX)
-            *(uint32_t *)member = (uint32_t)number;
-        else if (fields->type == U64 && number >= 0)
-            *(uint64_t *)member = (uint64_t)number;
-        else if (fields->type == TEXT && json_is_string(value))
-            *(const char **)member = json_string_value(value);
-        else if (value)
-            return false;
-    }
-    return json_is_object(object);
+    return json_is_object(object) && !cryo_fields_read(fields, object, record);
 }
 
 /* One record for each feature group of the shape, holding the names of its nodes. */
@@ -144,7 +76,7 @@ static bool write_shape(const struct cryo_cluster *cluster, size_t index, json_t
             NULL,         shape->partitions, shape->gres,    shape->groups[i].features,
             shape->cpus,  shape->sockets,    shape->threads, shape->mem_mb,
             shape->tmp_mb};
-        json_t *record = write_record(node_fields, &node);
+        json_t *record = cryo_fields_write_all(node_fields, &node);
 
         ok = json_array_append_new(records, record) == 0 &&
              json_object_set_new(record, "names", json_array()) == 0;
@@ -163,12 +95,13 @@ static bool write_shape(const struct cryo_cluster *cluster, size_t index, json_t
 char *cryo_snapshot_write(const struct cryo_cluster *cluster)
 {
     json_t *root = json_pack("{s:i, s:o, s:[], s:[]}", "format", FORMAT, "cluster",
-                             write_record(cluster_fields, cluster), "partitions", "nodes");
+                             cryo_fields_write_all(cluster_fields, cluster), "partitions", "nodes");
     bool ok = root != NULL;
 
     for (size_t i = 0; ok && i < cluster->partition_count; i++)
-        ok = json_array_append_new(json_object_get(root, "partitions"),
-                                   write_record(partition_fields, &cluster->partitions[i])) == 0;
+        ok = json_array_append_new(
+                 json_object_get(root, "partitions"),
+                 cryo_fields_write_all(partition_fields, &cluster->partitions[i])) == 0;
     for (size_t i = 0; ok && i < cluster->shape_count; i++)
         ok = write_shape(cluster, i, json_object_get(root, "nodes"));
 

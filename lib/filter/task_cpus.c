@@ -146,8 +146,8 @@ bool cryo_resize_tasks(struct cryo_plan *plan, const struct cryo_memory_need *me
     if (cuts_to_fit && (!may_cut_to_fit || (tasks > 1 && cpus * 2 < asked)))
         return false;
     if (cuts_to_fit)
-        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "to fit its ", cryo_show_count(tasks).text, " task",
-                      cryo_plural(tasks), " on one node");
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "to fit its %s task%s on one node",
+                      cryo_show_count(tasks).text, cryo_plural(tasks));
 
     /* From Slurm 23.11 a step inherits -c, and then has no more than its own tasks' CPUs. */
     plan->decision->hides_cpus = !plan->asked->cpus_per_task && asked > 1 &&

@@ -46,7 +46,7 @@ static void raise_to(struct cryo_plan *plan, uint64_t *cpus, uint64_t least, con
     if (*cpus >= least)
         return;
     *cpus = least;
-    cryo_plan_why(plan, CRYO_ASPECT_CPUS, why);
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "%s", why);
 }
 
 /* The ratio's CPUs, within a node and its limits, but never under a count that it relies on. */

@@ -83,7 +83,7 @@ static bool ask_for_type(struct cryo_plan *plan, const char *type)
     for (size_t scope = 0; scope < CRYO_SCOPE_COUNT; scope++)
         cryo_copy(scopes[scope].kind[0].type, CRYO_NAME_SIZE, type);
     cryo_copy(plan->gpus.kind[0].type, CRYO_NAME_SIZE, type);
-    cryo_plan_why(plan, CRYO_ASPECT_GPUS, "the smallest type with ",
+    cryo_plan_why(plan, CRYO_ASPECT_GPUS, "the smallest type with %s",
                   cryo_show_size(plan->options->min_vram_mb).text);
     return true;
 }

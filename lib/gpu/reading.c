@@ -3,19 +3,21 @@
 #include "util/text.h"
 #include "util/units.h"
 
-#define GPU(member, kind) CRYO_FIELD(cryo_gpu, member, kind)
-#define PROCESS(member, kind) CRYO_FIELD(cryo_gpu_process, member, kind)
+#define GPU(key, member, kind) CRYO_FIELD(key, cryo_gpu, member, kind)
+#define PROCESS(key, member, kind) CRYO_FIELD(key, cryo_gpu_process, member, kind)
 
-static const struct cryo_field READING_FIELDS[] = {CRYO_FIELD(cryo_gpu_reading, problem, TEXT),
+static const struct cryo_field READING_FIELDS[] = {
+    CRYO_FIELD("problem", cryo_gpu_reading, problem, TEXT), {0}};
+static const struct cryo_field PROCESS_FIELDS[] = {PROCESS("pid", pid, COUNT),
+                                                   PROCESS("memory_mb", memory_mb, TOTAL),
+                                                   PROCESS("percent", percent, NUMBER),
                                                    {0}};
-static const struct cryo_field PROCESS_FIELDS[] = {
-    PROCESS(pid, COUNT), PROCESS(memory_mb, TOTAL), PROCESS(percent, NUMBER), {0}};
 static const struct cryo_field GPU_FIELDS[] = {
-    GPU(index, COUNT),   GPU(pci, TEXT),
-    GPU(uuid, TEXT),     GPU(name, TEXT),
-    GPU(device, TEXT),   GPU(is_lost, FLAG),
-    GPU(problem, TEXT),  GPU(memory_mb, TOTAL),
-    GPU(used_mb, TOTAL), {0},
+    GPU("index", index, COUNT),     GPU("pci", pci, TEXT),
+    GPU("uuid", uuid, TEXT),        GPU("name", name, TEXT),
+    GPU("device", device, TEXT),    GPU("is_lost", is_lost, FLAG),
+    GPU("problem", problem, TEXT),  GPU("memory_mb", memory_mb, TOTAL),
+    GPU("used_mb", used_mb, TOTAL), {0},
 };
 
 static json_t *write_gpu(const struct cryo_gpu *gpu)
@@ -103,10 +105,10 @@ struct cryo_gpu_label cryo_gpu_label(const struct cryo_gpu *gpu)
 {
     struct cryo_gpu_label label = {"GPU "};
 
-    cryo_join(label.text, sizeof label.text,
-              gpu->pci[0] ? gpu->pci : cryo_show_count(gpu->index).text);
+    cryo_append(label.text, sizeof label.text, "%s",
+                gpu->pci[0] ? gpu->pci : cryo_show_count(gpu->index).text);
     if (gpu->uuid[0])
-        cryo_join(label.text, sizeof label.text, " (", gpu->name, gpu->name[0] ? ", " : "",
-                  gpu->uuid, ")");
+        cryo_append(label.text, sizeof label.text, " (%s%s%s)", gpu->name, gpu->name[0] ? ", " : "",
+                    gpu->uuid);
     return label;
 }

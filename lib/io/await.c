@@ -2,10 +2,19 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <time.h>
 
-#include "util/units.h"
+#include "util/base.h"
 
 static int stop_fd = -1;
+
+double cryo_now_s(void)
+{
+    struct timespec now = {0};
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
 
 void cryo_await_until_readable(int fd)
 {

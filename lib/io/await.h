@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 
+/* Seconds on a clock that never jumps. */
+double cryo_now_s(void);
+
 /* From now on every wait ends as soon as fd is readable. -1 undoes that. */
 void cryo_await_until_readable(int fd);
 

@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include "io/await.h"
 #include "util/units.h"
 
 void cryo_probe_stop(struct cryo_probe *probe)

@@ -18,7 +18,7 @@ void cryo_driver_list(struct cryo_machine *machine)
 
         if (entry->d_name[0] == '.')
             continue;
-        cryo_join(path, sizeof path, "/sys/bus/pci/devices/", entry->d_name, "/local_cpulist");
+        cryo_append(path, sizeof path, "/sys/bus/pci/devices/%s/local_cpulist", entry->d_name);
         (void)cryo_file_peek(AT_FDCWD, path, text.text, sizeof text.text);
         (void)cryo_set_parse(text.text, &cpus);
 
@@ -43,7 +43,7 @@ void cryo_driver_identify(struct cryo_machine *machine)
         char path[PATH_MAX] = "";
         char text[2048] = "";
 
-        cryo_join(path, sizeof path, CRYO_DRIVER_GPUS "/", gpu->pci, "/information");
+        cryo_append(path, sizeof path, "%s%s/information", CRYO_DRIVER_GPUS "/", gpu->pci);
         (void)cryo_file_peek(AT_FDCWD, path, text, sizeof text);
 
         const char *minor = value_after(text, "Device Minor:");

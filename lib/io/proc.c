@@ -200,3 +200,10 @@ double cryo_ticks_to_s(double ticks)
 {
     return ticks / (double)sysconf(_SC_CLK_TCK);
 }
+
+bool cryo_process_is_leaving(pid_t pid)
+{
+    struct cryo_stat stat;
+
+    return !cryo_proc_stat(pid, 0, &stat) || stat.has_ended;
+}

@@ -50,6 +50,9 @@ bool cryo_proc_variable(pid_t pid, const char *const *names, char *value, size_t
 /* The word that follows flag on the command line. */
 bool cryo_proc_argument(pid_t pid, const char *flag, char *value, size_t size);
 
+/* Whether it has ended or is ending. */
+bool cryo_process_is_leaving(pid_t pid);
+
 /* The job that a slurmstepd runs, from its title, or 0. */
 uint32_t cryo_proc_stepd_job(pid_t pid);
 

@@ -120,7 +120,7 @@ bool cryo_conf_says_yes(const char *text, const char *key)
 
     for (char *letter = value.text; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
-    return cryo_list_has("yes true on 1", ' ', value.text, strlen(value.text));
+    return cryo_is_word_of("yes true on 1", value.text);
 }
 
 bool cryo_conf_file_numbers(const char *files, struct cryo_set *numbers)

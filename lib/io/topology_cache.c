@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "io/await.h"
 #include "io/file.h"
 #include "io/nvidia_driver.h"
 #include "util/text.h"

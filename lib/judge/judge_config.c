@@ -2,28 +2,28 @@
 
 #include "util/fields.h"
 
-#define TERM(member, kind) CRYO_FIELD(cryo_judge_config, member, kind)
-#define THRESHOLD(member) CRYO_FIELD_AS(#member, cryo_judge_config, thresholds.member, NUMBER)
+#define CONFIG(key, member, kind) CRYO_FIELD(key, cryo_judge_config, member, kind)
+#define THRESHOLD(key, member) CRYO_FIELD(key, cryo_judge_config, thresholds.member, NUMBER)
 
 static const struct cryo_field FIELDS[] = {
-    TERM(job_id, COUNT),
-    TERM(target, TEXT),
-    TERM(app, TEXT),
-    TERM(partition, TEXT),
-    TERM(window_s, NUMBER),
-    TERM(interval_s, NUMBER),
-    THRESHOLD(idle_cpu_percent),
-    THRESHOLD(idle_gpu_percent),
-    THRESHOLD(starved_percent),
-    THRESHOLD(thrashing_percent),
-    TERM(action_was_asked, FLAG),
-    TERM(may_wait, FLAG),
-    TERM(restarts_from, TEXT),
-    TERM(restarts, COUNT),
-    TERM(requeue_limit, COUNT),
-    TERM(audit, FLAG),
-    TERM(spans_nodes, FLAG),
-    TERM(uses_daemon, FLAG),
+    CONFIG("job_id", job_id, COUNT),
+    CONFIG("target", target, TEXT),
+    CONFIG("app", app, TEXT),
+    CONFIG("partition", partition, TEXT),
+    CONFIG("window_s", window_s, NUMBER),
+    CONFIG("interval_s", interval_s, NUMBER),
+    THRESHOLD("idle_cpu_percent", idle_cpu_percent),
+    THRESHOLD("idle_gpu_percent", idle_gpu_percent),
+    THRESHOLD("starved_percent", starved_percent),
+    THRESHOLD("thrashing_percent", thrashing_percent),
+    CONFIG("action_was_asked", action_was_asked, FLAG),
+    CONFIG("may_wait", may_wait, FLAG),
+    CONFIG("restarts_from", restarts_from, TEXT),
+    CONFIG("restarts", restarts, COUNT),
+    CONFIG("requeue_limit", requeue_limit, COUNT),
+    CONFIG("audit", audit, FLAG),
+    CONFIG("spans_nodes", spans_nodes, FLAG),
+    CONFIG("uses_daemon", uses_daemon, FLAG),
     {0},
 };
 

@@ -27,7 +27,7 @@ struct cryo_shown cryo_show_guard(struct cryo_guard guard)
 {
     struct cryo_shown shown = {""};
 
-    cryo_join(shown.text, sizeof shown.text, NAMES[guard.kind]);
+    cryo_append(shown.text, sizeof shown.text, "%s", NAMES[guard.kind]);
     if (guard.wait_s > 0)
         cryo_append(shown.text, sizeof shown.text, ":%.10gs", guard.wait_s);
     return shown;

@@ -67,7 +67,7 @@ struct cryo_shown cryo_show_action(struct cryo_action action)
 {
     struct cryo_shown shown = {""};
 
-    cryo_join(shown.text, sizeof shown.text, KINDS[action.kind],
-              action.kind == CRYO_ACTION_SIGNAL ? cryo_show_signal(action.signal).text : "");
+    cryo_append(shown.text, sizeof shown.text, "%s%s", KINDS[action.kind],
+                action.kind == CRYO_ACTION_SIGNAL ? cryo_show_signal(action.signal).text : "");
     return shown;
 }

@@ -7,21 +7,6 @@
 #include "util/text.h"
 #include "util/units.h"
 
-/* What the filter tells the node. Users can forge these, so they are parsed like any input. */
-#define CRYO_ENV_PREFIX "SLURM_CRYO_"
-#define CRYO_ENV_APP CRYO_ENV_PREFIX "APP"
-#define CRYO_ENV_TYPE CRYO_ENV_PREFIX "TYPE"
-#define CRYO_ENV_MODE CRYO_ENV_PREFIX "MODE"
-#define CRYO_ENV_ASKED CRYO_ENV_PREFIX "ASKED" /* nodes, CPUs, GPUs and MB, parted by commas */
-#define CRYO_ENV_SETTINGS CRYO_ENV_PREFIX "SETTINGS" /* the controller's, for the node */
-#define CRYO_ENV_RECORD CRYO_ENV_PREFIX "RECORD"     /* what was changed, for the job's log */
-#define CRYO_ENV_RESERVED CRYO_ENV_PREFIX "RESERVED" /* set if its memory holds its RAM cache */
-/* The CPUs that a raised job would have had, if its script may run steps that were not read. */
-#define CRYO_ENV_RAISED_FROM CRYO_ENV_PREFIX "RAISED_FROM"
-/* Before the name of a variable that the filter changed. The value is "OURS|ORIGINAL". */
-#define CRYO_ENV_UNDO CRYO_ENV_PREFIX "UNDO_"
-#define CRYO_UNDO_ADDED_ONE "1|" /* for a variable that was unset and is now 1 */
-
 /* Slurm carries an option in a variable of this name, followed by the option's `variable`. */
 #define CRYO_OPTION_PREFIX "_SLURM_SPANK_OPTION_cryo_"
 

@@ -61,7 +61,7 @@ struct cryo_set cryo_forbidden_gpus(const struct cryo_machine *machine)
         const unsigned minor = machine->gpus[i].minor < 0 ? i : (unsigned)machine->gpus[i].minor;
         char path[64] = "/dev/nvidia";
 
-        cryo_join(path, sizeof path, cryo_show_count(minor).text);
+        cryo_append(path, sizeof path, "%s", cryo_show_count(minor).text);
         if (access(path, R_OK) != 0 && errno != ENOENT)
             cryo_set_add(&forbidden, minor);
     }

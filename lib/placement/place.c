@@ -197,8 +197,8 @@ struct cryo_gpu_list cryo_list_gpus(const struct cryo_given_gpus *gpus, uint32_t
 
     for (uint32_t i = 0; i < gpus->count; i++)
         if (chosen >> i & 1)
-            cryo_join(list.text, sizeof list.text, list.text[0] ? "," : "",
-                      by_address && gpus->at[i].gpu ? gpus->at[i].gpu->pci : gpus->at[i].token);
+            cryo_append(list.text, sizeof list.text, "%s%s", list.text[0] ? "," : "",
+                        by_address && gpus->at[i].gpu ? gpus->at[i].gpu->pci : gpus->at[i].token);
     return list;
 }
 
@@ -207,8 +207,8 @@ void cryo_describe_place(const struct cryo_allocation *allocation, const struct 
 {
     const struct cryo_set cpus = cryo_machine_cpus(allocation->machine, &place->cores);
 
-    cryo_join(text, size, "CPUs ", cryo_set_show(&cpus).text, "; GPUs ",
-              place->uses ? cryo_list_gpus(&allocation->gpus, place->uses, true).text : "none");
+    cryo_append(text, size, "CPUs %s; GPUs %s", cryo_set_show(&cpus).text,
+                place->uses ? cryo_list_gpus(&allocation->gpus, place->uses, true).text : "none");
     if (cryo_set_count(&place->memory) > 0)
-        cryo_join(text, size, "; memory near node ", cryo_set_show(&place->memory).text);
+        cryo_append(text, size, "; memory near node %s", cryo_set_show(&place->memory).text);
 }

@@ -3,45 +3,47 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define ITEM(member, kind) CRYO_FIELD(cryo_watchdog_args, member, kind)
+#include "protocol/helpers.h"
+
+#define ITEM(key, member, kind) CRYO_FIELD(key, cryo_watchdog_args, member, kind)
 
 static const struct cryo_field FIELDS[] = {
-    ITEM(step_id, COUNT),
-    ITEM(task_pid, COUNT),
-    ITEM(name, TEXT),
-    ITEM(asked.nodes, COUNT),
-    ITEM(asked.cpus, COUNT),
-    ITEM(asked.gpus, COUNT),
-    ITEM(asked.memory_mb, TOTAL),
-    ITEM(given.nodes, COUNT),
-    ITEM(given.cpus, COUNT),
-    ITEM(given.gpus, COUNT),
-    ITEM(given.memory_mb, TOTAL),
-    ITEM(ranks, COUNT),
-    ITEM(cache, BYTES),
-    ITEM(cache_mb, TOTAL),
-    ITEM(directory, BYTES),
-    ITEM(type, TEXT),
-    ITEM(messages, BYTES),
-    ITEM(other_node, TEXT),
-    ITEM(is_batch, FLAG),
-    ITEM(only_guards, FLAG),
-    ITEM(log, BYTES),
-    ITEM(trace, FLAG),
-    ITEM(notify, BYTES),
-    ITEM(gpus, TEXT),
-    ITEM(knows_all_gpus, FLAG),
-    ITEM(shares_gpus, FLAG),
-    ITEM(guard.kind, COUNT),
-    ITEM(guard.wait_s, NUMBER),
-    ITEM(nvml_library, BYTES),
-    ITEM(gpu_deadline_s, NUMBER),
-    ITEM(job_file, TEXT),
-    ITEM(idle_types, BYTES),
-    ITEM(heartbeats, BYTES),
-    ITEM(control_flag, TEXT),
-    ITEM(failure_marker, TEXT),
-    ITEM(success_marker, TEXT),
+    ITEM("step_id", step_id, COUNT),
+    ITEM("task_pid", task_pid, COUNT),
+    ITEM("name", name, TEXT),
+    ITEM("asked.nodes", asked.nodes, COUNT),
+    ITEM("asked.cpus", asked.cpus, COUNT),
+    ITEM("asked.gpus", asked.gpus, COUNT),
+    ITEM("asked.memory_mb", asked.memory_mb, TOTAL),
+    ITEM("given.nodes", given.nodes, COUNT),
+    ITEM("given.cpus", given.cpus, COUNT),
+    ITEM("given.gpus", given.gpus, COUNT),
+    ITEM("given.memory_mb", given.memory_mb, TOTAL),
+    ITEM("ranks", ranks, COUNT),
+    ITEM("cache", cache, BYTES),
+    ITEM("cache_mb", cache_mb, TOTAL),
+    ITEM("directory", directory, BYTES),
+    ITEM("type", type, TEXT),
+    ITEM("messages", messages, BYTES),
+    ITEM("other_node", other_node, TEXT),
+    ITEM("is_batch", is_batch, FLAG),
+    ITEM("only_guards", only_guards, FLAG),
+    ITEM("log", log, BYTES),
+    ITEM("trace", trace, FLAG),
+    ITEM("notify", notify, BYTES),
+    ITEM("gpus", gpus, TEXT),
+    ITEM("knows_all_gpus", knows_all_gpus, FLAG),
+    ITEM("shares_gpus", shares_gpus, FLAG),
+    ITEM("guard.kind", guard.kind, COUNT),
+    ITEM("guard.wait_s", guard.wait_s, NUMBER),
+    ITEM("nvml_library", nvml_library, BYTES),
+    ITEM("gpu_deadline_s", gpu_deadline_s, NUMBER),
+    ITEM("job_file", job_file, TEXT),
+    ITEM("idle_types", idle_types, BYTES),
+    ITEM("heartbeats", heartbeats, BYTES),
+    ITEM("control_flag", control_flag, TEXT),
+    ITEM("failure_marker", failure_marker, TEXT),
+    ITEM("success_marker", success_marker, TEXT),
     {0},
 };
 
@@ -55,7 +57,7 @@ static void set_list(char *text, size_t size, const char *const *items)
 {
     for (; items && *items; items++)
         if (strlen(text) + strlen(*items) + 2 <= size)
-            cryo_join(text, size, *items, "\n");
+            cryo_append(text, size, "%s\n", *items);
 }
 
 void cryo_watchdog_args_set_profile(struct cryo_watchdog_args *args,
@@ -75,7 +77,7 @@ void cryo_watchdog_args_set_profile(struct cryo_watchdog_args *args,
 char *cryo_watchdog_args_write(const struct cryo_watchdog_args *args)
 {
     json_t *root = cryo_fields_write(FIELDS, args);
-    char *text = json_object_set_new(root, "terms", cryo_judge_config_write(&args->config)) == 0
+    char *text = json_object_set_new(root, "config", cryo_judge_config_write(&args->config)) == 0
                      ? json_dumps(root, JSON_COMPACT)
                      : NULL;
     char *variable = NULL;
@@ -93,7 +95,7 @@ bool cryo_watchdog_args_read(const char *value, struct cryo_watchdog_args *args)
 
     memset(args, 0, sizeof *args);
     const bool is_valid = root && !cryo_fields_read(FIELDS, root, args) &&
-                          !cryo_judge_config_read(json_object_get(root, "terms"), &args->config);
+                          !cryo_judge_config_read(json_object_get(root, "config"), &args->config);
     json_decref(root);
     return is_valid;
 }

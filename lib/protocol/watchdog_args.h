@@ -8,21 +8,6 @@
 #include "judge/judge_config.h"
 #include "protocol/resources.h"
 
-#define CRYO_WATCHDOG_ARGS_VARIABLE "CRYO_WATCHDOG_ARGS"
-
-/* The descriptors that the watchdog starts with, besides the step's stderr. */
-enum {
-    CRYO_CHANNEL_FD = 3, /* reads as ended when the step has; takes lines for slurmd's log */
-    CRYO_LOCK_FD = 4,    /* if open, the watchdog waits until it holds this lock */
-    /* Brings the first task's note: a line each for the job's restarts and the step's GPUs, then
-     * its messages. Closing it lets the tasks start, and a byte fails them. */
-    CRYO_LAUNCH_FD = 5,
-    CRYO_LAUNCH_NOTE_SIZE = 6144,
-};
-
-/* The name of a task's process while it waits for the guard. */
-#define CRYO_WAITING_TASK "cryo-gpu-wait"
-
 /* Texts may be empty. */
 struct cryo_watchdog_args {
     struct cryo_judge_config config;

@@ -61,7 +61,7 @@ void cryo_report_withhold(json_t *object, const char *key, const char *where)
 {
     char name[CRYO_NAME_SIZE] = "";
 
-    cryo_join(name, sizeof name, key, "_withheld");
+    cryo_append(name, sizeof name, "%s_withheld", key);
     if (*where) {
         json_object_set_new(object, key, json_null());
         json_object_set_new(object, name, json_string(where));

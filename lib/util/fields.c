@@ -1,6 +1,7 @@
 #include "util/fields.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "util/text.h"
@@ -24,7 +25,7 @@ static json_t *write_text(const char *text, size_t size, bool is_exact)
     }
     if (copy)
         cryo_make_printable(copy);
-    json_t *value = used ? json_string(copy) : NULL;
+    json_t *value = json_string(copy);
     free(copy);
     return value;
 }
@@ -47,15 +48,15 @@ static json_t *write_field(const struct cryo_field *field, const void *member)
 {
     switch (field->kind) {
     case CRYO_FIELD_FLAG:
-        return *(const bool *)member ? json_true() : NULL;
+        return json_boolean(*(const bool *)member);
     case CRYO_FIELD_COUNT:
-        return *(const uint32_t *)member ? json_integer(*(const uint32_t *)member) : NULL;
+        return json_integer(*(const uint32_t *)member);
     case CRYO_FIELD_TOTAL:
-        return *(const uint64_t *)member
-                   ? json_integer((json_int_t)CRYO_MIN(*(const uint64_t *)member, INT64_MAX))
-                   : NULL;
+        return json_integer((json_int_t)CRYO_MIN(*(const uint64_t *)member, INT64_MAX));
     case CRYO_FIELD_NUMBER:
-        return *(const double *)member != 0 ? json_real(*(const double *)member) : NULL;
+        return json_real(isfinite(*(const double *)member) ? *(const double *)member : 0);
+    case CRYO_FIELD_STRING:
+        return json_string(*(const char *const *)member ? *(const char *const *)member : "");
     default:
         return write_text(member, field->size, field->kind == CRYO_FIELD_BYTES);
     }
@@ -78,6 +79,9 @@ static bool read_field(const struct cryo_field *field, const json_t *value, void
     case CRYO_FIELD_NUMBER:
         *(double *)member = json_number_value(value);
         return json_is_number(value) && *(double *)member >= -1 && *(double *)member < 1e18;
+    case CRYO_FIELD_STRING:
+        *(const char **)member = json_string_value(value);
+        return json_is_string(value);
     default:
         if (!json_is_string(value))
             return false;
@@ -91,17 +95,37 @@ static bool read_field(const struct cryo_field *field, const json_t *value, void
     }
 }
 
-json_t *cryo_fields_write(const struct cryo_field *fields, const void *item)
+static bool is_zero(const json_t *value)
+{
+    return value && !json_is_true(value) && json_number_value(value) == 0 &&
+           json_string_length(value) == 0;
+}
+
+static json_t *write_fields(const struct cryo_field *fields, const void *item, bool with_zeros)
 {
     json_t *object = json_object();
 
     for (; fields->name; fields++) {
         json_t *value = write_field(fields, (const char *)item + fields->offset);
 
-        if (value)
-            json_object_set_new(object, fields->name, value);
+        if (!with_zeros && is_zero(value)) {
+            json_decref(value);
+        } else if (json_object_set_new(object, fields->name, value) != 0) {
+            json_decref(object);
+            return NULL;
+        }
     }
     return object;
+}
+
+json_t *cryo_fields_write(const struct cryo_field *fields, const void *item)
+{
+    return write_fields(fields, item, false);
+}
+
+json_t *cryo_fields_write_all(const struct cryo_field *fields, const void *item)
+{
+    return write_fields(fields, item, true);
 }
 
 const char *cryo_fields_read(const struct cryo_field *fields, const json_t *object, void *item)

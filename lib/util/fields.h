@@ -13,6 +13,7 @@ enum cryo_field_kind {
     CRYO_FIELD_NUMBER, /* double */
     CRYO_FIELD_TEXT,   /* char[], made printable */
     CRYO_FIELD_BYTES,  /* char[], kept exactly: a path need not be the UTF-8 that JSON demands */
+    CRYO_FIELD_STRING, /* const char *; once read, it points into the JSON object */
 };
 
 struct cryo_field {
@@ -22,14 +23,18 @@ struct cryo_field {
     size_t size;
 };
 
-#define CRYO_FIELD_AS(name, type, member, kind)                                                    \
+/* The key is spelt out, so that renaming a member cannot change a stored format. */
+#define CRYO_FIELD(key, type, member, kind)                                                        \
     {                                                                                              \
-        name, CRYO_FIELD_##kind, offsetof(struct type, member), sizeof(((struct type *)0)->member) \
+        key, CRYO_FIELD_##kind, offsetof(struct type, member), sizeof(((struct type *)0)->member)  \
     }
-#define CRYO_FIELD(type, member, kind) CRYO_FIELD_AS(#member, type, member, kind)
 
-/* Tables end with an entry whose name is NULL. Members that are zero or empty are left out. */
+/*
+ * Tables end with an entry whose name is NULL. The first leaves out members that are zero or empty,
+ * and the second writes them too. Each returns NULL when out of memory.
+ */
 json_t *cryo_fields_write(const struct cryo_field *fields, const void *item);
+json_t *cryo_fields_write_all(const struct cryo_field *fields, const void *item);
 
 /* Sets the members that object has. Returns the name of one whose value is wrong, or NULL. */
 const char *cryo_fields_read(const struct cryo_field *fields, const json_t *object, void *item);

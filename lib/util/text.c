@@ -32,19 +32,6 @@ void cryo_append(char *buffer, size_t size, const char *format, ...)
     va_end(args);
 }
 
-void cryo_join_list(char *buffer, size_t size, const char *const *parts)
-{
-    size_t used = strlen(buffer);
-
-    for (; *parts; parts++) {
-        const size_t length = strnlen(*parts, size - used - 1);
-
-        memcpy(buffer + used, *parts, length);
-        used += length;
-    }
-    buffer[used] = '\0';
-}
-
 void cryo_path_beside(char *buffer, size_t size, const char *path, const char *name)
 {
     const size_t length = CRYO_MIN((size_t)(cryo_basename(path) - path), size - 1);
@@ -102,8 +89,7 @@ const char *cryo_env_find(char *const *env, size_t count, const char *name)
     const size_t length = strlen(name);
 
     for (size_t i = 0; env && i < count; i++)
-        if (env[i] && env[i][0] == name[0] && strncmp(env[i], name, length) == 0 &&
-            env[i][length] == '=')
+        if (env[i] && strncmp(env[i], name, length) == 0 && env[i][length] == '=')
             return env[i] + length + 1;
     return NULL;
 }

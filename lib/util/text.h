@@ -18,11 +18,6 @@ int cryo_fail(struct cryo_error *error, const char *format, ...) CRYO_PRINTF(2, 
 void cryo_copy(char *buffer, size_t size, const char *text);
 void cryo_append(char *buffer, size_t size, const char *format, ...) CRYO_PRINTF(3, 4);
 
-/* Appends each of the strings that follow size. For the filter, where printf is too slow. */
-#define cryo_join(buffer, size, ...)                                                               \
-    cryo_join_list(buffer, size, (const char *const[]){__VA_ARGS__, NULL})
-void cryo_join_list(char *buffer, size_t size, const char *const *parts);
-
 /* Puts name in place of the file's own name in path. buffer may be path itself. */
 void cryo_path_beside(char *buffer, size_t size, const char *path, const char *name);
 
@@ -31,6 +26,11 @@ void cryo_make_printable(char *text);
 
 /* Whether the list, whose items are parted by separator, holds the first length bytes of item. */
 bool cryo_list_has(const char *list, char separator, const char *item, size_t length);
+
+static inline bool cryo_is_word_of(const char *words, const char *word)
+{
+    return cryo_list_has(words, ' ', word, strlen(word));
+}
 
 /* The value of name in an array of "NAME=value" strings, or NULL. */
 const char *cryo_env_find(char *const *env, size_t count, const char *name);

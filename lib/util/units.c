@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
-#include <time.h>
 
 #include "util/text.h"
 
@@ -182,17 +181,11 @@ struct cryo_shown cryo_show_duration(double seconds)
     return shown;
 }
 
-/* The filter shows several numbers for each job, and printf would be most of its time. */
-static struct cryo_shown show_number(uint64_t number, char suffix)
+static struct cryo_shown show_number(uint64_t number, char unit)
 {
-    struct cryo_shown shown = {""};
-    size_t length = 1;
+    struct cryo_shown shown;
 
-    for (uint64_t rest = number; rest >= 10; rest /= 10)
-        length++;
-    shown.text[length] = suffix;
-    for (; length > 0; number /= 10)
-        shown.text[--length] = (char)('0' + number % 10);
+    snprintf(shown.text, sizeof shown.text, "%" PRIu64 "%c", number, unit);
     return shown;
 }
 
@@ -220,12 +213,4 @@ struct cryo_shown cryo_show_about(double mb)
 struct cryo_shown cryo_show_count(uint64_t count)
 {
     return show_number(count, '\0');
-}
-
-double cryo_now_s(void)
-{
-    struct timespec now = {0};
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }

@@ -28,7 +28,4 @@ struct cryo_shown cryo_show_size(uint64_t mb);
 struct cryo_shown cryo_show_about(double mb);
 struct cryo_shown cryo_show_count(uint64_t count);
 
-/* Seconds on a clock that never jumps. */
-double cryo_now_s(void);
-
 #endif

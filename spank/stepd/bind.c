@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "apps/launcher.h"
 #include "protocol/variables.h"
 #include "tune.h"
 
@@ -72,8 +73,7 @@ static bool runs_mpi_daemon(spank_t spank)
     if (spank_get_item(spank, S_JOB_ARGV, &argc, &argv) != ESPANK_SUCCESS || argc < 1 || !argv)
         return false;
 
-    const char *name = cryo_basename(argv[0]);
-    return cryo_list_has("orted prted hydra_pmi_proxy hydra_bstrap_proxy", ' ', name, strlen(name));
+    return cryo_is_mpi_daemon(cryo_basename(argv[0]));
 }
 
 static int find_cores(spank_t spank, const struct cryo_step *step, struct cryo_binding *binding,

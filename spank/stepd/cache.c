@@ -31,7 +31,7 @@ static int share_lock(int caches, const char *name)
     char lock_name[NAME_MAX + 1] = "";
     struct stat status;
 
-    cryo_join(lock_name, sizeof lock_name, name, CRYO_LOCK_SUFFIX);
+    cryo_append(lock_name, sizeof lock_name, "%s%s", name, CRYO_LOCK_SUFFIX);
     for (int i = 0; i < LOCK_TRIES; i++) {
         const int lock = openat(caches, lock_name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
@@ -94,7 +94,7 @@ static int join(spank_t spank, struct cryo_step *step, struct cryo_error *error)
     const int failure = errno;
     close(caches);
     if (is_made) {
-        cryo_join(step->cache, sizeof step->cache, path, "/", name);
+        cryo_append(step->cache, sizeof step->cache, "%s/%s", path, name);
         return 0;
     }
     if (step->cache_lock >= 0)

@@ -13,6 +13,7 @@
 #include "io/await.h"
 #include "io/file.h"
 #include "kill_helpers.h"
+#include "protocol/helpers.h"
 #include "util/units.h"
 
 #define RETIRED "retired."
@@ -48,9 +49,9 @@ int cryo_caches_open(const char *base, bool create, char path[PATH_MAX], struct 
     if (above < 0)
         return cryo_fail(error, "%s: %s", base, strerror(errno));
     cryo_copy(path, PATH_MAX, base);
-    cryo_join(path, PATH_MAX, base[strlen(base) - 1] == '/' ? "" : "/", "slurm-cryo");
+    cryo_append(path, PATH_MAX, "%sslurm-cryo", base[strlen(base) - 1] == '/' ? "" : "/");
     if (geteuid() != 0)
-        cryo_join(path, PATH_MAX, "-", cryo_show_count(geteuid()).text);
+        cryo_append(path, PATH_MAX, "-%s", cryo_show_count(geteuid()).text);
 
     const int fd = open_inside(above, cryo_basename(path), create, path, error);
     close(above);
@@ -90,7 +91,7 @@ static void empty_as_owner(int directory, const struct stat *status, double seco
     cryo_helper_path("cryo-sweep", program);
 
     const struct cryo_spawn request = {.program = program,
-                                       .variable = "CRYO_SWEEP=1",
+                                       .variable = CRYO_SWEEP_VARIABLE "=1",
                                        .kept = {directory, ends[1], -1},
                                        .failure = ""};
     const pid_t pid = cryo_helper_spawn_as(status->st_uid, status->st_gid, &request);

@@ -13,6 +13,8 @@
 #include "io/await.h"
 #include "io/file.h"
 #include "kill_helpers.h"
+#include "protocol/helpers.h"
+#include "protocol/variables.h"
 
 /* Half of Slurm's default MessageTimeout, within which a step must start. */
 static const double DEADLINE_S = 5;
@@ -41,8 +43,8 @@ static void ask(spank_t spank, const char *partition, char answer[CRYO_FOR_NODES
 
     answer[0] = '\0';
     cryo_helper_path("cryo-watchdog", program);
-    cryo_join(variable, sizeof variable, partition, ",",
-              cryo_step_getenv(spank, "SLURM_JOB_ACCOUNT").text);
+    cryo_append(variable, sizeof variable, "%s,%s", partition,
+                cryo_step_getenv(spank, "SLURM_JOB_ACCOUNT").text);
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return;
 

@@ -27,7 +27,7 @@ void cryo_helper_path(const char *name, char path[PATH_MAX])
 {
     cryo_path_from_plugin(CRYO_LIBEXEC_FROM_PLUGIN "/", path);
     if (path[0])
-        cryo_join(path, PATH_MAX, name);
+        cryo_append(path, PATH_MAX, "%s", name);
 }
 
 /* slurmstepd has threads, so everything between fork and exec must be async-signal-safe. */
@@ -115,8 +115,8 @@ pid_t cryo_helper_spawn(spank_t spank, const struct cryo_spawn *request)
     size_t count = 2;
     struct user user = {0};
 
-    cryo_join(conf, sizeof conf, slurm_conf);
-    cryo_join(search, sizeof search, libraries);
+    cryo_append(conf, sizeof conf, "%s", slurm_conf ? slurm_conf : "");
+    cryo_append(search, sizeof search, "%s", libraries ? libraries : "");
     if (slurm_conf)
         env[count++] = conf;
     if (libraries)

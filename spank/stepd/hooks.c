@@ -8,6 +8,7 @@
 #include "cache.h"
 #include "filter/record.h"
 #include "io/file.h"
+#include "protocol/variables.h"
 #include "recognise.h"
 #include "task_exit.h"
 #include "tune.h"
@@ -31,7 +32,7 @@ static void take_record(spank_t spank)
     }
     (void)spank_unsetenv(spank, CRYO_ENV_RECORD);
     cryo_make_printable(record);
-    cryo_join(record, sizeof record, "\n");
+    cryo_append(record, sizeof record, "\n");
 }
 
 /* A script that may run unread steps does not see a task count that only the filter gave it. */

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../../cmd/cryo-watchdog/sample/processes.h"
 #include "io/file.h"
+#include "io/proc.h"
 #include "util/text.h"
 #include "util/units.h"
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "io/await.h"
+#include "protocol/helpers.h"
 #include "protocol/watchdog_args.h"
 
 /* The watchdog keeps its own deadlines. This is for one that has itself been stopped. */
@@ -37,7 +38,7 @@ void cryo_launch_send(spank_t spank, const struct cryo_launch *launch,
     uint32_t restarts = 0;
 
     (void)cryo_parse_count(cryo_step_getenv(spank, "SLURM_RESTART_COUNT").text, &restarts);
-    cryo_join(note, sizeof note, cryo_show_count(restarts).text, "\n", gpus->text, "\n", lines);
+    cryo_append(note, sizeof note, "%s\n%s\n%s", cryo_show_count(restarts).text, gpus->text, lines);
     if (launch->is_open)
         (void)send(launch->tasks_end, note, strlen(note), MSG_NOSIGNAL | MSG_DONTWAIT);
 }

@@ -9,6 +9,7 @@
 #include "filter/identify.h"
 #include "io/file.h"
 #include "io/settings_file.h"
+#include "protocol/variables.h"
 
 static const char *settings_argument(int argc, char **argv)
 {

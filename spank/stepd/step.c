@@ -79,7 +79,7 @@ void cryo_step_tell(struct cryo_step *step, const char *format, ...)
     va_end(args);
     cryo_make_printable(line);
     if (strlen(step->messages) + strlen(line) + sizeof "cryo: \n" <= sizeof step->messages)
-        cryo_join(step->messages, sizeof step->messages, "cryo: ", line, "\n");
+        cryo_append(step->messages, sizeof step->messages, "cryo: %s\n", line);
 }
 
 void cryo_step_free(struct cryo_step *step)

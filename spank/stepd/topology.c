@@ -47,7 +47,7 @@ int cryo_node_topology_load(struct cryo_node_topology *topology, const struct cr
 
     if (!cryo_step_has_state_dir(step))
         return run_helper(topology, NULL, error);
-    cryo_join(cache, sizeof cache, step->settings->state_dir, "/machine.", cryo_step_node());
+    cryo_append(cache, sizeof cache, "%s/machine.%s", step->settings->state_dir, cryo_step_node());
     return cryo_machine_load(cache, &key, &topology->machine) ? 0
                                                               : run_helper(topology, cache, error);
 }

@@ -29,7 +29,7 @@ static void set(spank_t spank, const char *name, const char *value)
     if (is_set(spank, name) ||
         strlen(tuned.text) + strlen(name) + strlen(value) + sizeof "=," > sizeof tuned.text)
         return;
-    cryo_join(tuned.text, sizeof tuned.text, name, "=", value, ",");
+    cryo_append(tuned.text, sizeof tuned.text, "%s=%s,", name, value);
     (void)spank_setenv(spank, name, value, 1);
     (void)spank_setenv(spank, CRYO_ENV_TUNED, tuned.text, 1);
 }

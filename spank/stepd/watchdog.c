@@ -10,13 +10,9 @@
 
 #include "helper.h"
 #include "kill_helpers.h"
+#include "protocol/variables.h"
 #include "watchdog_args.h"
 #include "watchdog_lock.h"
-
-/* "JOB:OPTIONS" and a node, in the environment of steps that the batch step's watchdog covers. */
-#define WATCHED CRYO_ENV_PREFIX "WATCHED"
-#define WATCHED_ON CRYO_ENV_PREFIX "WATCHED_ON"
-#define GUARDED CRYO_ENV_PREFIX "GUARDED" /* the batch step's --cryo-gpu-busy */
 
 enum {
     FINISH_MS = 250
@@ -25,8 +21,8 @@ enum {
 /* Whether the batch step's watchdog sees this step. */
 static bool is_covered(spank_t spank, struct cryo_step *step)
 {
-    const struct cryo_step_variable watched = cryo_step_getenv(spank, WATCHED);
-    const struct cryo_step_variable node = cryo_step_getenv(spank, WATCHED_ON);
+    const struct cryo_step_variable watched = cryo_step_getenv(spank, CRYO_ENV_WATCHED);
+    const struct cryo_step_variable node = cryo_step_getenv(spank, CRYO_ENV_WATCHED_ON);
     const struct cryo_action action = step->options.on_stall;
     char own[64];
     const int id_length = snprintf(own, sizeof own, "%u:", step->job_id);
@@ -35,9 +31,9 @@ static bool is_covered(spank_t spank, struct cryo_step *step)
                 (int)action.kind + action.signal,
                 (unsigned)cryo_hash(CRYO_HASH_START, step->options.log, strlen(step->options.log)));
     if (step->is_batch) {
-        (void)spank_setenv(spank, WATCHED, own, 1);
-        (void)spank_setenv(spank, WATCHED_ON, cryo_step_node(), 1);
-        (void)spank_setenv(spank, GUARDED, cryo_show_guard(cryo_step_guard(step)).text, 1);
+        (void)spank_setenv(spank, CRYO_ENV_WATCHED, own, 1);
+        (void)spank_setenv(spank, CRYO_ENV_WATCHED_ON, cryo_step_node(), 1);
+        (void)spank_setenv(spank, CRYO_ENV_GUARDED, cryo_show_guard(cryo_step_guard(step)).text, 1);
         return false;
     }
     if (strncmp(watched.text, own, (size_t)id_length) != 0) {
@@ -58,7 +54,7 @@ static bool has_own_guard(spank_t spank, const struct cryo_step *step)
     const struct cryo_guard guard = cryo_step_guard(step);
 
     return guard.kind != CRYO_GUARD_WARN &&
-           !cryo_equal(cryo_show_guard(guard).text, cryo_step_getenv(spank, GUARDED).text);
+           !cryo_equal(cryo_show_guard(guard).text, cryo_step_getenv(spank, CRYO_ENV_GUARDED).text);
 }
 
 void cryo_watchdog_prepare(spank_t spank, struct cryo_step *step, struct cryo_watchdog *watchdog)

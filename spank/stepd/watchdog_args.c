@@ -4,9 +4,7 @@
 #include <stdio.h>
 
 #include "gpu/reading.h"
-
-/* The job's id, where its batch step saw that it is an array element. */
-#define ELEMENT CRYO_ENV_PREFIX "ELEMENT"
+#include "protocol/variables.h"
 
 void cryo_watchdog_args_leave_to_steps(spank_t spank, const struct cryo_step *step)
 {
@@ -14,7 +12,7 @@ void cryo_watchdog_args_leave_to_steps(spank_t spank, const struct cryo_step *st
 
     if (step->is_batch && (action == CRYO_ACTION_CANCEL || action == CRYO_ACTION_REQUEUE) &&
         cryo_step_item(spank, S_JOB_ARRAY_TASK_ID, NO_VAL) != NO_VAL)
-        (void)spank_setenv(spank, ELEMENT, cryo_show_count(step->job_id).text, 1);
+        (void)spank_setenv(spank, CRYO_ENV_ELEMENT, cryo_show_count(step->job_id).text, 1);
 }
 
 /*
@@ -32,7 +30,8 @@ static bool name_target(spank_t spank, const struct cryo_step *step, char *targe
         task = cryo_step_item(spank, S_JOB_ARRAY_TASK_ID, NO_VAL);
     } else if (cryo_parse_count(cryo_step_getenv(spank, "SLURM_ARRAY_JOB_ID").text, &array_id)) {
         /* The variables may be those of an array that submitted this job. */
-        if (strcmp(cryo_step_getenv(spank, ELEMENT).text, target) != 0 && array_id != step->job_id)
+        if (strcmp(cryo_step_getenv(spank, CRYO_ENV_ELEMENT).text, target) != 0 &&
+            array_id != step->job_id)
             return false;
         if (!cryo_parse_count(cryo_step_getenv(spank, "SLURM_ARRAY_TASK_ID").text, &task))
             return false;

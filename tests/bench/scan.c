@@ -4,6 +4,7 @@
 
 #include "apps/scan.h"
 #include "config/settings.h"
+#include "io/await.h"
 
 enum {
     RUNS = 15

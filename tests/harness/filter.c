@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "options/options.h"
+#include "protocol/variables.h"
 #include "slurm/compat.h"
 
 int init(void);
@@ -83,11 +84,11 @@ static void make_job(const struct kind *kind, job_desc_msg_t *job)
     job->exc_nodes = slurm_xstrdup(kind->excluded);
     job->min_cpus = job->num_tasks = kind->tasks;
     job->cpus_per_task = kind->cpus_per_task;
-    cryo_join(text, sizeof text, CRYO_GPU_PREFIX, kind->gpus);
+    cryo_append(text, sizeof text, "%s%s", CRYO_GPU_PREFIX, kind->gpus);
     if (kind->is_per_task) {
         job->tres_per_task = slurm_xstrdup(text);
         job->tres_bind = slurm_xstrdup("gpu:per_task:1");
-        cryo_join(text, sizeof text, "000");
+        cryo_append(text, sizeof text, "000");
         job->mem_per_tres = slurm_xstrdup(text);
     } else {
         job->tres_per_node = slurm_xstrdup(kind->gpus ? text : NULL);
@@ -95,7 +96,7 @@ static void make_job(const struct kind *kind, job_desc_msg_t *job)
     job->environment = list_of("SLURM_NTASKS=0", "HOME=/home");
     job->env_size = 2;
     cryo_copy(text, sizeof text, CRYO_OPTION_PREFIX);
-    cryo_join(text, sizeof text, kind->option);
+    cryo_append(text, sizeof text, "%s", kind->option);
     job->spank_job_env = list_of(text, NULL);
     job->spank_job_env_size = 1;
 }
@@ -126,12 +127,12 @@ static void finish(job_desc_msg_t *job, struct shape *shape)
     snprintf(shape->text, sizeof shape->text, "%u-%u %u %u", job->min_nodes, job->max_nodes,
              job->num_tasks, job->cpus_per_task);
     for (size_t i = 0; i < CRYO_COUNT(strings); i++) {
-        cryo_join(shape->text, sizeof shape->text, " ", *strings[i]);
+        cryo_append(shape->text, sizeof shape->text, " %s", *strings[i]);
         slurm_xfree((void **)strings[i]);
     }
     for (uint32_t i = 0; i < job->env_size; i++) {
         if (!cryo_after(job->environment[i], CRYO_ENV_PREFIX))
-            cryo_join(shape->text, sizeof shape->text, " ", job->environment[i]);
+            cryo_append(shape->text, sizeof shape->text, " %s", job->environment[i]);
         release(job->environment[i]);
     }
     job->env_size = 0;

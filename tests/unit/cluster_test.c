@@ -2,6 +2,7 @@
 #include "filter/snapshot.h"
 #include "io/file.h"
 #include "unit.h"
+#include "util/fields.h"
 
 static void assert_gpus(const char *tres, const char *expected)
 {
@@ -84,7 +85,14 @@ TEST(a_stored_snapshot_of_format_1_opens_whole)
     assert_int_equal(cluster->shapes[cryo_cluster_node(cluster, "b1")->shape].gpus.kind[1].sockets,
                      2);
     char *again = cryo_snapshot_write(cluster);
-    assert_string_equal(again, stored);
+    json_t *written = json_loads(again, 0, NULL);
+    json_t *expected = json_loads(stored, 0, NULL);
+    const json_t *partitions = json_object_get(expected, "partitions");
+    for (size_t i = 0; i < json_array_size(partitions); i++) /* the one key that is newer */
+        json_object_set_new(json_array_get(partitions, i), "max_cpus_per_socket", json_integer(0));
+    assert_true(json_equal(written, expected));
+    json_decref(written);
+    json_decref(expected);
     free(again);
     cryo_cluster_destroy(cluster);
 

@@ -112,16 +112,16 @@ TEST(any_jumble_of_shell_is_scanned_safely_and_names_no_program)
         char text[512] = "";
 
         for (uint32_t n = below(&seed, 24); n > 0; n--)
-            cryo_join(text, sizeof text,
-                      PICK(&seed, const char *, " ", " ", "\n", "'", "\"", "`", "\\", "$", "$(",
-                           "${", "$((", "(", ")", "}", "<<", "<", ">", "&", ";", ";;", "|", "#",
-                           "a", "a=", "a+=", "$a", "$@", ":-", "[@]", "srun ", "-n", "-", "bash ",
-                           "-c ", "eval ", "case ", "esac", "[[ ", "for ", "set ", "export ",
-                           "which ", "\x01", "2", "function ", "f()", "f ", "SLURM_NTASKS", "sg ",
-                           "mpirun ", "--mca ", "python ", "if ", "then ", "fi", "while ", "do ",
-                           "done", "{ ", "in ", "&&", "a[", "]", "$[", "$'", "shift", "local ",
-                           "read ", "trap ", "echo ", "sed ", "awk ", "<<<", "<(", "=", "!",
-                           "return", ". "));
+            cryo_append(text, sizeof text, "%s",
+                        PICK(&seed, const char *, " ", " ", "\n", "'", "\"", "`", "\\", "$", "$(",
+                             "${", "$((", "(", ")", "}", "<<", "<", ">", "&", ";", ";;", "|", "#",
+                             "a", "a=", "a+=", "$a", "$@", ":-", "[@]", "srun ", "-n", "-", "bash ",
+                             "-c ", "eval ", "case ", "esac", "[[ ", "for ", "set ", "export ",
+                             "which ", "\x01", "2", "function ", "f()", "f ", "SLURM_NTASKS", "sg ",
+                             "mpirun ", "--mca ", "python ", "if ", "then ", "fi", "while ", "do ",
+                             "done", "{ ", "in ", "&&", "a[", "]", "$[", "$'", "shift", "local ",
+                             "read ", "trap ", "echo ", "sed ", "awk ", "<<<", "<(", "=", "!",
+                             "return", ". "));
         char *exact = strdup(text); /* so that ASan sees a read past the end */
         const struct cryo_scan_result found = scan(exact);
         assert_true(!found.profile || strchr(text, '$'));

@@ -238,8 +238,8 @@ TEST(a_vanished_file_is_broken_and_only_one_beside_slurm_conf_replaces_it)
     struct cryo_error error;
 
     assert_non_null(mkdtemp(directory));
-    cryo_join(conf, sizeof conf, directory, "/slurm.conf");
-    cryo_join(beside, sizeof beside, directory, "/cryo.json");
+    cryo_append(conf, sizeof conf, "%s/slurm.conf", directory);
+    cryo_append(beside, sizeof beside, "%s/cryo.json", directory);
     cryo_settings_file_follow(beside, conf, &file);
     assert_null(cryo_settings_file_parse(&file, &error));
     assert_contains(error.text, beside);
@@ -280,7 +280,7 @@ TEST(settings_too_long_to_travel_can_still_be_asked_for)
 
     for (int i = 0; i < 500; i++)
         cryo_append(text, sizeof text, ", \"p%d\": {\"stall\": \"1h\"}", i);
-    cryo_join(text, sizeof text, "}}");
+    cryo_append(text, sizeof text, "}}");
 
     struct cryo_settings *settings = parse(text);
     assert_null(settings->for_nodes);

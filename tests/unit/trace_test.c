@@ -25,8 +25,8 @@ static const char *replay(const char *name, double window_s)
         const struct cryo_judgement *now = cryo_judge_add(&judge, &reader.sample);
 
         if (cryo_episode_update(&episode, &reader.config, now) == CRYO_NEWS_VERDICT)
-            cryo_join(told, sizeof told, cryo_verdict_name(now->verdict), ":",
-                      cryo_show_action(cryo_respond(&reader.config, now).action).text, " ");
+            cryo_append(told, sizeof told, "%s:%s ", cryo_verdict_name(now->verdict),
+                        cryo_show_action(cryo_respond(&reader.config, now).action).text);
     }
     assert_int_equal(item, CRYO_TRACE_END);
     fclose(reader.file);

@@ -75,7 +75,7 @@ TEST(appending_never_passes_the_end_of_the_buffer)
 {
     char text[6] = "ab";
 
-    cryo_join(text, sizeof text, "cd", "efgh");
+    cryo_append(text, sizeof text, "cdefgh");
     cryo_append(text, sizeof text, "%d", 123);
     assert_string_equal(text, "abcde");
 }

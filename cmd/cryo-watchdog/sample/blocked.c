@@ -170,7 +170,7 @@ static void read_path(pid_t pid, int directory, unsigned long address, char path
         cryo_proc_link(pid, "cwd", path, PATH_MAX);
     else if (given[0] != '/')
         cryo_proc_fd_link(pid, directory, path, PATH_MAX);
-    cryo_join(path, PATH_MAX, *path && *given ? "/" : "", given);
+    cryo_append(path, PATH_MAX, "%s%s", *path && *given ? "/" : "", given);
 }
 
 /* From the table alone, so a path that crosses a symbolic link may be put on the wrong mount. */
@@ -193,7 +193,7 @@ static void add_mount(pid_t pid, const char *path, char name[CRYO_PHRASE_SIZE])
     }
     if (table)
         endmntent(table);
-    cryo_join(name, CRYO_PHRASE_SIZE, found);
+    cryo_append(name, CRYO_PHRASE_SIZE, "%s", found);
 }
 
 struct naming {
@@ -229,9 +229,9 @@ static void work_out_name(void *argument)
 
     const size_t cut = strlen(path) > MAX_SHOWN_LENGTH ? strlen(path) - MAX_SHOWN_LENGTH : 0;
     naming->name[0] = '\0';
-    cryo_join(naming->name, sizeof naming->name, cut ? "..." : "", path + cut, " (",
-              call.file->verb, channel && strcmp(channel->name, "a FIFO") == 0 ? " of a FIFO" : "",
-              ")");
+    cryo_append(naming->name, sizeof naming->name, "%s%s (%s%s)", cut ? "..." : "", path + cut,
+                call.file->verb,
+                channel && strcmp(channel->name, "a FIFO") == 0 ? " of a FIFO" : "");
     if (!channel || channel->wait == CRYO_FILE_WAIT_STORAGE)
         add_mount(naming->pid, path, naming->name);
 }

@@ -35,7 +35,7 @@ static struct text read_file(const char *root, const char *controller, const cha
     char path[PATH_MAX] = "";
     struct text content = {""};
 
-    cryo_join(path, sizeof path, root, controller, group, "/", name);
+    cryo_append(path, sizeof path, "%s%s%s/%s", root, controller, group, name);
     if (!*group || cryo_file_peek(AT_FDCWD, path, content.text, sizeof content.text) < 0)
         content.text[0] = '\0';
     return content;
@@ -89,7 +89,7 @@ static uint64_t tasks_cpu_us(const struct cryo_cgroup *cgroup)
     char path[PATH_MAX] = "";
     uint64_t total = 0;
 
-    cryo_join(path, sizeof path, cgroup->root, cgroup->unified);
+    cryo_append(path, sizeof path, "%s%s", cgroup->root, cgroup->unified);
     DIR *steps = opendir(path);
     for (const struct dirent *entry = NULL; steps && (entry = readdir(steps));)
         if (cryo_after(entry->d_name, "step_"))
@@ -136,8 +136,8 @@ struct cryo_cgroup_memory cryo_cgroup_memory(const struct cryo_cgroup *cgroup)
     char path[PATH_MAX] = "";
     char text[4096] = "\n";
 
-    cryo_join(path, sizeof path, cgroup->root, is_v1 ? "/memory" : "",
-              is_v1 ? cgroup->memory : cgroup->unified, "/memory.stat");
+    cryo_append(path, sizeof path, "%s%s%s/memory.stat", cgroup->root, is_v1 ? "/memory" : "",
+                is_v1 ? cgroup->memory : cgroup->unified);
     if (is_v1 || cgroup->unified[0])
         (void)cryo_file_peek(AT_FDCWD, path, text + 1, sizeof text - 1);
 

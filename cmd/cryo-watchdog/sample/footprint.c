@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "io/await.h"
 #include "memory.h"
 #include "util/units.h"
 

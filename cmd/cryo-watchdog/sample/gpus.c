@@ -1,5 +1,7 @@
 #include "gpus.h"
 
+#include "io/await.h"
+
 static bool owns(const void *job, pid_t pid)
 {
     const struct cryo_process *process = cryo_processes_find(job, pid);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "io/await.h"
 #include "io/file.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -76,8 +77,8 @@ void cryo_memory_refresh(struct cryo_memory *memory, const struct cryo_cgroup_us
         now.is_oom_kill_certain = usage->has_oom_kills;
     }
     if (usage->memory_limit_bytes && usage->memory_bytes >= usage->memory_limit_bytes / 2)
-        cryo_join(sample->memory_limit, sizeof sample->memory_limit,
-                  cryo_show_size(usage->memory_bytes >> 20).text, " of its limit of ",
-                  cryo_show_size(usage->memory_limit_bytes >> 20).text);
+        cryo_append(sample->memory_limit, sizeof sample->memory_limit, "%s of its limit of %s",
+                    cryo_show_size(usage->memory_bytes >> 20).text,
+                    cryo_show_size(usage->memory_limit_bytes >> 20).text);
     *memory = now;
 }

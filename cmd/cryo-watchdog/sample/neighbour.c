@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "io/await.h"
 #include "owner.h"
 #include "util/array.h"
 #include "util/text.h"

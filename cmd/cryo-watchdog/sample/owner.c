@@ -57,9 +57,9 @@ struct cryo_owner cryo_owner_of(pid_t pid, struct cryo_timed_call *timed_call)
     user.uid = (uid_t)cryo_number_after(status, "\nUid:");
     cryo_copy(user.name, sizeof user.name, cryo_show_count(user.uid).text);
     (void)cryo_timed_call_run(timed_call, look_up, &user, sizeof user, LOOKUP_DEADLINE_S);
-    cryo_join(owner.text, sizeof owner.text, " (", stat.name, ", user ", user.name,
-              owner.job_id ? ", job " : "", owner.job_id ? cryo_show_count(owner.job_id).text : "",
-              ")");
+    cryo_append(owner.text, sizeof owner.text, " (%s, user %s%s%s)", stat.name, user.name,
+                owner.job_id ? ", job " : "",
+                owner.job_id ? cryo_show_count(owner.job_id).text : "");
     cryo_make_printable(owner.text);
     return owner;
 }

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "apps/launcher.h"
+#include "protocol/helpers.h"
 #include "protocol/watchdog_args.h"
 #include "util/array.h"
 #include "util/text.h"
@@ -33,18 +35,9 @@ const struct cryo_process *cryo_next_active(const struct cryo_processes *process
     return NULL;
 }
 
-bool cryo_process_is_leaving(pid_t pid)
-{
-    struct cryo_stat stat;
-
-    return !cryo_proc_stat(pid, 0, &stat) || stat.has_ended;
-}
-
 bool cryo_process_is_launcher(const struct cryo_process *process)
 {
-    return cryo_list_has("srun mpirun orterun orted prterun prted mpiexec mpiexec.hydra "
-                         "hydra_pmi_proxy mpirun.openmpi mpiexec.openmpi mpirun.mpich",
-                         ' ', process->stat.name, strlen(process->stat.name));
+    return cryo_is_launcher_process(process->stat.name);
 }
 
 static bool is_member(const struct cryo_processes *processes, pid_t pid)

@@ -52,9 +52,6 @@ void cryo_processes_refresh(struct cryo_processes *processes, struct cryo_sample
 
 const struct cryo_process *cryo_processes_find(const struct cryo_processes *processes, pid_t pid);
 
-/* Whether a failure to read this process's files means only that it is ending. */
-bool cryo_process_is_leaving(pid_t pid);
-
 /* Whether it is srun, mpirun or one of their kin, which start ranks and pass signals on. */
 bool cryo_process_is_launcher(const struct cryo_process *process);
 

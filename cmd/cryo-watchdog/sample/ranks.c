@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
+#include "io/await.h"
 #include "io/step_events.h"
 #include "options/on_stall.h"
 #include "util/array.h"
@@ -126,13 +127,13 @@ static void describe(struct cryo_ranks *ranks, const struct cryo_memory *memory,
             memory->is_oom_kill_certain ? " (out of memory)" : " (probably out of memory)";
     cryo_copy(text, CRYO_PHRASE_SIZE, ranks->name);
     if (status == UNKNOWN_STATUS)
-        cryo_join(text, CRYO_PHRASE_SIZE, " has ended");
+        cryo_append(text, CRYO_PHRASE_SIZE, " has ended");
     else if (WIFSIGNALED(status))
-        cryo_join(text, CRYO_PHRASE_SIZE, " was killed by SIG",
-                  cryo_show_signal(WTERMSIG(status)).text);
+        cryo_append(text, CRYO_PHRASE_SIZE, " was killed by SIG%s",
+                    cryo_show_signal(WTERMSIG(status)).text);
     else
         cryo_append(text, CRYO_PHRASE_SIZE, " failed with status %d", WEXITSTATUS(status));
-    cryo_join(text, CRYO_PHRASE_SIZE, ranks->cause);
+    cryo_append(text, CRYO_PHRASE_SIZE, "%s", ranks->cause);
     if (ranks->others)
         cryo_append(text, CRYO_PHRASE_SIZE, ", and %u more after it", ranks->others);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "io/await.h"
 #include "io/step_events.h"
 
 /* A job that uses this much of a core is plainly not frozen. */
@@ -13,10 +14,10 @@ static const double PREAD_BYTES_PER_S = 16384;
 static void name_log(const struct cryo_watchdog_args *args, char path[PATH_MAX])
 {
     if (args->log[0] && args->log[0] != '/')
-        cryo_join(path, PATH_MAX, args->directory, "/");
+        cryo_append(path, PATH_MAX, "%s/", args->directory);
     for (const char *at = args->log; *at; at++) {
         if (cryo_after(at, "%j"))
-            cryo_join(path, PATH_MAX, cryo_show_count(args->config.job_id).text);
+            cryo_append(path, PATH_MAX, "%s", cryo_show_count(args->config.job_id).text);
         else
             cryo_append(path, PATH_MAX, "%c", *at);
         at += cryo_after(at, "%j") || cryo_after(at, "%%");

@@ -115,9 +115,6 @@ static void read_name(const json_t *report, const char *key, char name[CRYO_NAME
     cryo_copy(name, CRYO_NAME_SIZE, text && cryo_is_name(text) ? text : "");
 }
 
-#define USED(member) .member = cryo_report_number(report, "used", #member)
-#define GIVEN(member) .member = cryo_report_number(report, "given", #member)
-
 struct cryo_summary cryo_summary_of(const json_t *report)
 {
     const char *started = cryo_json_text(report, "started");
@@ -129,21 +126,21 @@ struct cryo_summary cryo_summary_of(const json_t *report)
         .exit_signal = cryo_report_number(report, NULL, "exit_signal"),
         .ram_cache_mb = cryo_report_number(report, "cache", "reserved_mb"),
         .ranks = cryo_report_number(report, NULL, "ranks"),
-        GIVEN(nodes),
-        GIVEN(cpus),
-        GIVEN(gpus),
-        GIVEN(memory_mb),
-        USED(cpus_mean),
-        USED(cpus_p95),
-        USED(cpu_wait_s),
-        USED(peak_memory_mb),
-        USED(peak_page_cache_mb),
-        USED(memory_wait_s),
-        USED(read_bytes),
-        USED(reread_bytes),
-        USED(gpu_percent),
-        USED(peak_gpu_memory_mb),
-        USED(oom_kills),
+        .nodes = cryo_report_number(report, "given", "nodes"),
+        .cpus = cryo_report_number(report, "given", "cpus"),
+        .gpus = cryo_report_number(report, "given", "gpus"),
+        .memory_mb = cryo_report_number(report, "given", "memory_mb"),
+        .cpus_mean = cryo_report_number(report, "used", "cpus_mean"),
+        .cpus_p95 = cryo_report_number(report, "used", "cpus_p95"),
+        .cpu_wait_s = cryo_report_number(report, "used", "cpu_wait_s"),
+        .peak_memory_mb = cryo_report_number(report, "used", "peak_memory_mb"),
+        .peak_page_cache_mb = cryo_report_number(report, "used", "peak_page_cache_mb"),
+        .memory_wait_s = cryo_report_number(report, "used", "memory_wait_s"),
+        .read_bytes = cryo_report_number(report, "used", "read_bytes"),
+        .reread_bytes = cryo_report_number(report, "used", "reread_bytes"),
+        .gpu_percent = cryo_report_number(report, "used", "gpu_percent"),
+        .peak_gpu_memory_mb = cryo_report_number(report, "used", "peak_gpu_memory_mb"),
+        .oom_kills = cryo_report_number(report, "used", "oom_kills"),
     };
 
     read_name(report, "app", job.app);

@@ -45,8 +45,8 @@ static void add_cpus(json_t *tips, const struct cryo_summary *job, const struct 
     const double cpus = (double)each * (double)units;
     char ask[64] = "";
 
-    cryo_join(ask, sizeof ask, is_per_gpu ? "--cryo-cpus-per-gpu=" : "-c ",
-              cryo_show_count(each).text);
+    cryo_append(ask, sizeof ask, "%s%s", is_per_gpu ? "--cryo-cpus-per-gpu=" : "-c ",
+                cryo_show_count(each).text);
     if (need->hit_cpus && cpus >= job->cpus + (double)units)
         json_array_append_new(
             tips, json_sprintf("Its threads waited for CPUs: ask for %s, or start fewer.", ask));
