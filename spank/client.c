@@ -1,3 +1,4 @@
+/* In sbatch, salloc and srun: drops a parent job's variables, and leaves notes for slurmstepd. */
 #include "client.h"
 
 #include <stdlib.h>

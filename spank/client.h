@@ -7,7 +7,7 @@
 /* A job's steps inherit its options through the environment; a job that it submits must not. */
 void cryo_client_forget_parent_job(void);
 
-/* In srun: a node cannot tell an explicit --cpu-bind from a task plugin's default. */
+/* In srun. Tells the node of a --cpu-bind, which it could not tell from a task plugin's default. */
 void cryo_client_note_binding(spank_t spank);
 
 /* Before srun reads its options. Outside a job it is about to submit one, as sbatch would. */

@@ -1,3 +1,4 @@
+/* Asks the dynamic loader for the plugin's own path. */
 #include "install_path.h"
 
 #include <dlfcn.h>

@@ -1,4 +1,4 @@
-/* Where the plugin is installed, as it finds for itself, so that an installed tree can be moved. */
+/* Paths are relative to the plugin, so that an installed tree can be moved. */
 #ifndef CRYO_SPANK_INSTALL_PATH_H
 #define CRYO_SPANK_INSTALL_PATH_H
 

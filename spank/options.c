@@ -1,3 +1,4 @@
+/* Registers the --cryo-* options with Slurm, and keeps the values that were given. */
 #include "options.h"
 
 #include <stdio.h>

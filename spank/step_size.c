@@ -1,7 +1,7 @@
 /*
- * A raise gives a job more CPUs, and spreads its memory over them. A step such as `srun -c1` would
- * then have more tasks and less memory than without us. The filter cannot see a step in a file
- * that the script calls, so srun makes up for it.
+ * When the filter raises a job's CPUs, it spreads the job's memory over them. A step such as
+ * `srun -c1` would then have more tasks and less memory than without us. The filter cannot see a
+ * step in a file that the script calls, so this corrects the step in srun.
  */
 #include "step_size.h"
 

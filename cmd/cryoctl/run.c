@@ -1,64 +1,62 @@
+/* Runs a command and reads its output through a pipe. */
 #include "run.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static int start(const char *const *argv, enum cryo_errors errors, int output, pid_t *pid)
+#include "io/spawn.h"
+
+static void explain_failure(const char *const *argv, int status, struct cryo_error *error)
 {
-    posix_spawn_file_actions_t files;
-    int failure = posix_spawn_file_actions_init(&files);
+    const int code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 
-    if (failure)
-        return failure;
-    failure = posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-    if (!failure && errors == CRYO_ERRORS_CAPTURED)
-        failure = posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
-    if (!failure && errors == CRYO_ERRORS_HIDDEN)
-        failure = posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    if (!failure)
-        failure = posix_spawnp(pid, argv[0], &files, NULL, (char *const *)argv, environ);
-    posix_spawn_file_actions_destroy(&files);
-    return failure;
-}
-
-char *cryo_capture(const char *const *argv, enum cryo_errors errors, struct cryo_error *error)
-{
-    int ends[2];
-    pid_t pid = 0;
-
-    if (pipe2(ends, O_CLOEXEC) != 0) {
-        cryo_fail(error, "cannot run %s: out of resources", argv[0]);
-        return NULL;
-    }
-
-    const int failure = start(argv, errors, ends[1], &pid);
-    close(ends[1]);
-
-    FILE *pipe = fdopen(ends[0], "r");
-    char *text = NULL;
-    size_t size = 0;
-    int status = -1;
-    const bool has_text = pipe && getdelim(&text, &size, '\0', pipe) > 0;
-    if (pipe)
-        fclose(pipe);
-    if (!failure)
-        waitpid(pid, &status, 0);
-    if (has_text && (status == 0 || errors == CRYO_ERRORS_CAPTURED))
-        return text;
-    free(text);
-    if (failure) {
-        cryo_fail(error, "cannot run %s: %s", argv[0], strerror(failure));
-        return NULL;
+    if (code == CRYO_EXIT_NOT_FOUND || code == CRYO_EXIT_CANNOT_RUN) {
+        cryo_fail(error, "cannot run %s: %s", argv[0],
+                  code == CRYO_EXIT_NOT_FOUND ? strerror(ENOENT) : "it is not executable");
+        return;
     }
     cryo_fail(error, "`%s", argv[0]);
     for (const char *const *word = argv + 1; *word; word++)
         if (**word != '-')
             cryo_append(error->text, sizeof error->text, " %s", *word);
     cryo_append(error->text, sizeof error->text, "` failed");
+}
+
+char *cryo_capture(const char *const *argv, enum cryo_errors errors, struct cryo_error *error)
+{
+    int ends[2];
+    FILE *output = pipe2(ends, O_CLOEXEC) == 0 ? fdopen(ends[0], "r") : NULL;
+
+    if (!output) {
+        cryo_fail(error, "cannot run %s: %s", argv[0], strerror(errno));
+        return NULL;
+    }
+
+    const int stderr_fds[] = {[CRYO_ERRORS_SHOWN] = STDERR_FILENO,
+                              [CRYO_ERRORS_HIDDEN] = CRYO_FD_DEV_NULL,
+                              [CRYO_ERRORS_CAPTURED] = ends[1]};
+    const pid_t pid =
+        cryo_spawn(&(struct cryo_spawn){.program = argv[0],
+                                        .argv = argv,
+                                        .fds = {STDIN_FILENO, ends[1], stderr_fds[errors]},
+                                        .fd_count = 3});
+    close(ends[1]);
+
+    char *text = NULL;
+    size_t size = 0;
+    int status = -1;
+    const bool has_text = getdelim(&text, &size, '\0', output) > 0;
+    fclose(output);
+    if (pid > 0)
+        waitpid(pid, &status, 0);
+    if (has_text && (status == 0 || errors == CRYO_ERRORS_CAPTURED))
+        return text;
+    free(text);
+    explain_failure(argv, status, error);
     return NULL;
 }
 

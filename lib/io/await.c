@@ -1,3 +1,4 @@
+/* The monotonic clock, and ppoll() with a deadline. */
 #include "io/await.h"
 
 #include <errno.h>

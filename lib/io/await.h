@@ -1,4 +1,4 @@
-/* Waiting with a deadline, in a way that the end of the step can cut short. */
+/* The clock, and waiting with a deadline, in a way that the end of the step can cut short. */
 #ifndef CRYO_IO_AWAIT_H
 #define CRYO_IO_AWAIT_H
 

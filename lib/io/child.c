@@ -1,19 +1,18 @@
+/* Starts a helper on a socket, reads its lines, and reaps or abandons it. */
 #include "io/child.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "io/await.h"
 #include "io/file.h"
-#include "util/units.h"
+#include "io/spawn.h"
 
 enum {
     MAX_LINE_LENGTH = 1 << 20,
@@ -22,20 +21,6 @@ enum {
 
 static pid_t abandoned[32];
 static unsigned abandoned_count;
-
-static void become(const char *const *argv, int input, int output, bool keeps_mask, pid_t parent)
-{
-    sigset_t none;
-
-    sigemptyset(&none);
-    if (setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
-        dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-        dup2(output, STDERR_FILENO) >= 0 &&
-        (keeps_mask || sigprocmask(SIG_SETMASK, &none, NULL) == 0))
-        execvp(argv[0], (char *const *)argv);
-    dprintf(output, "%s cannot be run: %m\n", argv[0]);
-    _exit(127);
-}
 
 static int file_holding(const char *text)
 {
@@ -50,7 +35,7 @@ static int file_holding(const char *text)
 int cryo_child_start(struct cryo_child *child, const char *const *argv, const char *input,
                      bool keeps_mask, struct cryo_error *error)
 {
-    const pid_t parent = getpid();
+    char failure[PATH_MAX];
     int ends[2];
 
     if (cryo_children_left(0) >= CRYO_COUNT(abandoned) / 2)
@@ -58,41 +43,48 @@ int cryo_child_start(struct cryo_child *child, const char *const *argv, const ch
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return cryo_fail(error, "%s cannot be run: %s", argv[0], strerror(errno));
 
-    const int source = input ? file_holding(input) : ends[1];
-    const pid_t pid = source < 0 ? -1 : fork();
-    if (pid == 0)
-        become(argv, source, ends[1], keeps_mask, parent);
+    snprintf(failure, sizeof failure, "%s cannot be run", argv[0]);
+
+    const int stdin_fd = input ? file_holding(input) : ends[1];
+    const struct cryo_spawn request = {.program = argv[0],
+                                       .argv = argv,
+                                       .fds = {stdin_fd, ends[1], ends[1]},
+                                       .fd_count = 3,
+                                       .mask = keeps_mask ? CRYO_MASK_INHERITED : CRYO_MASK_EMPTY,
+                                       .dies_with_caller = true,
+                                       .failure = failure};
+    const pid_t pid = stdin_fd < 0 ? -1 : cryo_spawn(&request);
     if (pid < 0) {
         cryo_fail(error, "%s cannot be run: %s", argv[0], strerror(errno));
         close(ends[0]);
     } else {
         *child = (struct cryo_child){.pid = pid, .socket = ends[0], .started_s = cryo_now_s()};
     }
-    if (input && source >= 0)
-        close(source);
+    if (input && stdin_fd >= 0)
+        close(stdin_fd);
     close(ends[1]);
     return pid < 0 ? -1 : 0;
 }
 
-static bool hear_more(struct cryo_child *child, double seconds)
+static bool read_more(struct cryo_child *child, double seconds)
 {
-    char *heard = NULL;
+    char *output = NULL;
 
     if (child->is_silent || !cryo_await(child->socket, seconds))
         return false;
     if (child->length > MAX_LINE_LENGTH)
         child->length = 0;
-    heard = realloc(child->heard, child->length + CHUNK_BYTES + 1);
-    if (!heard)
+    output = realloc(child->output, child->length + CHUNK_BYTES + 1);
+    if (!output)
         return false;
 
-    const ssize_t got = read(child->socket, heard + child->length, CHUNK_BYTES);
-    child->heard = heard;
+    const ssize_t got = read(child->socket, output + child->length, CHUNK_BYTES);
+    child->output = output;
     child->is_silent = got <= 0;
     if (got > 0)
         child->length += (size_t)got;
     else if (child->length > 0)
-        heard[child->length++] = '\n';
+        output[child->length++] = '\n';
     return true;
 }
 
@@ -101,17 +93,17 @@ const char *cryo_child_line(struct cryo_child *child, double seconds)
     const double deadline_s = cryo_now_s() + seconds;
 
     if (child->taken > 0)
-        memmove(child->heard, child->heard + child->taken, child->length -= child->taken);
+        memmove(child->output, child->output + child->taken, child->length -= child->taken);
     child->taken = 0;
     for (size_t chunks = 0; child->pid && chunks * CHUNK_BYTES <= MAX_LINE_LENGTH; chunks++) {
-        char *end = child->length ? memchr(child->heard, '\n', child->length) : NULL;
+        char *end = child->length ? memchr(child->output, '\n', child->length) : NULL;
 
         if (end) {
             *end = '\0';
-            child->taken = (size_t)(end + 1 - child->heard);
-            return child->heard;
+            child->taken = (size_t)(end + 1 - child->output);
+            return child->output;
         }
-        if (!hear_more(child, deadline_s - cryo_now_s()))
+        if (!read_more(child, deadline_s - cryo_now_s()))
             break;
     }
     return NULL;
@@ -120,7 +112,7 @@ const char *cryo_child_line(struct cryo_child *child, double seconds)
 static void forget(struct cryo_child *child)
 {
     close(child->socket);
-    free(child->heard);
+    free(child->output);
     *child = (struct cryo_child){0};
 }
 

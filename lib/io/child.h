@@ -12,7 +12,7 @@ struct cryo_child {
     pid_t pid;  /* 0 if there is none */
     int socket; /* the other end is its standard input, output and error */
     double started_s;
-    char *heard; /* output that has not been taken */
+    char *output; /* output that has not been taken */
     size_t length;
     size_t taken;
     bool is_silent; /* it has closed its output */

@@ -1,3 +1,4 @@
+/* Reads files within a limit, and replaces them by renaming a temporary file. */
 #include "io/file.h"
 
 #include <errno.h>
@@ -91,6 +92,16 @@ int cryo_write_all(int fd, const char *content, size_t length)
         }
     }
     return 0;
+}
+
+bool cryo_file_put(int directory, const char *path, const char *text)
+{
+    const int fd = openat(directory, path, O_WRONLY | O_CLOEXEC);
+    const bool is_written = fd >= 0 && cryo_write_all(fd, text, strlen(text)) == 0;
+
+    if (fd >= 0)
+        close(fd);
+    return is_written;
 }
 
 int cryo_file_draft(const char *path, char draft[PATH_MAX])

@@ -21,12 +21,14 @@ ssize_t cryo_file_peek(int directory, const char *path, char *buffer, size_t siz
 /* Replaces path in one step, so that a reader sees the old content or the new. */
 int cryo_file_replace(const char *path, const char *content, size_t length, mode_t mode);
 
-/* Its two halves. The draft is a new file beside path, which only its owner can read. */
+/* The two halves of that. The draft is a temporary file beside path, with mode 0600. */
 int cryo_file_draft(const char *path, char draft[PATH_MAX]);
 /* Closes fd, and removes the draft if it fails. */
 int cryo_file_commit(int fd, const char *draft, const char *path, const char *content,
                      size_t length);
 
+/* Writes text to a kernel file, such as one of a cgroup. Async-signal-safe, as is the next. */
+bool cryo_file_put(int directory, const char *path, const char *text);
 int cryo_write_all(int fd, const char *content, size_t length);
 
 /* Whether it is a directory that only owner can write. */

@@ -1,3 +1,4 @@
+/* Searches for cryo.json, and tells a missing file from a broken one. */
 #include "io/settings_file.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Sends and receives step events on abstract Unix sockets, one for each job and kind of event. */
 #include "io/step_events.h"
 
 #include <stdalign.h>
@@ -6,31 +7,31 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-static int open_socket(enum cryo_step_event topic, uid_t uid, uint32_t job_id,
+static int open_socket(enum cryo_step_event kind, uid_t uid, uint32_t job_id,
                        struct sockaddr_un *address)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "slurm-cryo/%u/%u%s", uid, job_id,
-             topic == CRYO_EVENT_RUSAGE ? "/tallies" : "");
+             kind == CRYO_EVENT_RUSAGE ? "/tallies" : "");
     return socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-void cryo_step_event_send(enum cryo_step_event topic, uid_t uid, uint32_t job_id,
-                          const void *letter, size_t size)
+void cryo_step_event_send(enum cryo_step_event kind, uid_t uid, uint32_t job_id, const void *event,
+                          size_t size)
 {
     struct sockaddr_un address;
-    const int fd = open_socket(topic, uid, job_id, &address);
+    const int fd = open_socket(kind, uid, job_id, &address);
 
     if (fd < 0)
         return;
-    (void)sendto(fd, letter, size, MSG_NOSIGNAL, (const struct sockaddr *)&address, sizeof address);
+    (void)sendto(fd, event, size, MSG_NOSIGNAL, (const struct sockaddr *)&address, sizeof address);
     close(fd);
 }
 
-int cryo_step_event_listen(enum cryo_step_event topic, uint32_t job_id)
+int cryo_step_event_listen(enum cryo_step_event kind, uint32_t job_id)
 {
     struct sockaddr_un address;
-    const int fd = open_socket(topic, getuid(), job_id, &address);
+    const int fd = open_socket(kind, getuid(), job_id, &address);
     const int yes = 1;
 
     if (fd < 0 || (setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &yes, sizeof yes) == 0 &&
@@ -40,13 +41,13 @@ int cryo_step_event_listen(enum cryo_step_event topic, uint32_t job_id)
     return -1;
 }
 
-bool cryo_step_event_next(int listener, void *letter, size_t size, pid_t *sender)
+bool cryo_step_event_next(int listener, void *event, size_t size, pid_t *sender)
 {
     /* Anyone on the node can send, so a flood must not hold the watchdog. */
     for (int tries = 0; tries < 64; tries++) {
         struct ucred from;
         alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof from)];
-        struct iovec content = {letter, size};
+        struct iovec content = {event, size};
         struct msghdr message = {.msg_iov = &content,
                                  .msg_iovlen = 1,
                                  .msg_control = control,

@@ -7,14 +7,14 @@
 
 #include "protocol/helpers.h"
 
-/* Never waits. It is lost if nobody listens. */
-void cryo_step_event_send(enum cryo_step_event topic, uid_t uid, uint32_t job_id,
-                          const void *letter, size_t size);
+/* Never waits, and is lost if nobody listens. Many short steps cannot crowd out a failure. */
+void cryo_step_event_send(enum cryo_step_event kind, uid_t uid, uint32_t job_id, const void *event,
+                          size_t size);
 
 /* For this user's job. Returns a socket, or -1. */
-int cryo_step_event_listen(enum cryo_step_event topic, uint32_t job_id);
+int cryo_step_event_listen(enum cryo_step_event kind, uint32_t job_id);
 
 /* The next one that root or this user has sent, and the process that sent it. */
-bool cryo_step_event_next(int listener, void *letter, size_t size, pid_t *sender);
+bool cryo_step_event_next(int listener, void *event, size_t size, pid_t *sender);
 
 #endif

@@ -1,3 +1,4 @@
+/* Reads the "NODES,CPUS,GPUS,MB" text. */
 #include "protocol/resources.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* The cache's public variables, and the reader of CRYO_ENV_TUNED. */
 #include "protocol/variables.h"
 
 const char *const cryo_cache_variables[] = {"CRYO_CACHE_DIR", "CRYOSPARC_SSD_PATH", NULL};

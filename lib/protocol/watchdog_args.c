@@ -1,3 +1,4 @@
+/* The watchdog's arguments, to JSON and back. */
 #include "protocol/watchdog_args.h"
 
 #include <stdio.h>

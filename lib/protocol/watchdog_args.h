@@ -8,14 +8,14 @@
 #include "judge/judge_config.h"
 #include "protocol/resources.h"
 
-/* Texts may be empty. */
+/* Any text may be empty. */
 struct cryo_watchdog_args {
     struct cryo_judge_config config;
     uint32_t step_id;
     pid_t task_pid;
     char name[128];
     struct cryo_resources asked;
-    struct cryo_resources given; /* on this node, but for `nodes` */
+    struct cryo_resources given; /* on this node, except for `nodes` */
     uint32_t ranks;              /* 0 for a threaded job */
     char cache[PATH_MAX];
     uint64_t cache_mb;        /* if it is in RAM */
@@ -24,7 +24,7 @@ struct cryo_watchdog_args {
     char messages[2048];             /* lines already shown, for the report */
     char other_node[CRYO_NAME_SIZE]; /* this node's name, unless it is the job's first */
     bool is_batch;
-    bool only_guards; /* the batch step's watchdog sees this step */
+    bool only_guards; /* it only checks for busy GPUs, since the batch step's watchdog watches */
 
     char log[CRYO_OPTION_VALUE_SIZE];
     bool trace;
@@ -37,7 +37,7 @@ struct cryo_watchdog_args {
     char nvml_library[PATH_MAX];
     double gpu_deadline_s;
 
-    /* From the application's profile. The lists are parted by newlines. */
+    /* From the application's profile. The lists are separated by newlines. */
     char job_file[CRYO_NAME_SIZE];
     char idle_types[2048];
     char heartbeats[2048];

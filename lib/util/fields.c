@@ -1,3 +1,4 @@
+/* Writes and reads each kind of field. */
 #include "util/fields.h"
 
 #include <ctype.h>

@@ -1,3 +1,4 @@
+/* A bit set, and its "0-4,10" text form. */
 #include "util/set.h"
 
 #include <ctype.h>

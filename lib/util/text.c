@@ -1,3 +1,4 @@
+/* Bounded formatting, list and environment lookups, and spelling suggestions. */
 #include "util/text.h"
 
 #include <ctype.h>
@@ -88,8 +89,8 @@ const char *cryo_env_find(char *const *env, size_t count, const char *name)
 {
     const size_t length = strlen(name);
 
-    for (size_t i = 0; env && i < count; i++)
-        if (env[i] && strncmp(env[i], name, length) == 0 && env[i][length] == '=')
+    for (size_t i = 0; env && i < count && env[i]; i++)
+        if (strncmp(env[i], name, length) == 0 && env[i][length] == '=')
             return env[i] + length + 1;
     return NULL;
 }

@@ -24,7 +24,7 @@ void cryo_path_beside(char *buffer, size_t size, const char *path, const char *n
 /* Turns each control character, and each byte that is not valid UTF-8, into '?'. */
 void cryo_make_printable(char *text);
 
-/* Whether the list, whose items are parted by separator, holds the first length bytes of item. */
+/* Whether the list, whose items are separated by separator, holds the first length bytes of item. */
 bool cryo_list_has(const char *list, char separator, const char *item, size_t length);
 
 static inline bool cryo_is_word_of(const char *words, const char *word)
@@ -32,8 +32,21 @@ static inline bool cryo_is_word_of(const char *words, const char *word)
     return cryo_list_has(words, ' ', word, strlen(word));
 }
 
-/* The value of name in an array of "NAME=value" strings, or NULL. */
+/* The value of name among "NAME=value" strings, or NULL. They end at count, or at a NULL. */
 const char *cryo_env_find(char *const *env, size_t count, const char *name);
+
+/* For an environment that ends with NULL. An unset variable is the same as an empty one. */
+static inline const char *cryo_env_get(char *const *env, const char *name)
+{
+    const char *value = cryo_env_find(env, SIZE_MAX, name);
+
+    return value ? value : "";
+}
+
+static inline bool cryo_env_has(char *const *env, const char *name)
+{
+    return *cryo_env_get(env, name) != '\0';
+}
 
 /* Keeps the candidate that is fewest edits from word. */
 struct cryo_nearest {

@@ -1,3 +1,4 @@
+/* Parses and prints durations, sizes and counts. */
 #include "util/units.h"
 
 #include <ctype.h>

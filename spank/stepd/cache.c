@@ -1,5 +1,4 @@
-#include "cache.h"
-
+/* Creates a job's private cache directory, --cryo-cache, and tells its tasks where it is. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -7,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cache_sweep.h"
 #include "protocol/variables.h"
+#include "stepd.h"
 
 /* How long removal may take: of the step's own cache, and of what other jobs have left. */
 static const double OWN_SWEEP_S = 20;
@@ -19,11 +18,8 @@ enum {
     LOCK_PAUSE_US = 10000,
 };
 
-static const char *base_of(const struct cryo_step *step)
-{
-    return step->options.cache == CRYO_CACHE_SSD ? step->settings->cache.ssd
-                                                 : step->settings->cache.ram;
-}
+static const char *own_base; /* where this step has a cache, or NULL */
+static int own_lock;
 
 /* A sweep holds the lock only for a moment, and may unlink it. */
 static int share_lock(int caches, const char *name)
@@ -55,96 +51,66 @@ static bool make_directory(int caches, const char *name, const struct cryo_step 
            fchownat(caches, name, step->uid, step->gid, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-/*
- * Whether the job's memory lacks room for a RAM cache. The filter marks a batch job that has it.
- * Where no filter has seen the job, a cryo-EM script is trusted to have asked for enough.
- */
-static bool is_unreserved(spank_t spank, const struct cryo_step *step)
-{
-    if (!step->is_batch)
-        return cryo_step_getenv(spank, CRYO_ENV_UNRESERVED).text[0] ||
-               (step->controller && !step->controller->cache.ram);
-    return !cryo_step_getenv(spank, CRYO_ENV_RESERVED).text[0] &&
-           (!step->profile || step->controller);
-}
-
 static int join(spank_t spank, struct cryo_step *step, struct cryo_error *error)
 {
-    const bool is_ram = step->options.cache == CRYO_CACHE_RAM;
+    const char *base = cryo_step_cache_base(step, cryo_job_env(spank), error);
     char name[NAME_MAX + 1] = "";
     char path[PATH_MAX];
+    const int caches = base ? cryo_caches_open(base, true, path, error) : -1;
 
-    if (!base_of(step))
-        return cryo_fail(error, "this node's cryo.json %s",
-                         is_ram ? "switches cache.ram off" : "names no cache.ssd");
-    if (is_ram && step->audit)
-        return cryo_fail(error, "in audit mode no memory is reserved for it");
-    if (is_ram && is_unreserved(spank, step))
-        return cryo_fail(error, "no memory was reserved for it when the job was submitted");
-
-    const int caches = cryo_caches_open(base_of(step), true, path, error);
     if (caches < 0)
         return -1;
     cryo_caches_sweep(caches, OTHERS_SWEEP_S);
     /* The same on every node, since a batch script passes its own to ranks elsewhere. */
     cryo_append(name, sizeof name, "job-%u.%u", step->job_id, step->uid);
-    step->cache_lock = share_lock(caches, name);
+    own_lock = share_lock(caches, name);
 
-    const bool is_made = step->cache_lock >= 0 && make_directory(caches, name, step);
+    const bool is_made = own_lock >= 0 && make_directory(caches, name, step);
     const int failure = errno;
     close(caches);
     if (is_made) {
+        own_base = base;
         cryo_append(step->cache, sizeof step->cache, "%s/%s", path, name);
         return 0;
     }
-    if (step->cache_lock >= 0)
-        close(step->cache_lock);
+    if (own_lock >= 0)
+        close(own_lock);
     return cryo_fail(error, "%s: %s", path, strerror(failure));
 }
 
-void cryo_job_cache_join(spank_t spank, struct cryo_step *step)
+void cryo_cache_join(spank_t spank, struct cryo_step *step)
 {
-    const bool is_ram = step->options.cache == CRYO_CACHE_RAM;
+    const bool lacks_memory = cryo_step_lacks_cache_memory(step, cryo_job_env(spank));
     struct cryo_error error;
 
-    if (is_ram && step->is_batch && is_unreserved(spank, step))
+    if (lacks_memory && step->is_batch)
         (void)spank_setenv(spank, CRYO_ENV_UNRESERVED, "1", 1);
-    /* A RAM cache is for any job that asks, cryo-EM or not. */
-    if (!(is_ram || (step->profile && step->options.cache == CRYO_CACHE_SSD)) ||
-        join(spank, step, &error) == 0)
+    if (!cryo_step_wants_cache(step) || join(spank, step, &error) == 0)
         return;
     slurm_info("cryo: job %u runs without a cache: %s", step->job_id, error.text);
-    if (!step->is_covered || (is_ram && is_unreserved(spank, step)))
+    if (!step->is_covered || lacks_memory)
         cryo_step_tell(step, "this job runs without a cache: %s", error.text);
 }
 
-static void withdraw(spank_t spank)
+void cryo_cache_export(spank_t spank, struct cryo_step *step)
 {
-    const struct cryo_step_variable inherited = cryo_step_getenv(spank, CRYO_ENV_CACHE);
-
-    for (const char *const *name = cryo_cache_variables; inherited.text[0] && *name; name++)
-        if (cryo_equal(cryo_step_getenv(spank, *name).text, inherited.text))
-            (void)spank_unsetenv(spank, *name);
-}
-
-void cryo_job_cache_export(spank_t spank, struct cryo_step *step)
-{
-    const struct cryo_step_variable inherited = cryo_step_getenv(spank, CRYO_ENV_CACHE);
+    const char *inherited = cryo_job_getenv(spank, CRYO_ENV_CACHE);
     const bool is_usable = step->cache[0] && access(step->cache, W_OK | X_OK) == 0;
 
     if (step->cache[0] && !is_usable)
         cryo_step_tell(step, "this job runs without a cache, since it cannot see %s: %s",
                        step->cache, strerror(errno));
-    /* What it has inherited is then of no use. */
-    if (!is_usable && step->options.cache != CRYO_CACHE_OFF)
-        withdraw(spank);
-    if (!is_usable)
-        return;
-    /* A value that the job's script has changed since the batch step began is the user's own. */
-    for (const char *const *name = cryo_cache_variables; *name; name++)
-        if (!inherited.text[0] || cryo_equal(cryo_step_getenv(spank, *name).text, inherited.text))
+    for (const char *const *name = cryo_cache_variables; *name; name++) {
+        /* A value that the job's script has changed since the batch step began is the user's. */
+        if (inherited[0] && !cryo_equal(cryo_job_getenv(spank, *name), inherited))
+            continue;
+        if (is_usable)
             (void)spank_setenv(spank, *name, step->cache, 1);
-    (void)spank_setenv(spank, CRYO_ENV_CACHE, step->cache, 1);
+        else if (inherited[0] && step->options.cache != CRYO_CACHE_OFF)
+            (void)spank_unsetenv(spank, *name);
+    }
+    if (is_usable)
+        (void)spank_setenv(spank, CRYO_ENV_CACHE, step->cache, 1);
 }
 
 static void sweep(const char *base, double seconds)
@@ -160,11 +126,11 @@ static void sweep(const char *base, double seconds)
 }
 
 /* What is left in RAM harms every job, so any job sweeps there. A disk could hang. */
-void cryo_job_cache_leave(struct cryo_step *step)
+void cryo_cache_leave(const struct cryo_step *step)
 {
     if (step->cache[0]) {
-        close(step->cache_lock);
-        sweep(base_of(step), OWN_SWEEP_S);
+        close(own_lock);
+        sweep(own_base, OWN_SWEEP_S);
     }
     if (step->settings && (step->is_batch || step->profile) &&
         !(step->cache[0] && step->options.cache == CRYO_CACHE_RAM))

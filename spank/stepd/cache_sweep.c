@@ -1,5 +1,8 @@
-#include "cache_sweep.h"
-
+/*
+ * The directory that holds a node's caches, and their removal. A cache NAME lives while some
+ * slurmstepd holds a shared lock on NAME.lock. Root removes no file in it: cryo-sweep does, as its
+ * owner.
+ */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -9,12 +12,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "helper.h"
 #include "io/await.h"
 #include "io/file.h"
-#include "kill_helpers.h"
 #include "protocol/helpers.h"
-#include "util/units.h"
+#include "stepd.h"
 
 #define RETIRED "retired."
 
@@ -48,10 +49,9 @@ int cryo_caches_open(const char *base, bool create, char path[PATH_MAX], struct 
 
     if (above < 0)
         return cryo_fail(error, "%s: %s", base, strerror(errno));
-    cryo_copy(path, PATH_MAX, base);
-    cryo_append(path, PATH_MAX, "%sslurm-cryo", base[strlen(base) - 1] == '/' ? "" : "/");
+    snprintf(path, PATH_MAX, "%s%sslurm-cryo", base, base[strlen(base) - 1] == '/' ? "" : "/");
     if (geteuid() != 0)
-        cryo_append(path, PATH_MAX, "-%s", cryo_show_count(geteuid()).text);
+        cryo_append(path, PATH_MAX, "-%u", geteuid());
 
     const int fd = open_inside(above, cryo_basename(path), create, path, error);
     close(above);
@@ -83,18 +83,16 @@ static void retire_if_free(int caches, const char *lock_name)
 /* slurmstepd may reap the helper, so its end is seen on a pipe. */
 static void empty_as_owner(int directory, const struct stat *status, double seconds)
 {
-    char program[PATH_MAX];
+    const struct cryo_credentials owner = {.uid = status->st_uid, .gid = status->st_gid};
     int ends[2];
 
     if (pipe2(ends, O_CLOEXEC) != 0)
         return;
-    cryo_helper_path("cryo-sweep", program);
 
-    const struct cryo_spawn request = {.program = program,
+    const struct cryo_helper helper = {.name = "cryo-sweep",
                                        .variable = CRYO_SWEEP_VARIABLE "=1",
-                                       .kept = {directory, ends[1], -1},
-                                       .failure = ""};
-    const pid_t pid = cryo_helper_spawn_as(status->st_uid, status->st_gid, &request);
+                                       .fds = {directory, ends[1], -1}};
+    const pid_t pid = cryo_helper_start(&helper, &owner);
     close(ends[1]);
     if (pid > 0 && !cryo_await(ends[0], seconds)) {
         cryo_kill_helpers(pid);

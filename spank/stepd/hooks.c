@@ -1,24 +1,17 @@
+/* What slurmstepd does for us at each moment of a step. Start reading here. */
 #include "hooks.h"
 
 #include <slurm/slurm.h>
 #include <unistd.h>
 
 #include "../options.h"
-#include "bind.h"
-#include "cache.h"
 #include "filter/record.h"
 #include "io/file.h"
 #include "protocol/variables.h"
-#include "recognise.h"
-#include "task_exit.h"
-#include "tune.h"
-#include "watchdog.h"
-#include "watchdog_args.h"
+#include "stepd.h"
 
 /* A slurmstepd runs one step. */
 static struct cryo_step step;
-static struct cryo_binding binding;
-static struct cryo_watchdog watchdog;
 static uint32_t tasks_ended;
 static char record[CRYO_RECORD_SIZE + 1]; /* the line that says what the filter changed */
 
@@ -35,18 +28,8 @@ static void take_record(spank_t spank)
     cryo_append(record, sizeof record, "\n");
 }
 
-/* A script that may run unread steps does not see a task count that only the filter gave it. */
-static void hide_added_task_count(spank_t spank)
+static void hide_task_count(spank_t spank)
 {
-    if (!step.is_batch || !cryo_step_getenv(spank, CRYO_ENV_RAISED_FROM).text[0] ||
-        !cryo_equal(cryo_step_getenv(spank, CRYO_ENV_UNDO "SLURM_NTASKS").text,
-                    CRYO_UNDO_ADDED_ONE))
-        return;
-    /* With either of these, stock Slurm 24.11 sets SLURM_NTASKS too. We keep it on every release.
-     */
-    if (cryo_step_getenv(spank, "SLURM_NTASKS_PER_NODE").text[0] ||
-        cryo_step_getenv(spank, "SLURM_GPUS_PER_TASK").text[0])
-        return;
     (void)spank_unsetenv(spank, "SLURM_NTASKS");
     (void)spank_unsetenv(spank, "SLURM_NPROCS");
     (void)spank_unsetenv(spank, CRYO_ENV_UNDO "SLURM_NTASKS");
@@ -56,17 +39,17 @@ static void hide_added_task_count(spank_t spank)
 /* Whatever reads a file or waits is done here, before the fork. */
 static void prepare(spank_t spank, int argc, char **argv)
 {
-    cryo_step_recognise(spank, argc, argv, &step);
+    cryo_step_load(spank, argc, argv, &step);
     take_record(spank);
-    cryo_bind_hear_client(spank, &binding);
+    (void)spank_unsetenv(spank, CRYO_ENV_OWN_BINDING);
     cryo_tune_forget(spank);
     if (step.profile) {
-        cryo_bind_prepare(spank, &step, &binding);
-        cryo_watchdog_prepare(spank, &step, &watchdog);
-    } else {
-        cryo_watchdog_args_leave_to_steps(spank, &step);
+        cryo_bind_prepare(spank, &step);
+        cryo_watchdog_prepare(spank, &step);
+    } else if (cryo_step_marks_array_element(&step)) {
+        (void)spank_setenv(spank, CRYO_ENV_ELEMENT, cryo_show_count(step.job_id).text, 1);
     }
-    cryo_job_cache_join(spank, &step);
+    cryo_cache_join(spank, &step);
 }
 
 /* No SPANK item gives the working directory, but slurmstepd is in it during user_init. */
@@ -78,28 +61,29 @@ static void in_directory(void)
 
 static void task_forked(spank_t spank)
 {
-    cryo_watchdog_start(spank, &step, &watchdog);
+    cryo_watchdog_start(spank, &step);
 }
 
 static void in_task(spank_t spank)
 {
     static struct cryo_gpu_list gpus;
     const char *own_lines = step.messages + strlen(step.messages);
-    const uint32_t task = cryo_step_item(spank, S_TASK_ID, 0);
+    const uint32_t task = cryo_job_item(spank, S_TASK_ID, 0);
     const char *lines = task == 0 ? step.messages : own_lines;
 
-    hide_added_task_count(spank);
-    cryo_bind_apply(spank, &step, &binding, task, &gpus);
+    if (cryo_step_hides_task_count(&step, cryo_job_env(spank)))
+        hide_task_count(spank);
+    cryo_bind_apply(spank, &step, task, &gpus);
     if (step.profile || step.options.cache == CRYO_CACHE_RAM)
-        cryo_job_cache_export(spank, &step);
+        cryo_cache_export(spank, &step);
     (void)cryo_write_all(STDERR_FILENO, record, strlen(record));
     (void)cryo_write_all(STDERR_FILENO, lines, strlen(lines));
     if (!step.profile)
         return;
     if (task == 0)
-        cryo_launch_send(spank, &watchdog.launch, &gpus, own_lines);
+        cryo_launch_send(spank, &gpus, own_lines);
     /* Slurm ignores what an optional plugin returns. This fails the task, and never the node. */
-    if (!cryo_launch_wait(&watchdog.launch, &step))
+    if (!cryo_launch_wait(&step))
         _exit(1);
 }
 
@@ -109,16 +93,18 @@ static void task_ended(spank_t spank)
     cryo_task_exit_send(spank, &step, ++tasks_ended == step.task_count);
     if (tasks_ended < step.task_count)
         return;
-    cryo_watchdog_stop(&step, &watchdog);
-    cryo_node_topology_stop(&binding.topology);
+    cryo_watchdog_stop(&step);
+    cryo_node_topology_stop();
 }
 
 static void finish(void)
 {
-    cryo_watchdog_stop(&step, &watchdog);
-    cryo_node_topology_stop(&binding.topology);
-    cryo_job_cache_leave(&step);
-    cryo_step_free(&step);
+    cryo_watchdog_stop(&step);
+    cryo_node_topology_stop();
+    cryo_cache_leave(&step);
+    cryo_settings_destroy(step.settings);
+    cryo_settings_destroy(step.controller);
+    step = (struct cryo_step){0};
 }
 
 __attribute__((visibility("default"))) const struct cryo_stepd_hooks cryo_stepd_hooks = {

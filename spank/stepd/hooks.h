@@ -1,6 +1,6 @@
 /*
- * All that slurmstepd does for us is in a library of its own, so that sbatch and srun, which load
- * the SPANK plugin at every call, load neither it nor Jansson.
+ * The interface of cryo_stepd.so, which holds all that slurmstepd does for us. It is separate so
+ * that sbatch and srun, which load the SPANK plugin at every call, load neither it nor Jansson.
  */
 #ifndef CRYO_SPANK_HOOKS_H
 #define CRYO_SPANK_HOOKS_H

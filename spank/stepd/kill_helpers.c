@@ -1,19 +1,18 @@
-#include "kill_helpers.h"
-
+/*
+ * Under cgroup v2, Slurm waits for every process beside slurmstepd, and drains the node if one
+ * cannot die. So a helper is moved to a cgroup outside the job before it is killed.
+ */
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "io/file.h"
 #include "io/proc.h"
-#include "util/text.h"
-#include "util/units.h"
+#include "stepd.h"
 
 /* It is frozen, so that nothing of a user's can run there, outside the job's limits. */
-#define REFUGE "../../../system/cryo-abandoned"
+#define ABANDONED "../../../system/cryo-abandoned"
 
 /* Ours is SCOPE/JOB/step_N/slurm. */
 static int open_own_cgroup(void)
@@ -32,24 +31,14 @@ static int open_own_cgroup(void)
                : -1;
 }
 
-static bool put(int directory, const char *name, const char *text)
-{
-    const int fd = openat(directory, name, O_WRONLY | O_CLOEXEC);
-    const bool is_written = fd >= 0 && cryo_write_all(fd, text, strlen(text)) == 0;
-
-    if (fd >= 0)
-        close(fd);
-    return is_written;
-}
-
 /* It is moved before it is killed, since a dying thread cannot be. */
-static void evict(int own, pid_t pid)
+static void move_and_kill(int own, pid_t pid)
 {
-    (void)mkdirat(own, REFUGE, 0755);
-    if (put(own, REFUGE "/cgroup.freeze", "1"))
-        (void)put(own, REFUGE "/cgroup.procs", cryo_show_count((uint64_t)pid).text);
+    (void)mkdirat(own, ABANDONED, 0755);
+    if (cryo_file_put(own, ABANDONED "/cgroup.freeze", "1"))
+        (void)cryo_file_put(own, ABANDONED "/cgroup.procs", cryo_show_count((uint64_t)pid).text);
     (void)kill(pid, SIGKILL);
-    (void)put(own, REFUGE "/cgroup.kill", "1");
+    (void)cryo_file_put(own, ABANDONED "/cgroup.kill", "1");
 }
 
 void cryo_kill_helpers(pid_t leader)
@@ -63,6 +52,6 @@ void cryo_kill_helpers(pid_t leader)
     (void)cryo_file_peek(own, "cgroup.procs", members, sizeof members);
     for (pid_t pid = 0; (pid = (pid_t)strtol(at, &at, 10)) > 0;)
         if ((getsid(pid) == leader || getpgid(pid) == leader) && !cryo_process_is_leaving(pid))
-            evict(own, pid);
+            move_and_kill(own, pid);
     close(own);
 }

@@ -1,5 +1,4 @@
-#include "launch.h"
-
+/* The socket on which tasks report to the watchdog, and wait for its check of their GPUs. */
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -7,40 +6,43 @@
 
 #include "io/await.h"
 #include "protocol/helpers.h"
-#include "protocol/watchdog_args.h"
+#include "stepd.h"
 
 /* The watchdog keeps its own deadlines. This is for one that has itself been stopped. */
 static const double SLACK_S = 5;
 
-void cryo_launch_open(struct cryo_launch *launch)
-{
-    int ends[2] = {-1, -1};
+enum {
+    TASKS_END,
+    WATCHDOG_END,
+};
 
-    launch->is_open = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0;
-    launch->tasks_end = ends[0];
-    launch->watchdog_end = ends[1];
+static int ends[2] = {-1, -1};
+
+int cryo_launch_open(void)
+{
+    return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? ends[WATCHDOG_END]
+                                                                            : -1;
 }
 
-void cryo_launch_close(struct cryo_launch *launch)
+void cryo_launch_close(void)
 {
-    if (!launch->is_open)
+    if (ends[TASKS_END] < 0)
         return;
-    close(launch->tasks_end);
-    close(launch->watchdog_end);
-    launch->is_open = false;
+    close(ends[TASKS_END]);
+    close(ends[WATCHDOG_END]);
+    ends[TASKS_END] = -1;
 }
 
 /* Slurm tells a batch step how often its job was restarted only in the task's own variables. */
-void cryo_launch_send(spank_t spank, const struct cryo_launch *launch,
-                      const struct cryo_gpu_list *gpus, const char *lines)
+void cryo_launch_send(spank_t spank, const struct cryo_gpu_list *gpus, const char *lines)
 {
     char note[CRYO_LAUNCH_NOTE_SIZE] = "";
     uint32_t restarts = 0;
 
-    (void)cryo_parse_count(cryo_step_getenv(spank, "SLURM_RESTART_COUNT").text, &restarts);
-    cryo_append(note, sizeof note, "%s\n%s\n%s", cryo_show_count(restarts).text, gpus->text, lines);
-    if (launch->is_open)
-        (void)send(launch->tasks_end, note, strlen(note), MSG_NOSIGNAL | MSG_DONTWAIT);
+    (void)cryo_parse_count(cryo_job_getenv(spank, "SLURM_RESTART_COUNT"), &restarts);
+    cryo_append(note, sizeof note, "%u\n%s\n%s", restarts, gpus->text, lines);
+    if (ends[TASKS_END] >= 0)
+        (void)send(ends[TASKS_END], note, strlen(note), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 /* The task still has slurmstepd's mask, handlers and name, each of which hides it from scancel. */
@@ -58,19 +60,19 @@ static void allow_cancelling(void)
     (void)sigprocmask(SIG_UNBLOCK, &signals, NULL);
 }
 
-bool cryo_launch_wait(struct cryo_launch *launch, const struct cryo_step *step)
+bool cryo_launch_wait(const struct cryo_step *step)
 {
-    const struct cryo_guard guard = cryo_step_guard(step);
+    const struct cryo_guard guard = step->rules.gpu_busy;
     char refusal = 0;
 
-    if (!launch->is_open || guard.kind == CRYO_GUARD_WARN)
+    if (ends[TASKS_END] < 0 || guard.kind == CRYO_GUARD_WARN)
         return true;
-    close(launch->watchdog_end);
+    close(ends[WATCHDOG_END]);
     allow_cancelling();
 
     const double wait_s = guard.kind != CRYO_GUARD_WAIT ? 0
                           : guard.wait_s > 0            ? guard.wait_s
                                                         : INT32_MAX;
-    return !cryo_await(launch->tasks_end, wait_s + step->settings->gpu_deadline_s + SLACK_S) ||
-           recv(launch->tasks_end, &refusal, 1, MSG_PEEK | MSG_DONTWAIT) != 1;
+    return !cryo_await(ends[TASKS_END], wait_s + step->settings->gpu_deadline_s + SLACK_S) ||
+           recv(ends[TASKS_END], &refusal, 1, MSG_PEEK | MSG_DONTWAIT) != 1;
 }

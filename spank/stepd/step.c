@@ -1,39 +1,15 @@
-#include "step.h"
-
+/* Gathers what is known of a step: Slurm's facts, its options and script, and the settings. */
+#include <fcntl.h>
 #include <slurm/slurm.h>
-#include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "../options.h"
 #include "io/file.h"
+#include "io/settings_file.h"
+#include "stepd.h"
 
-/* Slurm does not promise this symbol, and without it the library must still load. */
-extern slurm_conf_t slurm_conf __attribute__((weak));
-
-const char *cryo_step_slurm_conf(void)
-{
-    const char *path = getenv("SLURM_CONF");
-
-    return path ? path : &slurm_conf ? slurm_conf.slurm_conf : NULL;
-}
-
-struct cryo_step_variable cryo_step_getenv(spank_t spank, const char *name)
-{
-    struct cryo_step_variable value;
-
-    if (spank_getenv(spank, name, value.text, sizeof value.text) != ESPANK_SUCCESS)
-        value.text[0] = '\0';
-    return value;
-}
-
-uint32_t cryo_step_item(spank_t spank, spank_item_t which, uint32_t otherwise)
-{
-    uint32_t value = 0;
-
-    return spank_get_item(spank, which, &value) == ESPANK_SUCCESS ? value : otherwise;
-}
-
-const char *cryo_step_node(void)
+/* From slurmd, and not from the job. */
+static const char *node_name(void)
 {
     static char host[CRYO_NAME_SIZE];
     const char *name = getenv("SLURMD_NODENAME");
@@ -43,18 +19,99 @@ const char *cryo_step_node(void)
     return name ? name : host;
 }
 
-bool cryo_step_shares_gpus(spank_t spank)
+/* Returns false for a step that is left alone. */
+static bool read_facts(spank_t spank, struct cryo_step *step)
 {
-    return cryo_step_getenv(spank, "SLURM_SHARDS_ON_NODE").text[0] ||
-           cryo_step_getenv(spank, "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE").text[0];
+    step->step_id = cryo_job_item(spank, S_JOB_STEPID, SLURM_EXTERN_CONT);
+    if (step->step_id == SLURM_EXTERN_CONT || step->step_id == SLURM_INTERACTIVE_STEP ||
+        spank_get_item(spank, S_JOB_ID, &step->job_id) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_UID, &step->uid) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_GID, &step->gid) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &step->task_count) != ESPANK_SUCCESS)
+        return false;
+    step->is_batch = step->step_id == SLURM_BATCH_SCRIPT;
+    step->array_id = cryo_job_item(spank, S_JOB_ARRAY_ID, 0);
+    step->array_task = cryo_job_item(spank, S_JOB_ARRAY_TASK_ID, NO_VAL);
+    step->is_array_element = step->is_batch && step->array_task != NO_VAL;
+    step->total_task_count = cryo_job_item(spank, S_JOB_TOTAL_TASK_COUNT, 1);
+    step->node_index = cryo_job_item(spank, S_JOB_NODEID, 0);
+    step->node_count = cryo_job_item(spank, S_JOB_NNODES, 1);
+    (void)spank_get_item(spank, S_JOB_ALLOC_MEM, &step->memory_mb);
+    step->node = node_name();
+    cryo_copy(step->partition, sizeof step->partition,
+              cryo_job_getenv(spank, "SLURM_JOB_PARTITION"));
+    return true;
 }
 
-struct cryo_guard cryo_step_guard(const struct cryo_step *step)
+static const char *settings_argument(int argc, char **argv)
 {
-    if (step->audit)
-        return (struct cryo_guard){CRYO_GUARD_WARN, 0};
-    return step->options.gpu_busy.kind != CRYO_GUARD_UNSET ? step->options.gpu_busy
-                                                           : step->rules->gpu_busy;
+    const char *path = NULL;
+
+    for (int i = 0; i < argc; i++) {
+        if (cryo_after(argv[i], "config="))
+            path = cryo_after(argv[i], "config=");
+        else
+            slurm_error(
+                "cryo: plugstack.conf: \"%s\" is not known; the only argument is config=PATH",
+                argv[i]);
+    }
+    return path;
+}
+
+/* A batch step's command is the copy of its script that slurmd put in its own spool directory. */
+static void recognise(spank_t spank, struct cryo_step *step)
+{
+    char **argv = NULL;
+    const size_t argc = cryo_job_argv(spank, &argv);
+    char *script = step->is_batch && argc > 0 && cryo_equal(cryo_basename(argv[0]), "slurm_script")
+                       ? cryo_file_read(argv[0], O_NOFOLLOW, CRYO_MAX_SCRIPT_BYTES, NULL)
+                       : NULL;
+    struct cryo_scan_input input = {.script = script,
+                                    .argv = argv,
+                                    .argc = step->is_batch && !script ? 0 : argc,
+                                    .env = cryo_job_env(spank)};
+
+    while (input.env && input.env[input.env_count])
+        input.env_count++;
+    cryo_step_recognise(step, &input);
+    free(script);
+}
+
+static bool needs_rules(const struct cryo_step *step)
+{
+    return step->profile || step->options.cache == CRYO_CACHE_RAM;
+}
+
+void cryo_step_load(spank_t spank, int argc, char **argv, struct cryo_step *step)
+{
+    struct cryo_error broken;
+
+    if (!read_facts(spank, step))
+        return;
+    step->settings =
+        cryo_settings_load(settings_argument(argc, argv), cryo_slurm_conf_path(), &broken);
+    if (!step->settings)
+        return;
+    cryo_spank_options_collect(spank, &step->options);
+    recognise(spank, step);
+    if (!needs_rules(step))
+        return;
+
+    /* Only now, so that other jobs never wait for a directory service or the controller. */
+    cryo_settings_resolve_users(step->settings);
+    if (cryo_settings_exempt(step->settings, step->partition, step->uid))
+        step->profile = NULL;
+    if (needs_rules(step) && cryo_controller_consult(spank, step))
+        step->profile = NULL;
+    if (!needs_rules(step))
+        return;
+    cryo_step_choose_rules(step, cryo_job_env(spank));
+    if (broken.text[0]) {
+        slurm_error("cryo: %s. The mode on this node is audit", broken.text);
+        cryo_step_tell(
+            step,
+            "this node's cryo.json is broken, so the job is watched in audit mode and not bound");
+    }
 }
 
 bool cryo_step_has_state_dir(const struct cryo_step *step)
@@ -67,24 +124,4 @@ bool cryo_step_has_state_dir(const struct cryo_step *step)
         return true;
     slurm_info("cryo: state_dir %s is not a directory that only slurmd can write", directory);
     return false;
-}
-
-void cryo_step_tell(struct cryo_step *step, const char *format, ...)
-{
-    char line[512];
-    va_list args;
-
-    va_start(args, format);
-    vsnprintf(line, sizeof line, format, args);
-    va_end(args);
-    cryo_make_printable(line);
-    if (strlen(step->messages) + strlen(line) + sizeof "cryo: \n" <= sizeof step->messages)
-        cryo_append(step->messages, sizeof step->messages, "cryo: %s\n", line);
-}
-
-void cryo_step_free(struct cryo_step *step)
-{
-    cryo_settings_destroy(step->settings);
-    cryo_settings_destroy(step->controller);
-    *step = (struct cryo_step){0};
 }

@@ -1,37 +1,41 @@
-#include "tune.h"
-
+/* Sets the variables that an application's profile asks for. A value that the user set stands. */
+#include <stdio.h>
 #include <sys/prctl.h>
 
 #include "protocol/variables.h"
+#include "stepd.h"
+
+enum {
+    TUNED_SIZE = 256
+};
 
 static bool is_set(spank_t spank, const char *name)
 {
-    char value[2];
-
-    return spank_getenv(spank, name, value, sizeof value) != ESPANK_ENV_NOEXIST;
+    return cryo_env_find(cryo_job_env(spank), SIZE_MAX, name) != NULL;
 }
 
 void cryo_tune_forget(spank_t spank)
 {
-    struct cryo_step_variable tuned = cryo_step_getenv(spank, CRYO_ENV_TUNED);
-    char *rest = tuned.text;
+    char tuned[TUNED_SIZE];
+    char *rest = tuned;
 
+    cryo_copy(tuned, sizeof tuned, cryo_job_getenv(spank, CRYO_ENV_TUNED));
     for (const char *name = NULL, *value = NULL; cryo_next_tuned(&rest, &name, &value);)
-        if (cryo_equal(cryo_step_getenv(spank, name).text, value))
+        if (cryo_equal(cryo_job_getenv(spank, name), value))
             (void)spank_unsetenv(spank, name);
     (void)spank_unsetenv(spank, CRYO_ENV_TUNED);
 }
 
 static void set(spank_t spank, const char *name, const char *value)
 {
-    struct cryo_step_variable tuned = cryo_step_getenv(spank, CRYO_ENV_TUNED);
+    char tuned[TUNED_SIZE];
+    const int length = snprintf(tuned, sizeof tuned, "%s%s=%s,",
+                                cryo_job_getenv(spank, CRYO_ENV_TUNED), name, value);
 
-    if (is_set(spank, name) ||
-        strlen(tuned.text) + strlen(name) + strlen(value) + sizeof "=," > sizeof tuned.text)
+    if (is_set(spank, name) || length >= TUNED_SIZE)
         return;
-    cryo_append(tuned.text, sizeof tuned.text, "%s=%s,", name, value);
     (void)spank_setenv(spank, name, value, 1);
-    (void)spank_setenv(spank, CRYO_ENV_TUNED, tuned.text, 1);
+    (void)spank_setenv(spank, CRYO_ENV_TUNED, tuned, 1);
 }
 
 void cryo_tune_task(spank_t spank, const struct cryo_step *step, unsigned cores, bool is_bound)

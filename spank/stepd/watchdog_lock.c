@@ -1,17 +1,25 @@
-#include "watchdog_lock.h"
-
+/*
+ * A job with no batch step starts a watchdog for each step, and only the one that holds flock() on
+ * this file watches. Without the file they all do. The last step to end removes it.
+ */
 #include <fcntl.h>
-#include <stdbool.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "stepd.h"
 
 enum {
     TRIES = 20,
     PAUSE_US = 1000,
 };
 
+static char path[PATH_MAX];
+/* Keeps the file there. A killed watchdog may still have its own copy open when the step ends. */
+static int reference = -1;
+
 /* An OFD lock, used as a reference count. It is independent of the watchdogs' flock(). */
-static bool claim(int fd, short type)
+static bool set_lock(int fd, short type)
 {
     struct stat status;
 
@@ -19,29 +27,38 @@ static bool claim(int fd, short type)
            fstat(fd, &status) == 0 && status.st_nlink > 0;
 }
 
-int cryo_watchdog_lock_join(const char *path)
+int cryo_watchdog_lock_join(const struct cryo_step *step)
 {
+    if (!cryo_step_has_state_dir(step))
+        return -1;
+    snprintf(path, sizeof path, "%s/job-%u.%s.lock", step->settings->state_dir, step->job_id,
+             step->node);
     /* A step that is ending may be removing it. */
     for (int i = 0; i < TRIES; i++, usleep(PAUSE_US)) {
-        const int fd = open(path, O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-
-        if (fd < 0 || claim(fd, F_RDLCK))
-            return fd;
-        close(fd);
+        reference = open(path, O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+        if (reference < 0)
+            break;
+        if (set_lock(reference, F_RDLCK))
+            return open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+        close(reference);
+        reference = -1;
     }
     return -1;
 }
 
-void cryo_watchdog_lock_leave(int reference, const char *path)
+void cryo_watchdog_lock_leave(void)
 {
+    if (reference < 0)
+        return;
     /* Closing is not enough while a child that has not yet called exec holds a copy. */
-    (void)claim(reference, F_UNLCK);
+    (void)set_lock(reference, F_UNLCK);
     close(reference);
+    reference = -1;
 
     const int fd = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return;
-    if (claim(fd, F_WRLCK))
+    if (set_lock(fd, F_WRLCK))
         (void)unlink(path);
     close(fd);
 }
