@@ -64,7 +64,7 @@ plumbing_outside_its_home() {
 # unlisted_files HEADING BINARY...   Each source file in those binaries, or its folder, must stand under that heading.
 unlisted_files() {
     local listed
-    listed=$(sed -n "/^## $1/,/^## /p" docs/architecture.md | grep -oP '`\K[^`]+(?=`)')
+    listed=$(sed -n "/^## $1/,/^## /p" docs/architecture.md | grep -oP '\x60[^\x60]+\x60' | tr -d '\140')
     (cd "$build" && readelf --debug-dump=info --dwarf-depth=1 "${@:2}") | grep -oP 'DW_AT_name.* \K(lib|cmd|spank|job_submit)/\S+' | sort -u |
         while read -r file; do
             grep -qxF -e "$file" -e "${file%/*}/" <<<"$listed" || echo "$file is missing from \"$1\" in docs/architecture.md"
