@@ -136,7 +136,8 @@ is_swept() {
 }
 
 @test "the job is warned once when it passes its size, and when the filesystem has less" {
-    gives 'runs=1' "$CRYOSPARC"'; cd "$CRYO_CACHE_DIR"; seq 3000 | xargs touch; sleep 2; head -c 30M /dev/zero >stack; sleep 4' --mem=1000M --cryo-cache=ram:10M
+    gives 'runs=1' "$CRYOSPARC"'; cd "$CRYO_CACHE_DIR"; seq 3000 | xargs touch; sleep 2; head -c 30M /dev/zero >stack
+        until grep -q "past the 10M" "$SLURM_SUBMIT_DIR/slurm-$SLURM_JOB_ID.out"; do sleep 0.2; done; sleep 4' --mem=1000M --cryo-cache=ram:10M
     is "$(grep -c '^cryo: the RAM cache holds [0-9]*M, past the 10M reserved' "slurm-$job.out") $(report_of "$job" .cache.peak_mb)" '1 30'
     (($(df -m --output=avail /dev/shm | tail -n 1) < 500000)) || skip '/dev/shm is larger than a node'
     gives 'runs=1' "$CRYOSPARC" --mem=1000M --cryo-cache=ram:500000M

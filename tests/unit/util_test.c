@@ -1,8 +1,13 @@
+/* Durations, sizes, text, files and starting programs. */
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "io/child.h"
 #include "io/file.h"
+#include "io/spawn.h"
 #include "options/options.h"
 #include "unit.h"
 
@@ -156,7 +161,55 @@ TEST(a_small_size_with_no_unit_is_refused_with_its_likely_spelling)
     assert_true(options.min_vram_mb == 0 && options.cache_mb == 40);
 }
 
-RUN(T(a_small_size_with_no_unit_is_refused_with_its_likely_spelling),
+/* What a child printed, and its exit code. */
+static const char *output_of(const char *const *argv, const char *input)
+{
+    static char text[256];
+    struct cryo_child child = {0};
+    struct cryo_error last_line = {""};
+    int status = 0;
+
+    assert_int_equal(cryo_child_start(&child, argv, input, false, &last_line), 0);
+    assert_true(cryo_child_ends(&child, 60, &status, &last_line));
+    snprintf(text, sizeof text, "%.200s, %d", last_line.text, WEXITSTATUS(status));
+    return text;
+}
+
+TEST(a_child_gets_its_input_and_one_that_cannot_run_says_why)
+{
+    assert_string_equal(output_of((const char *[]){"cat", NULL}, "a b\n"), "a b, 0");
+    assert_string_equal(output_of((const char *[]){"/absent", NULL}, ""),
+                        "/absent cannot be run: No such file or directory, 127");
+    assert_string_equal(output_of((const char *[]){"/dev/null", NULL}, ""),
+                        "/dev/null cannot be run: Permission denied, 126");
+}
+
+TEST(a_helper_that_runs_as_a_user_inherits_only_the_descriptors_that_it_is_given)
+{
+    const int secret = fcntl(STDERR_FILENO, F_DUPFD, 20);
+    const char *script = "echo $PWD $X; test -e /proc/$$/fd/20 -o -e /proc/$$/fd/3 || echo closed";
+    char text[64] = "";
+    int ends[2];
+
+    assert_true(secret == 20 && pipe2(ends, O_CLOEXEC) == 0);
+    const pid_t pid = cryo_spawn(
+        &(struct cryo_spawn){.program = "/bin/sh",
+                             .argv = (const char *[]){"sh", "-c", script, NULL},
+                             .env = (const char *[]){"X=1", NULL},
+                             .fds = {CRYO_FD_DEV_NULL, ends[1], ends[1], CRYO_FD_CLOSED},
+                             .fd_count = 4,
+                             .user = &(struct cryo_credentials){.uid = getuid(), .gid = getgid()}});
+    assert_int_equal(waitpid(pid, NULL, 0), pid);
+    assert_true(read(ends[0], text, sizeof text - 1) > 0);
+    assert_string_equal(text, "/ 1\nclosed\n");
+    close(ends[0]);
+    close(ends[1]);
+    close(secret);
+}
+
+RUN(T(a_child_gets_its_input_and_one_that_cannot_run_says_why),
+    T(a_helper_that_runs_as_a_user_inherits_only_the_descriptors_that_it_is_given),
+    T(a_small_size_with_no_unit_is_refused_with_its_likely_spelling),
     T(durations_are_read_in_every_form), T(a_bad_duration_is_rejected_whole),
     T(sizes_are_read_in_every_form), T(figures_are_shown_as_people_write_them),
     T(only_valid_printable_utf8_survives), T(appending_never_passes_the_end_of_the_buffer),
