@@ -189,7 +189,7 @@ TEST(a_helper_that_runs_as_a_user_inherits_only_the_descriptors_that_it_is_given
     const int secret = fcntl(STDERR_FILENO, F_DUPFD, 20);
     const char *script = "echo $PWD $X; test -e /proc/$$/fd/20 -o -e /proc/$$/fd/3 || echo closed";
     char text[64] = "";
-    int ends[2];
+    int ends[2] = {-1, -1};
 
     assert_true(secret == 20 && pipe2(ends, O_CLOEXEC) == 0);
     const pid_t pid = cryo_spawn(
