@@ -1,7 +1,7 @@
+/* Writes the settings that the controller sends to nodes, and merges them with a node's own. */
 #include "config/for_nodes.h"
 
-/* Only those that a file states are passed on, so that the defaults never overrule a node's file.
- */
+/* A key is sent only if the file sets it, so that a default never overrides a node's file. */
 static const char *const KEYS[] = {
     "stall", "on_stall",         "gpu_busy",         "requeue_limit",   "notify",
     "trace", "idle_cpu_percent", "idle_gpu_percent", "starved_percent", "thrashing_percent",
@@ -39,7 +39,7 @@ static json_t *section_for(const struct cryo_settings *settings, const struct cr
     return section;
 }
 
-/* Drops the reference to root. */
+/* Writes root to text, and drops the reference to it. */
 static bool finish(json_t *root, bool is_whole, char text[CRYO_FOR_NODES_SIZE])
 {
     const size_t length = root && is_whole ? json_dumpb(root, text, CRYO_FOR_NODES_SIZE,
@@ -79,12 +79,12 @@ bool cryo_for_nodes_answer(const struct cryo_settings *settings, const char *par
     json_t *exempt = json_boolean(cryo_settings_exempt(settings, partition, uid));
     bool is_whole = json_object_set_new(root, "exempt", exempt) == 0;
 
-    if (!settings->cache.ram) /* and so the filter adds no memory for one */
+    if (!settings->cache.ram) /* so the filter added no memory for a RAM cache */
         is_whole &= json_object_set_new(root, "cache", json_pack("{s:s}", "ram", "off")) == 0;
     return finish(root, is_whole, text);
 }
 
-/* One side's settings for a partition. */
+/* The settings of the node or of the controller, and their rules for one partition. */
 struct side {
     const struct cryo_settings *settings;
     const struct cryo_rules *rules;
@@ -95,7 +95,7 @@ static bool states(struct side side, const char *key)
     return stated(side.settings, side.rules, key) != NULL;
 }
 
-/* Whether the controller's value applies, given whether the node's has precedence over it. */
+/* Whether to use the controller's value. node_goes_first decides if both files set the key. */
 static bool follows(struct side node, struct side controller, const char *key, bool node_goes_first)
 {
     return states(controller, key) && !(node_goes_first && states(node, key));

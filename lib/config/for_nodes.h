@@ -1,6 +1,6 @@
 /*
- * The controller's mode and watchdog settings, as a node learns them: a cryo.json with only those
- * keys. A batch job of ours carries it. For any other job the node asks, by a trial submission.
+ * The controller's mode and watchdog settings, sent to nodes as a small cryo.json. A cryo-EM batch
+ * job carries it. For any other job, the node asks for it with a test submission.
  */
 #ifndef CRYO_CONFIG_FOR_NODES_H
 #define CRYO_CONFIG_FOR_NODES_H
@@ -11,7 +11,7 @@ enum {
     CRYO_FOR_NODES_SIZE = 8192 /* with its terminator */
 };
 
-/* For every partition. Returns false if it does not fit, or when out of memory. */
+/* Writes it for all partitions. Returns false if it does not fit, or when out of memory. */
 bool cryo_for_nodes_write(const struct cryo_settings *settings, char text[CRYO_FOR_NODES_SIZE]);
 
 /* The same, for one user in one partition. It also says whether their jobs are exempt. */
@@ -19,9 +19,8 @@ bool cryo_for_nodes_answer(const struct cryo_settings *settings, const char *par
                            char text[CRYO_FOR_NODES_SIZE]);
 
 /*
- * The node's rules for a partition, within what the controller allows. They point into both
- * settings. controller is NULL where there is no filter; since a user can forge it, nothing is
- * taken from it that root acts on.
+ * The node's rules for a partition, limited by the controller's. The result points into both.
+ * controller is NULL if there is no filter. A user can forge it, so root acts on nothing from it.
  */
 struct cryo_rules cryo_for_nodes_apply(const struct cryo_settings *node,
                                        const struct cryo_settings *controller,

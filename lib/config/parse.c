@@ -19,20 +19,7 @@ struct parser {
     size_t depth;
 };
 
-static int fail_at(const struct parser *parser, const char *at, const char *message,
-                   struct cryo_error *error)
-{
-    size_t line = 1;
-    size_t column = 1;
-
-    for (const char *c = parser->text; c < at; c++) {
-        line += *c == '\n';
-        column = *c == '\n' ? 1 : column + ((*c & 0xc0) != 0x80);
-    }
-    return cryo_fail(error, "line %zu, column %zu: %s", line, column, message);
-}
-
-/* Jansson keeps no positions, so walk the text, which is known to be valid, along the path. */
+/* Finds the current key in the text, since Jansson keeps no positions. The text is valid JSON. */
 static const char *find_path(const struct parser *parser)
 {
     const char *found = parser->text;
@@ -61,15 +48,22 @@ static const char *find_path(const struct parser *parser)
     return found;
 }
 
-/* Puts the position and the dotted path of the current key before message. */
+/* Fails with the line, column and dotted path of the current key, followed by message. */
 static int fail_here(const struct parser *parser, const char *message, struct cryo_error *error)
 {
-    char text[sizeof error->text] = "";
+    const char *key = find_path(parser);
+    char path[sizeof error->text] = "";
+    size_t line = 1;
+    size_t column = 1;
 
+    for (const char *c = parser->text; c < key; c++) {
+        line += *c == '\n';
+        column = *c == '\n' ? 1 : column + ((*c & 0xc0) != 0x80);
+    }
     for (size_t i = 0; i < parser->depth; i++)
-        cryo_append(text, sizeof text, "%s%.64s", i ? "." : "", parser->path[i]);
-    cryo_append(text, sizeof text, "%s %s", parser->depth ? "" : "the file", message);
-    return fail_at(parser, find_path(parser), text, error);
+        cryo_append(path, sizeof path, "%s%.64s", i ? "." : "", parser->path[i]);
+    return cryo_fail(error, "line %zu, column %zu: %s %s", line, column,
+                     parser->depth ? path : "the file", message);
 }
 
 static void warn_here(const struct parser *parser, const char *message)
@@ -145,7 +139,7 @@ static void warn_of_unknown_keys(struct parser *parser, const struct cryo_sectio
 static int read_section(struct parser *parser, const struct cryo_section *section, json_t *object,
                         void *item);
 
-/* An item that is already there, as a built-in application is, is extended. */
+/* Reads an object of named sections. An existing one, such as a built-in profile, is extended. */
 static int read_named(struct parser *parser, const struct cryo_section *section, json_t *object,
                       struct cryo_named *named)
 {
@@ -171,8 +165,12 @@ static int read_named(struct parser *parser, const struct cryo_section *section,
             return fail_here(parser, "is not one name of letters, digits and _.+-", parser->error);
         if (!item) {
             item = items + named->count++ * section->size;
-            if (section->start)
-                section->start(item, parser->settings);
+            if (section->inherits_site) {
+                struct cryo_rules *rules = item;
+
+                *rules = parser->settings->site;
+                rules->job_types = rules->gpu_types = (struct cryo_named){0};
+            }
             *(const char **)item = name;
         }
         if (read_section(parser, section, value, item) != 0)
@@ -190,7 +188,7 @@ static int read_keys(struct parser *parser, const struct cryo_section *section, 
     for (const struct cryo_key *key = section->keys; key->name; key++) {
         json_t *value = json_object_get(object, key->name);
         void *field = item + key->offset;
-        struct cryo_error advice;
+        struct cryo_error warning = {""};
 
         if (!value)
             continue;
@@ -199,10 +197,12 @@ static int read_keys(struct parser *parser, const struct cryo_section *section, 
             return -1;
         if (key->members && read_section(parser, key->members, value, field) != 0)
             return -1;
-        if (key->kind && !key->kind->read(value, field, parser->settings))
-            return reject(parser, value, key->kind->accepted);
-        if (cryo_value_lacks_unit(key->kind, value, &advice))
-            warn_here(parser, advice.text);
+        const char *accepted =
+            key->kind ? cryo_key_read(key, value, field, parser->settings, &warning) : NULL;
+        if (accepted)
+            return reject(parser, value, accepted);
+        if (warning.text[0])
+            warn_here(parser, warning.text);
         parser->depth--;
     }
     return 0;
@@ -248,7 +248,6 @@ static int read_settings(struct parser *parser)
     struct cryo_settings *settings = parser->settings;
     struct cryo_named *apps = &settings->apps;
 
-    cryo_settings_section.start(settings, NULL);
     while (cryo_builtin_profiles[apps->count].name)
         apps->count++;
     apps->items = cryo_settings_allocate(settings, apps->count, sizeof(struct cryo_profile));
@@ -273,7 +272,7 @@ static int read_settings(struct parser *parser)
                : cryo_fail(parser->error, "out of memory");
 }
 
-/* Jansson says what it expected; this says what the writer probably did. */
+/* Jansson's error says what it expected. This adds the mistake that was probably made. */
 static const char *likely_cause(const struct parser *parser, const json_error_t *failure)
 {
     const size_t length = (size_t)(parser->end - parser->text);
@@ -311,10 +310,11 @@ struct cryo_settings *cryo_settings_parse(const char *text, size_t length, struc
 
     if (length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0)
         parser.text += 3;
-    if (!(parser.settings = calloc(1, sizeof *parser.settings))) {
+    if (!(parser.settings = malloc(sizeof *parser.settings))) {
         cryo_fail(error, "out of memory");
         return NULL;
     }
+    *parser.settings = cryo_default_settings;
     parser.settings->document = json_loadb(parser.text, (size_t)(parser.end - parser.text),
                                            JSON_REJECT_DUPLICATES, &failure);
     if (!parser.settings->document)
@@ -324,4 +324,12 @@ struct cryo_settings *cryo_settings_parse(const char *text, size_t length, struc
         return parser.settings;
     cryo_settings_destroy(parser.settings);
     return NULL;
+}
+
+struct cryo_settings *cryo_settings_default(enum cryo_mode mode)
+{
+    const char *text = mode == CRYO_MODE_AUDIT ? "{\"mode\": \"audit\"}" : "{}";
+    struct cryo_error error;
+
+    return cryo_settings_parse(text, strlen(text), &error);
 }

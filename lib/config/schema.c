@@ -1,8 +1,319 @@
+/* The kinds of value that cryo.json holds, and then its keys. */
 #include "config/schema.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+/* A value that is being read. */
+struct value {
+    const json_t *json;
+    const struct cryo_value_kind *kind;
+    struct cryo_settings *settings; /* owns what is allocated for it */
+    char text[CRYO_NAME_SIZE];
+};
+
+struct cryo_value_kind {
+    const char *accepted; /* the valid forms, for the error message */
+    bool (*read)(const struct value *value, void *field);
+    json_t *(*show)(const void *field); /* returns NULL if the field is not set */
+    bool (*accepts_item)(const char *item);
+    bool replaces_list; /* instead of adding to the list that the field already has */
+};
+
+/* A value as text, so that 4 and "4" are the same. Empty for a list or an over-long string. */
+static void scalar_text(const json_t *json, char text[CRYO_NAME_SIZE])
+{
+    const char *string = json_string_value(json);
+
+    text[0] = '\0';
+    if (string && json_string_length(json) < CRYO_NAME_SIZE) {
+        cryo_copy(text, CRYO_NAME_SIZE, string + strspn(string, " \t"));
+        for (size_t n = strlen(text); n && strchr(" \t", text[n - 1]); n--)
+            text[n - 1] = '\0';
+    } else if (json_is_number(json)) {
+        snprintf(text, CRYO_NAME_SIZE, "%.15g", json_number_value(json));
+    } else if (json_is_boolean(json)) {
+        cryo_copy(text, CRYO_NAME_SIZE, json_is_true(json) ? "true" : "false");
+    }
+}
+
+static bool says(const struct value *value, const char *word)
+{
+    return strcasecmp(value->text, word) == 0;
+}
+
+static bool says_off(const struct value *value)
+{
+    return says(value, "off") || says(value, "false");
+}
+
+static bool read_mode(const struct value *value, void *field)
+{
+    *(enum cryo_mode *)field = says(value, "enforce") ? CRYO_MODE_ENFORCE : CRYO_MODE_AUDIT;
+    return says(value, "enforce") || says(value, "audit");
+}
+
+static json_t *show_mode(const void *field)
+{
+    return json_string(cryo_mode_name(*(const enum cryo_mode *)field));
+}
+
+static bool read_flag(const struct value *value, void *field)
+{
+    *(bool *)field = says(value, "true") || says(value, "yes");
+    return *(bool *)field || says(value, "false") || says(value, "no");
+}
+
+static json_t *show_flag(const void *field)
+{
+    return json_boolean(*(const bool *)field);
+}
+
+/* "off" lets a partition drop what it would inherit. */
+static bool read_name(const struct value *value, void *field)
+{
+    const char **name = field;
+
+    *name = says_off(value) ? NULL : cryo_settings_strdup(value->settings, value->text);
+    return says_off(value) || (*name && cryo_is_name(*name));
+}
+
+static bool read_path(const struct value *value, void *field)
+{
+    const char *path = json_string_value(value->json);
+
+    *(const char **)field = path;
+    return path && path[0] == '/';
+}
+
+static bool read_path_or_off(const struct value *value, void *field)
+{
+    *(const char **)field = NULL;
+    return says_off(value) || read_path(value, field);
+}
+
+static json_t *show_text(const void *field)
+{
+    return json_string(*(const char *const *)field);
+}
+
+static bool read_count(const struct value *value, void *field)
+{
+    uint32_t *count = field;
+
+    return cryo_parse_count(value->text, count) && *count > 0 && *count <= UINT16_MAX;
+}
+
+static json_t *show_count(const void *field)
+{
+    const uint32_t count = *(const uint32_t *)field;
+
+    return count ? json_integer(count) : NULL;
+}
+
+static bool read_ratio(const struct value *value, void *field)
+{
+    *(uint32_t *)field = CRYO_RATIO_OFF;
+    return says_off(value) || says(value, "0") || read_count(value, field);
+}
+
+static bool read_ceiling(const struct value *value, void *field)
+{
+    *(uint32_t *)field = CRYO_RATIO_SHARE;
+    return says(value, "share") || read_ratio(value, field);
+}
+
+static json_t *show_ratio(const void *field)
+{
+    const uint32_t ratio = *(const uint32_t *)field;
+
+    if (ratio == CRYO_RATIO_OFF || ratio == CRYO_RATIO_SHARE)
+        return json_string(ratio == CRYO_RATIO_OFF ? "off" : "share");
+    return json_integer(ratio);
+}
+
+static bool read_size(const struct value *value, void *field)
+{
+    return cryo_parse_size(value->text, field);
+}
+
+/* No GPU has under 512 MB. A bare "vram": 48 leaves the size unknown, and the file still loads. */
+static bool read_vram(const struct value *value, void *field)
+{
+    uint64_t *mb = field;
+    double number = 0;
+
+    if (!read_size(value, field))
+        return false;
+    if (*mb >= 512)
+        return true;
+    *mb = 0;
+    return cryo_size_lacks_unit(value->text, &number);
+}
+
+static json_t *show_size(const void *field)
+{
+    const uint64_t mb = *(const uint64_t *)field;
+
+    return mb ? json_string(cryo_show_size(mb).text) : NULL;
+}
+
+static bool read_stall(const struct value *value, void *field)
+{
+    return cryo_parse_stall(says_off(value) ? "off" : value->text, field);
+}
+
+static bool read_duration(const struct value *value, void *field)
+{
+    return cryo_parse_duration(value->text, field) && *(const double *)field > 0;
+}
+
+static json_t *show_stall(const void *field)
+{
+    const double seconds = *(const double *)field;
+
+    return json_string(seconds < 0 ? "off" : cryo_show_duration(seconds).text);
+}
+
+static bool read_action(const struct value *value, void *field)
+{
+    return cryo_parse_action(value->text, field);
+}
+
+static json_t *show_action(const void *field)
+{
+    return json_string(cryo_show_action(*(const struct cryo_action *)field).text);
+}
+
+static bool read_guard(const struct value *value, void *field)
+{
+    return cryo_parse_guard(value->text, field);
+}
+
+static json_t *show_guard(const void *field)
+{
+    return json_string(cryo_show_guard(*(const struct cryo_guard *)field).text);
+}
+
+static bool read_percent(const struct value *value, void *field)
+{
+    char *rest = NULL;
+    const double percent = strtod(value->text, &rest);
+
+    *(double *)field = percent;
+    return (!*rest || strcmp(rest, "%") == 0) && percent > 0 && percent <= 100;
+}
+
+static json_t *show_percent(const void *field)
+{
+    return json_real(*(const double *)field);
+}
+
+static bool is_word(const char *text)
+{
+    return *text && !strpbrk(text, " \t,");
+}
+
+static bool is_phrase(const char *text)
+{
+    return strlen(text) >= 3 && !strchr(text, '\n');
+}
+
+static bool is_option(const char *text)
+{
+    return text[0] == '-' && text[1] && is_word(text);
+}
+
+/* A single item may be written without brackets. */
+static bool read_list(const struct value *value, void *field)
+{
+    const char *const *old = *(const char *const **)field;
+    const bool is_array = json_is_array(value->json);
+    const size_t added = is_array ? json_array_size(value->json) : 1;
+    size_t count = 0;
+
+    while (!value->kind->replaces_list && old && old[count])
+        count++;
+    const char **list = cryo_settings_allocate(value->settings, count + added + 1, sizeof *list);
+    if (!list)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        list[i] = old[i];
+    for (size_t i = 0; i < added; i++) {
+        const json_t *item = is_array ? json_array_get(value->json, i) : value->json;
+        char number[CRYO_NAME_SIZE];
+
+        scalar_text(item, number);
+        const char *text = json_is_integer(item) ? cryo_settings_strdup(value->settings, number)
+                                                 : json_string_value(item);
+        if (!text || !value->kind->accepts_item(text))
+            return false;
+        if (!cryo_names_have(list, text))
+            list[count++] = text;
+    }
+    *(const char *const **)field = list;
+    return true;
+}
+
+static json_t *show_list(const void *field)
+{
+    const char *const *item = *(const char *const *const *)field;
+    json_t *list = item ? json_array() : NULL;
+
+    for (; item && *item; item++)
+        json_array_append_new(list, json_string(*item));
+    return list;
+}
+
+#define SCALAR(name, forms, reader, writer)                                                        \
+    static const struct cryo_value_kind name = {forms, reader, writer, NULL, false}
+#define LIST(name, forms, accepts_item, replaces)                                                  \
+    static const struct cryo_value_kind name = {forms, read_list, show_list, accepts_item, replaces}
+
+SCALAR(MODE, "enforce or audit", read_mode, show_mode);
+SCALAR(FLAG, "true or false", read_flag, show_flag);
+SCALAR(NAME, "one name, or off", read_name, show_text);
+SCALAR(PATH, "a path that starts with /", read_path, show_text);
+SCALAR(PATH_OR_OFF, "a path that starts with /, or off", read_path_or_off, show_text);
+SCALAR(COUNT, "a whole number from 1", read_count, show_count);
+SCALAR(RATIO, "a whole number, or off", read_ratio, show_ratio);
+SCALAR(CEILING, "a whole number, share or off", read_ceiling, show_ratio);
+SCALAR(SIZE, CRYO_SIZE_FORMS, read_size, show_size);
+SCALAR(VRAM, "a GPU's memory with its unit, such as 48G", read_vram, show_size);
+SCALAR(STALL, CRYO_STALL_FORMS, read_stall, show_stall);
+SCALAR(DURATION, CRYO_DURATION_FORMS, read_duration, show_stall);
+SCALAR(ACTION, CRYO_ACTION_FORMS, read_action, show_action);
+SCALAR(GUARD, CRYO_GUARD_FORMS, read_guard, show_guard);
+SCALAR(PERCENT, "a number above 0, up to 100", read_percent, show_percent);
+LIST(WORDS, "a list of names, each in its own quotes", is_word, true);
+LIST(PHRASES, "a list of texts of 3 characters or more", is_phrase, false);
+LIST(TYPES, "a list of job types", cryo_is_name, false);
+LIST(VARIABLES, "a list of variables' names", cryo_is_name, false);
+LIST(OPTIONS, "a list of options, such as [\"--threads\"]", is_option, false);
+LIST(COMMANDS,
+     "a list of \"PROGRAM\" or \"PROGRAM SUBCOMMAND\", with no directory and two characters before "
+     "any *",
+     cryo_catalog_accepts, false);
+
+const char *cryo_key_read(const struct cryo_key *key, const json_t *json, void *field,
+                          struct cryo_settings *settings, struct cryo_error *warning)
+{
+    struct value value = {json, key->kind, settings, ""};
+    double number = 0;
+
+    scalar_text(json, value.text);
+    if ((key->kind == &SIZE || key->kind == &VRAM) && cryo_size_lacks_unit(value.text, &number))
+        cryo_fail(warning, "has no unit, so it says %g MB; you probably mean \"%gG\"", number,
+                  number);
+    else if (key->kind == &DURATION && cryo_parse_bare_number(value.text, &number))
+        cryo_fail(warning, "has no unit, so it says %g minute%s; you probably mean \"%gs\"", number,
+                  number == 1 ? "" : "s", number);
+    return key->kind->read(&value, field) ? NULL : key->kind->accepted;
+}
 
 #define KEY(name, type, member, kind)                                                              \
     {                                                                                              \
-        name, offsetof(struct type, member), &CRYO_VALUE_##kind, NULL, NULL                        \
+        name, offsetof(struct type, member), &(kind), NULL, NULL                                   \
     }
 #define MAP(name, type, member, section)                                                           \
     {                                                                                              \
@@ -23,7 +334,6 @@ static const struct cryo_section gpu_type = {
 };
 
 static const struct cryo_section cache = {
-    .size = sizeof(struct cryo_cache_places),
     .keys = KEYS(KEY("ssd", cryo_cache_places, ssd, PATH_OR_OFF),
                  KEY("ram", cryo_cache_places, ram, PATH_OR_OFF)),
 };
@@ -43,17 +353,9 @@ static const struct cryo_section app = {
                  KEY("thread_variables", cryo_profile, thread_variables, VARIABLES)),
 };
 
-static void start_partition(void *item, const struct cryo_settings *settings)
-{
-    struct cryo_rules *rules = item;
-
-    *rules = settings->site;
-    rules->job_types = rules->gpu_types = (struct cryo_named){0};
-}
-
 static const struct cryo_section site_rules = {
     .size = sizeof(struct cryo_rules),
-    .start = start_partition,
+    .inherits_site = true,
     .keys = KEYS(
         KEY("mode", cryo_rules, mode, MODE), KEY("exempt", cryo_rules, exempt, FLAG),
         KEY("exempt_users", cryo_rules, exempt_users, WORDS), KEY("app", cryo_rules, app, NAME),
@@ -73,36 +375,28 @@ static const struct cryo_section site_rules = {
         MAP("gpu_types", cryo_rules, gpu_types, gpu_type)),
 };
 
-static void start_settings(void *item, const struct cryo_settings *unused)
-{
-    struct cryo_settings *settings = item;
-
-    (void)unused;
-    settings->state_dir = "/run/slurm-cryo";
-    settings->cache.ram = "/dev/shm";
-    settings->gpu_deadline_s = 10;
-    settings->site = (struct cryo_rules){
-        .mode = CRYO_MODE_ENFORCE,
-        .allow_multi_node = true,
-        .allow_opt_out = true,
-        .floor = 4,
-        .ceiling = CRYO_RATIO_SHARE,
-        .cpus_per_gpu_limit = CRYO_RATIO_OFF,
-        .stall_s = 15 * 60,
-        .on_stall = {CRYO_ACTION_WARN, 0},
-        .gpu_busy = {CRYO_GUARD_WARN, 0},
-        .requeue_limit = 2,
-        .thresholds = {.idle_cpu_percent = 2,
-                       .idle_gpu_percent = 1,
-                       .starved_percent = 60,
-                       .thrashing_percent = 25},
-    };
-}
+const struct cryo_settings cryo_default_settings = {
+    .state_dir = "/run/slurm-cryo",
+    .cache.ram = "/dev/shm",
+    .gpu_deadline_s = 10,
+    .site.mode = CRYO_MODE_ENFORCE,
+    .site.allow_multi_node = true,
+    .site.allow_opt_out = true,
+    .site.floor = 4,
+    .site.ceiling = CRYO_RATIO_SHARE,
+    .site.cpus_per_gpu_limit = CRYO_RATIO_OFF,
+    .site.stall_s = 15 * 60,
+    .site.on_stall.kind = CRYO_ACTION_WARN,
+    .site.gpu_busy.kind = CRYO_GUARD_WARN,
+    .site.requeue_limit = 2,
+    .site.thresholds = {.idle_cpu_percent = 2,
+                        .idle_gpu_percent = 1,
+                        .starved_percent = 60,
+                        .thrashing_percent = 25},
+};
 
 /* Keys are read in this order, so partitions, which inherit the site's rules, come after them. */
 const struct cryo_section cryo_settings_section = {
-    .size = sizeof(struct cryo_settings),
-    .start = start_settings,
     .also = &site_rules,
     .keys = KEYS(KEY("state_dir", cryo_settings, state_dir, PATH),
                  KEY("nvml_library", cryo_settings, nvml_library, PATH),

@@ -2,26 +2,32 @@
 #ifndef CRYO_CONFIG_SCHEMA_H
 #define CRYO_CONFIG_SCHEMA_H
 
-#include "config/values.h"
+#include "config/settings.h"
 
-struct cryo_section;
-
-/* One of: a value, a map from names to sections (a struct cryo_named), or a section. */
+/* A key holds one of three things, so one of the last three members is set. */
 struct cryo_key {
     const char *name;
     size_t offset;
-    const struct cryo_value_kind *kind;
-    const struct cryo_section *items;
-    const struct cryo_section *members;
+    const struct cryo_value_kind *kind; /* a value */
+    const struct cryo_section *items;   /* an object of named sections, in a struct cryo_named */
+    const struct cryo_section *members; /* one section */
 };
 
 struct cryo_section {
-    size_t size;
+    size_t size;                     /* of one item, where there are several under names */
     const struct cryo_key *keys;     /* ends with an entry whose name is NULL */
     const struct cryo_section *also; /* more keys, for the struct at the start of this one */
-    void (*start)(void *item, const struct cryo_settings *settings); /* gives defaults, or NULL */
+    bool inherits_site; /* it is a struct cryo_rules, and starts as a copy of the site's */
 };
 
 extern const struct cryo_section cryo_settings_section;
+extern const struct cryo_settings cryo_default_settings;
+
+/*
+ * Reads a key's value into field. Returns NULL, or the accepted forms if the value is not valid.
+ * Sets warning if the value is a bare number that was probably meant in another unit.
+ */
+const char *cryo_key_read(const struct cryo_key *key, const json_t *json, void *field,
+                          struct cryo_settings *settings, struct cryo_error *warning);
 
 #endif

@@ -1,26 +1,13 @@
-/* Holding settings and looking things up in them. schema.c lists the keys; parse.c reads them. */
+/* Owns the settings' memory, and looks things up. schema.c lists the keys; parse.c reads them. */
 #include "config/settings.h"
 
-#include <pwd.h>
 #include <strings.h>
 
 #include "util/array.h"
 
-enum {
-    MAX_WARNINGS = 100
-};
-
 const char *cryo_mode_name(enum cryo_mode mode)
 {
     return mode == CRYO_MODE_AUDIT ? "audit" : "enforce";
-}
-
-struct cryo_settings *cryo_settings_default(enum cryo_mode mode)
-{
-    const char *text = mode == CRYO_MODE_AUDIT ? "{\"mode\": \"audit\"}" : "{}";
-    struct cryo_error error;
-
-    return cryo_settings_parse(text, strlen(text), &error);
 }
 
 void cryo_settings_destroy(struct cryo_settings *settings)
@@ -31,7 +18,6 @@ void cryo_settings_destroy(struct cryo_settings *settings)
     for (size_t i = 0; i < settings->block_count; i++)
         free(settings->blocks[i]);
     free(settings->blocks);
-    free(settings->warnings);
     free(settings->users);
     json_decref(settings->document);
     free(settings);
@@ -47,57 +33,18 @@ void *cryo_settings_allocate(struct cryo_settings *settings, size_t count, size_
     return blocks[settings->block_count++] = calloc(count ? count : 1, size);
 }
 
+const char *cryo_settings_strdup(struct cryo_settings *settings, const char *text)
+{
+    char *copy = cryo_settings_allocate(settings, strlen(text) + 1, 1);
+
+    return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
+}
+
 void cryo_settings_warn(struct cryo_settings *settings, const char *text)
 {
-    if (settings->warning_count == MAX_WARNINGS)
-        return;
-
-    const char **warnings =
-        cryo_grow(settings->warnings, settings->warning_count, sizeof *warnings);
-    if (!warnings)
-        return;
-    settings->warnings = warnings;
-
-    char *copy = cryo_settings_allocate(settings, strlen(text) + 1, 1);
-    if (copy)
-        warnings[settings->warning_count++] = memcpy(copy, text, strlen(text) + 1);
-}
-
-static void resolve_user(struct cryo_settings *settings, const char *name)
-{
-    char buffer[4096];
-    struct passwd entry;
-    struct passwd *found = NULL;
-    uint32_t uid = 0;
-
-    if (getpwnam_r(name, &entry, buffer, sizeof buffer, &found) == 0 && found) {
-        uid = found->pw_uid;
-    } else if (!cryo_parse_count(name, &uid)) {
-        struct cryo_error warning;
-
-        cryo_fail(&warning, "exempt_users: there is no user \"%.64s\"", name);
-        cryo_settings_warn(settings, warning.text);
-        return;
-    }
-
-    struct cryo_user *users = cryo_grow(settings->users, settings->user_count, sizeof *users);
-    if (users) {
-        settings->users = users;
-        users[settings->user_count++] = (struct cryo_user){name, uid};
-    }
-}
-
-void cryo_settings_resolve_users(struct cryo_settings *settings)
-{
-    const struct cryo_rules *partitions = settings->partitions.items;
-
-    for (size_t i = 0; i <= settings->partitions.count; i++) {
-        const char *const *names = i ? partitions[i - 1].exempt_users : settings->site.exempt_users;
-
-        if (i == 0 || names != settings->site.exempt_users)
-            for (; names && *names; names++)
-                resolve_user(settings, *names);
-    }
+    if (settings->warning_count < CRYO_COUNT(settings->warnings) &&
+        (text = cryo_settings_strdup(settings, text)))
+        settings->warnings[settings->warning_count++] = text;
 }
 
 static int add_to_hash(const char *text, size_t length, void *hash)

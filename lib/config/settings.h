@@ -35,7 +35,7 @@ struct cryo_named {
     size_t count;
 };
 
-/* Where the watchdog draws its lines. docs/settings.md gives the meaning of each. */
+/* The watchdog's thresholds. docs/settings.md gives the meaning of each. */
 struct cryo_thresholds {
     double idle_cpu_percent;
     double idle_gpu_percent;
@@ -43,7 +43,7 @@ struct cryo_thresholds {
     double thrashing_percent;
 };
 
-/* What can be set overall and for each partition. Read the two tables with the functions below. */
+/* Settings that a partition can override. Use the functions below for job_types and gpu_types. */
 struct cryo_rules {
     const char *name; /* of the partition */
     enum cryo_mode mode;
@@ -89,11 +89,11 @@ struct cryo_settings {
     struct cryo_named partitions;         /* struct cryo_rules */
     struct cryo_named apps; /* struct cryo_profile: the built-in ones, then the site's */
     struct cryo_catalog *catalog;
-    const char *for_nodes; /* what travels with each job, or NULL if that would be too long */
+    const char *for_nodes; /* see for_nodes.h; NULL if it is too long */
     bool lacks_file;       /* so these are the defaults */
-    char fault[640];       /* on the controller, why these are not what cryo.json now says */
+    char fault[640];       /* on the controller: why the current file was not loaded */
 
-    const char **warnings; /* things that were passed over, such as unknown keys */
+    const char *warnings[100]; /* faults that did not stop the load, such as unknown keys */
     size_t warning_count;
     struct cryo_user *users;
     size_t user_count;
@@ -111,9 +111,6 @@ struct cryo_settings *cryo_settings_parse(const char *text, size_t length,
                                           struct cryo_error *error);
 
 void cryo_settings_destroy(struct cryo_settings *settings);
-
-/* Looks up the exempt users' ids, which may wait on a directory service. Call it before sharing. */
-void cryo_settings_resolve_users(struct cryo_settings *settings);
 
 /* Every setting in force, in cryo.json's own form. The caller drops the reference. */
 json_t *cryo_settings_to_json(const struct cryo_settings *settings);
@@ -134,8 +131,9 @@ const struct cryo_job_type *cryo_settings_job_type(const struct cryo_settings *s
 uint64_t cryo_settings_vram_mb(const struct cryo_settings *settings, const struct cryo_rules *rules,
                                const char *gpu_type);
 
-/* For the loader: memory that lives as long as the settings, and warnings. */
+/* For the parser: memory that is freed with the settings, warnings, and lookup by name. */
 void *cryo_settings_allocate(struct cryo_settings *settings, size_t count, size_t size);
+const char *cryo_settings_strdup(struct cryo_settings *settings, const char *text);
 void cryo_settings_warn(struct cryo_settings *settings, const char *text);
 void *cryo_named_find(const struct cryo_named *named, size_t item_size, const char *name);
 

@@ -1,18 +1,18 @@
+/* Parses the values of the --cryo-* options. Their table is near the end. */
 #include "options/options.h"
 
 #include <ctype.h>
+#include <signal.h>
 #include <strings.h>
 
 static const double MIN_WINDOW_S = 2;
 
 bool cryo_is_name(const char *text)
 {
-    size_t length = 0;
+    const size_t length =
+        strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-");
 
-    for (; text[length]; length++)
-        if (!isalnum((unsigned char)text[length]) && !strchr("_.+-", text[length]))
-            return false;
-    return length > 0 && length < CRYO_NAME_SIZE;
+    return length > 0 && length < CRYO_NAME_SIZE && !text[length];
 }
 
 bool cryo_parse_stall(const char *text, double *seconds)
@@ -24,6 +24,103 @@ bool cryo_parse_stall(const char *text, double *seconds)
         return false;
     *seconds = value;
     return true;
+}
+
+static const char *const ACTION_NAMES[] = {[CRYO_ACTION_UNSET] = "warn",
+                                           [CRYO_ACTION_WARN] = "warn",
+                                           [CRYO_ACTION_CANCEL] = "cancel",
+                                           [CRYO_ACTION_REQUEUE] = "requeue",
+                                           [CRYO_ACTION_SIGNAL] = "signal:"};
+
+/* Signals that stop a process are left out: a stopped job would hold its node for ever. */
+static const struct {
+    const char *name;
+    int number;
+} SIGNALS[] = {
+    {"HUP", SIGHUP},   {"INT", SIGINT},   {"QUIT", SIGQUIT}, {"ILL", SIGILL},   {"TRAP", SIGTRAP},
+    {"ABRT", SIGABRT}, {"BUS", SIGBUS},   {"FPE", SIGFPE},   {"KILL", SIGKILL}, {"USR1", SIGUSR1},
+    {"SEGV", SIGSEGV}, {"USR2", SIGUSR2}, {"PIPE", SIGPIPE}, {"ALRM", SIGALRM}, {"TERM", SIGTERM},
+    {"CONT", SIGCONT}, {"URG", SIGURG},   {"XCPU", SIGXCPU}, {"XFSZ", SIGXFSZ}, {"WINCH", SIGWINCH},
+};
+
+static int parse_signal(const char *text)
+{
+    uint32_t number = 0;
+
+    (void)cryo_parse_count(text, &number);
+    if (strncasecmp(text, "SIG", 3) == 0)
+        text += 3;
+    for (size_t i = 0; i < CRYO_COUNT(SIGNALS); i++)
+        if (strcasecmp(text, SIGNALS[i].name) == 0 || number == (uint32_t)SIGNALS[i].number)
+            return SIGNALS[i].number;
+    return 0;
+}
+
+bool cryo_parse_action(const char *text, struct cryo_action *action)
+{
+    const size_t prefix = strlen(ACTION_NAMES[CRYO_ACTION_SIGNAL]);
+    const int signal = strncasecmp(text, ACTION_NAMES[CRYO_ACTION_SIGNAL], prefix) == 0
+                           ? parse_signal(text + prefix)
+                           : 0;
+
+    if (signal) {
+        *action = (struct cryo_action){CRYO_ACTION_SIGNAL, signal};
+        return true;
+    }
+    for (enum cryo_action_kind kind = CRYO_ACTION_WARN; kind < CRYO_ACTION_SIGNAL; kind++)
+        if (strcasecmp(text, ACTION_NAMES[kind]) == 0) {
+            *action = (struct cryo_action){kind, 0};
+            return true;
+        }
+    return false;
+}
+
+struct cryo_shown cryo_show_signal(int signal)
+{
+    struct cryo_shown shown = cryo_show_count((uint64_t)signal);
+
+    for (size_t i = 0; i < CRYO_COUNT(SIGNALS); i++)
+        if (SIGNALS[i].number == signal)
+            cryo_copy(shown.text, sizeof shown.text, SIGNALS[i].name);
+    return shown;
+}
+
+struct cryo_shown cryo_show_action(struct cryo_action action)
+{
+    struct cryo_shown shown = {""};
+
+    cryo_append(shown.text, sizeof shown.text, "%s%s", ACTION_NAMES[action.kind],
+                action.kind == CRYO_ACTION_SIGNAL ? cryo_show_signal(action.signal).text : "");
+    return shown;
+}
+
+static const char *const GUARD_NAMES[] = {"warn", "warn", "wait", "fail"};
+
+bool cryo_parse_guard(const char *text, struct cryo_guard *guard)
+{
+    double wait_s = 0;
+
+    if (strncasecmp(text, "wait:", strlen("wait:")) == 0 &&
+        cryo_parse_duration(text + strlen("wait:"), &wait_s) && wait_s > 0) {
+        *guard = (struct cryo_guard){CRYO_GUARD_WAIT, wait_s};
+        return true;
+    }
+    for (enum cryo_guard_kind kind = CRYO_GUARD_WARN; kind <= CRYO_GUARD_FAIL; kind++)
+        if (strcasecmp(text, GUARD_NAMES[kind]) == 0) {
+            *guard = (struct cryo_guard){kind, 0};
+            return true;
+        }
+    return false;
+}
+
+struct cryo_shown cryo_show_guard(struct cryo_guard guard)
+{
+    struct cryo_shown shown = {""};
+
+    cryo_append(shown.text, sizeof shown.text, "%s", GUARD_NAMES[guard.kind]);
+    if (guard.wait_s > 0)
+        cryo_append(shown.text, sizeof shown.text, ":%.10gs", guard.wait_s);
+    return shown;
 }
 
 static bool parse_app(const char *value, struct cryo_options *options)
@@ -135,7 +232,7 @@ const struct cryo_option cryo_option_table[] = {
      "a whole number from 1", parse_cpus_per_gpu},
     {"cryo-min-vram", "cryo_min_vram", "SIZE", "queue for GPUs with at least this much memory",
      CRYO_SIZE_FORMS, parse_min_vram},
-    {"cryo-explain", "cryo_explain", NULL, "print how the job was shaped, and why", "no value",
+    {"cryo-explain", "cryo_explain", NULL, "print what was changed in the job, and why", "no value",
      parse_explain},
     {"cryo-bind", "cryo_bind", "auto|gpu-per-task|off[,verbose]",
      "how to arrange its cores, memory and GPUs (default: auto)",
@@ -144,7 +241,8 @@ const struct cryo_option cryo_option_table[] = {
      "what to do if another job's process is on its GPU (default: warn)", CRYO_GUARD_FORMS,
      parse_gpu_busy},
     {"cryo-stall", "cryo_stall", "DURATION|off",
-     "how long the evidence for a verdict must hold (default: 15m)", CRYO_STALL_FORMS, parse_stall},
+     "how long a job must look stuck before it is reported (default: 15m)", CRYO_STALL_FORMS,
+     parse_stall},
     {"cryo-on-stall", "cryo_on_stall", "warn|cancel|requeue|signal:NAME",
      "what to do with a job that is certainly stuck (default: warn)", CRYO_ACTION_FORMS,
      parse_on_stall},

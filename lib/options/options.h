@@ -2,12 +2,10 @@
 #ifndef CRYO_OPTIONS_OPTIONS_H
 #define CRYO_OPTIONS_OPTIONS_H
 
-#include "options/gpu_busy.h"
-#include "options/on_stall.h"
 #include "util/text.h"
 #include "util/units.h"
 
-/* Slurm carries an option in a variable of this name, followed by the option's `variable`. */
+/* Slurm passes each option in a variable named by this prefix and the option's `variable`. */
 #define CRYO_OPTION_PREFIX "_SLURM_SPANK_OPTION_cryo_"
 
 #define CRYO_APP_NONE "none"
@@ -15,6 +13,33 @@
 
 enum {
     CRYO_OPTION_VALUE_SIZE = 1024 /* of any option, with its terminator */
+};
+
+/* What to do with a job that is certainly stuck: --cryo-on-stall. */
+enum cryo_action_kind {
+    CRYO_ACTION_UNSET,
+    CRYO_ACTION_WARN,
+    CRYO_ACTION_CANCEL,
+    CRYO_ACTION_REQUEUE,
+    CRYO_ACTION_SIGNAL,
+};
+
+struct cryo_action {
+    enum cryo_action_kind kind;
+    int signal;
+};
+
+/* What to do if another job's process is on this job's GPU: --cryo-gpu-busy. */
+enum cryo_guard_kind {
+    CRYO_GUARD_UNSET,
+    CRYO_GUARD_WARN,
+    CRYO_GUARD_WAIT,
+    CRYO_GUARD_FAIL,
+};
+
+struct cryo_guard {
+    enum cryo_guard_kind kind;
+    double wait_s; /* or 0 for no limit */
 };
 
 enum cryo_cache_kind {
@@ -65,8 +90,17 @@ int cryo_options_from_env(char *const *env, size_t count, struct cryo_options *o
 /* Letters, digits and "_.+-", short enough for CRYO_NAME_SIZE. */
 bool cryo_is_name(const char *text);
 
-/* Shared with the settings that give their site defaults. */
+/* For the values that cryo.json has too. Each parser leaves its result alone if text is invalid. */
 #define CRYO_STALL_FORMS "off, or a duration of 2s or more: " CRYO_DURATION_FORMS
+#define CRYO_ACTION_FORMS "warn, cancel, requeue or signal:NAME, such as signal:USR1"
+#define CRYO_GUARD_FORMS "warn, fail, wait, or wait:DURATION, such as wait:30m"
 bool cryo_parse_stall(const char *text, double *seconds);
+bool cryo_parse_action(const char *text, struct cryo_action *action);
+bool cryo_parse_guard(const char *text, struct cryo_guard *guard);
+struct cryo_shown cryo_show_action(struct cryo_action action);
+struct cryo_shown cryo_show_guard(struct cryo_guard guard);
+
+/* Without "SIG". A signal that has no name is shown as its number. */
+struct cryo_shown cryo_show_signal(int signal);
 
 #endif

@@ -1,7 +1,10 @@
+/* Reading cryo.json, and how its rules combine with a node's and with a job's options. */
 #include <unistd.h>
 
 #include "config/for_nodes.h"
+#include "config/job_rules.h"
 #include "config/schema.h"
+#include "io/exempt_users.h"
 #include "io/file.h"
 #include "io/settings_file.h"
 #include "unit.h"
@@ -252,7 +255,7 @@ TEST(a_vanished_file_is_broken_and_only_one_beside_slurm_conf_replaces_it)
     assert_int_equal(unlink(beside) + rmdir(directory), 0);
 }
 
-TEST(only_the_mode_and_stated_watchdog_settings_travel)
+TEST(nodes_are_sent_only_the_mode_and_stated_watchdog_settings)
 {
     struct cryo_settings *none = cryo_settings_default(CRYO_MODE_AUDIT);
     struct cryo_settings *many = parse("{\"mdoe\": \"audit\", \"stall\": \"5m\", \"floor\": 2, "
@@ -274,7 +277,7 @@ TEST(only_the_mode_and_stated_watchdog_settings_travel)
     cryo_settings_destroy(many);
 }
 
-TEST(settings_too_long_to_travel_can_still_be_asked_for)
+TEST(settings_too_long_to_send_can_still_be_asked_for)
 {
     char text[1 << 15] = "{\"partitions\": {\"last\": {\"mode\": \"audit\"}";
 
@@ -346,6 +349,32 @@ TEST(a_node_with_no_file_takes_the_controllers_settings_or_audits)
     cryo_settings_destroy(carried);
 }
 
+TEST(a_job_overrides_only_the_rules_that_it_chooses)
+{
+    struct cryo_settings *settings = parse("{\"mode\": \"audit\", \"stall\": \"5m\", \"on_stall\": "
+                                           "\"signal:USR1\", \"gpu_busy\": \"wait:1m\"}");
+    const struct cryo_options none = {0};
+    const struct cryo_options all = {.stall_s = CRYO_STALL_OFF,
+                                     .on_stall = {CRYO_ACTION_WARN, 0},
+                                     .gpu_busy = {CRYO_GUARD_FAIL, 0},
+                                     .trace = true};
+    struct cryo_rules rules = cryo_job_rules(&settings->site, &none);
+
+    assert_true(rules.stall_s == 300 && !rules.trace);
+    assert_string_equal(cryo_show_action(rules.on_stall).text, "signal:USR1");
+    assert_string_equal(cryo_show_guard(rules.gpu_busy).text, "wait:60s");
+
+    rules = cryo_job_rules(&settings->site, &all);
+    assert_true(rules.stall_s == CRYO_STALL_OFF && rules.trace);
+    assert_string_equal(cryo_show_action(rules.on_stall).text, "warn");
+    assert_string_equal(cryo_show_guard(rules.gpu_busy).text, "fail");
+    assert_true(rules.mode == CRYO_MODE_AUDIT && rules.requeue_limit == 2);
+
+    settings->site.trace = true;
+    assert_true(cryo_job_rules(&settings->site, &none).trace);
+    cryo_settings_destroy(settings);
+}
+
 RUN(T(a_partition_inherits_the_sites_rules_wherever_they_stand),
     T(values_are_read_as_people_type_them),
     T(broken_syntax_is_named_with_its_place_and_likely_cause),
@@ -357,7 +386,8 @@ RUN(T(a_partition_inherits_the_sites_rules_wherever_they_stand),
     T(a_site_lists_harmless_commands_as_it_lists_programs),
     T(a_number_that_needs_a_unit_loads_and_is_given_its_likely_spelling),
     T(a_vanished_file_is_broken_and_only_one_beside_slurm_conf_replaces_it),
-    T(only_the_mode_and_stated_watchdog_settings_travel),
-    T(settings_too_long_to_travel_can_still_be_asked_for),
+    T(nodes_are_sent_only_the_mode_and_stated_watchdog_settings),
+    T(settings_too_long_to_send_can_still_be_asked_for),
     T(a_node_never_does_more_than_the_controller_allows),
-    T(a_node_with_no_file_takes_the_controllers_settings_or_audits))
+    T(a_node_with_no_file_takes_the_controllers_settings_or_audits),
+    T(a_job_overrides_only_the_rules_that_it_chooses))

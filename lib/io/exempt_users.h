@@ -1,0 +1,10 @@
+/* Looking up the users that cryo.json exempts. */
+#ifndef CRYO_IO_EXEMPT_USERS_H
+#define CRYO_IO_EXEMPT_USERS_H
+
+#include "config/settings.h"
+
+/* May block on a directory service. It changes the settings, so call it before sharing them. */
+void cryo_settings_resolve_users(struct cryo_settings *settings);
+
+#endif
