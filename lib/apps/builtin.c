@@ -1,12 +1,11 @@
-/* One short function for each kind of harmless command in harmless.h. */
+/* Models each kind of harmless command in harmless.h. */
 #include "apps/builtin.h"
 
 #include "apps/command.h"
 #include "apps/function.h"
-#include "apps/size.h"
-#include "apps/step.h"
-#include "apps/test.h"
-#include "apps/written.h"
+#include "apps/job_size.h"
+#include "apps/step_line.h"
+#include "apps/written_files.h"
 
 /* Stands for the text that a hook prints. As a command it does nothing. */
 static const struct cryo_word hook_output = {":", 1, 0};
@@ -28,21 +27,12 @@ static struct cryo_argv operands_of(struct cryo_argv arguments)
     return arguments;
 }
 
-static unsigned named_marks(struct cryo_scanner *scanner, struct cryo_argv arguments)
-{
-    unsigned marks = 0;
-
-    for (size_t i = 0; i < arguments.count; i++)
-        marks |= cryo_size_named(scanner, &arguments.words[i]);
-    return marks;
-}
-
 static void print(struct cryo_scanner *scanner, unsigned marks)
 {
     scanner->flow.printed |= (marks | scanner->flow.deciding) & CRYO_SIZE_MARKS;
 }
 
-/* What is copied from arguments or files may be anything. */
+/* For output that is copied from arguments or files, and so may be any text. */
 static void print_text(struct cryo_scanner *scanner, unsigned marks)
 {
     print(scanner, marks);
@@ -59,7 +49,7 @@ void cryo_builtin_which(struct cryo_scanner *scanner, struct cryo_argv arguments
 {
     arguments = operands_of(arguments);
     if (arguments.count == 1)
-        scanner->output = cryo_variables_keep(&scanner->variables, *arguments.words);
+        scanner->output = cryo_variables_copy(&scanner->variables, *arguments.words);
 }
 
 static void run_printenv(struct cryo_scanner *scanner, struct cryo_argv names)
@@ -76,26 +66,25 @@ static void run_text_utility(struct cryo_scanner *scanner, enum cryo_harmless_ki
                              const struct cryo_command *command)
 {
     const struct cryo_argv arguments = cryo_argv_after(command->args, 1);
-    unsigned marks = command->input_marks;
+    unsigned marks =
+        command->input_marks | cryo_size_named(scanner, (struct cryo_argv){&command->document, 1});
 
-    if (command->document.text)
-        marks |= cryo_size_named(scanner, &command->document);
     if (kind == CRYO_HARMLESS_TEE)
         for (size_t i = 0; i < arguments.count; i++)
             cryo_note_output(scanner, &arguments.words[i], marks | CRYO_MARK_HIDDEN);
     else
         marks |= cryo_size_in_files(scanner, arguments);
     if (kind == CRYO_HARMLESS_FILTER) {
-        const unsigned named = named_marks(scanner, arguments);
+        const unsigned named = cryo_size_named(scanner, arguments);
 
-        /* A file that is searched is taken to be a log, and the search to be for something else. */
+        /* A searched file is assumed to be a log, and the search not to be for the job's size. */
         scanner->flow.filtered |= cryo_marks_computed(command->input_marks | named);
         marks = cryo_marks_computed(marks | named);
     }
     print_text(scanner, marks);
 }
 
-/* A variable whose name is not known could be any, so nothing that follows is sure. */
+/* Makes a variable's value unknown. If even its name is unknown, the script is mixed. */
 static void forget(struct cryo_scanner *scanner, const struct cryo_word *name, unsigned marks)
 {
     const size_t length = cryo_name_length(name->text);
@@ -113,7 +102,7 @@ static void run_printf(struct cryo_scanner *scanner, struct cryo_argv arguments)
     if (arguments.count > 1 && cryo_word_is(arguments.words, "-v"))
         forget(scanner, &arguments.words[1], marks);
     else
-        print_text(scanner, marks | named_marks(scanner, arguments));
+        print_text(scanner, marks | cryo_size_named(scanner, arguments));
 }
 
 /* Whether the word after this one is an option's value, as in read -rp PROMPT. */
@@ -202,7 +191,7 @@ static bool declare_word(struct cryo_scanner *scanner, struct cryo_declaration d
     return true;
 }
 
-/* The assignments that were written as such have been made already, and are not among args. */
+/* Literal NAME=value words were assigned while parsing, and are not among args. */
 static void run_declare(struct cryo_scanner *scanner, struct cryo_argv args)
 {
     const struct cryo_declaration declaration = cryo_declaration_of(&scanner->budget, args);
@@ -233,7 +222,7 @@ static void run_declare(struct cryo_scanner *scanner, struct cryo_argv args)
     }
 }
 
-/* csh's `setenv NAME value`, and its `set NAME = value` less the sign. */
+/* For csh's `setenv NAME value` and `set NAME = value`. */
 static void assign_words(struct cryo_scanner *scanner, const struct cryo_word *name,
                          struct cryo_argv values, bool exports)
 {
@@ -287,18 +276,13 @@ static void run_shift(struct cryo_scanner *scanner, struct cryo_argv arguments)
         rest = strchrnul(rest, CRYO_ITEM_END);
         rest += *rest != '\0';
     }
-    const size_t length = strlen(rest);
     cryo_spend(&scanner->budget, 2 * old.length);
-    cryo_variables_set(&scanner->variables, CRYO_ARGUMENTS, 1,
-                       (struct cryo_word){rest, length, cryo_marks_in(rest, length)});
+    cryo_variables_set(&scanner->variables, CRYO_ARGUMENTS, 1, cryo_word_of(rest, strlen(rest)));
 }
 
-static bool is_sites_file(struct cryo_scanner *scanner, const struct cryo_word *path)
+static bool is_site_file(struct cryo_scanner *scanner, const struct cryo_word *path)
 {
-    const struct cryo_entry *entry =
-        cryo_catalog_match(scanner->catalog, &scanner->budget, cryo_word_basename(path),
-                           (struct cryo_word){"-", 1, 0})
-            .entry;
+    const struct cryo_entry *entry = cryo_match_file(scanner, path, "-").entry;
 
     return entry && entry->harmless && entry->harmless->kind == CRYO_HARMLESS_SITE;
 }
@@ -309,8 +293,8 @@ static void run_source(struct cryo_scanner *scanner, struct cryo_argv arguments)
     if (!arguments.count || cryo_word_is(arguments.words, hook_output.text))
         return;
     if (cryo_is_environment_file(&scanner->budget, arguments.words) ||
-        is_sites_file(scanner, arguments.words)) {
-        /* People keep functions of their own in ~/.bashrc and its kin. */
+        is_site_file(scanner, arguments.words)) {
+        /* Users define their own functions in dot files such as ~/.bashrc. */
         scanner->has_unread_functions |= cryo_word_basename(arguments.words).text[0] == '.';
         cryo_check_not_copied(scanner, arguments.words);
         return;
@@ -329,14 +313,11 @@ static void run_trap(struct cryo_scanner *scanner, struct cryo_argv arguments)
         return;
     if (arguments.words->marks & CRYO_MARK_HIDDEN)
         cryo_mixed(scanner, "trap", "runs text that is known only when the job runs");
-
-    struct cryo_function *trap =
-        cryo_function_add(scanner, cryo_variables_keep(&scanner->variables, *arguments.words).text);
-    if (trap)
-        trap->is_trap = true;
+    cryo_function_add(scanner, cryo_variables_copy(&scanner->variables, *arguments.words).text,
+                      true);
 }
 
-/* A wait that may not run, or may be for something else, does not end the program. */
+/* A wait ends the background program only if it certainly runs and is for that program. */
 static void run_wait(struct cryo_scanner *scanner, struct cryo_argv arguments)
 {
     struct cryo_starts *starts = &scanner->starts;
@@ -346,14 +327,14 @@ static void run_wait(struct cryo_scanner *scanner, struct cryo_argv arguments)
         starts->in_background = false;
 }
 
-/* Returns false for a kind whose arguments are used, and not only printed or stored. */
+/* Runs the kinds that may get the job's size as an argument. Returns false for any other. */
 static bool run_passing_arguments(struct cryo_scanner *scanner, enum cryo_harmless_kind kind,
                                   struct cryo_argv args)
 {
     const struct cryo_argv arguments = cryo_argv_after(args, 1);
 
     if (kind == CRYO_HARMLESS_PRINT)
-        print_text(scanner, cryo_argv_marks(arguments) | named_marks(scanner, arguments));
+        print_text(scanner, cryo_argv_marks(arguments) | cryo_size_named(scanner, arguments));
     else if (kind == CRYO_HARMLESS_PRINTF)
         run_printf(scanner, arguments);
     else if (kind == CRYO_HARMLESS_DECLARE)
@@ -368,7 +349,7 @@ static bool run_passing_arguments(struct cryo_scanner *scanner, enum cryo_harmle
     else if (kind == CRYO_HARMLESS_TRAP)
         run_trap(scanner, arguments);
     else if (kind == CRYO_HARMLESS_TEST)
-        cryo_test_run(scanner, arguments);
+        cryo_size_in_test(scanner, arguments, false);
     else
         return false;
     return true;
@@ -433,6 +414,6 @@ void cryo_builtin_run(struct cryo_scanner *scanner, enum cryo_harmless_kind kind
         scanner->may_have_returned = true;
         break;
     default:
-        cryo_size_use(scanner, named_marks(scanner, arguments));
+        cryo_size_use(scanner, cryo_size_named(scanner, arguments));
     }
 }

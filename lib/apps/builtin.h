@@ -1,4 +1,4 @@
-/* What a harmless command does to the script's variables, and to the text that flows through it. */
+/* The effect of a harmless command on the script's variables, input and output. */
 #ifndef CRYO_APPS_BUILTIN_H
 #define CRYO_APPS_BUILTIN_H
 
@@ -7,15 +7,15 @@
 void cryo_builtin_run(struct cryo_scanner *scanner, enum cryo_harmless_kind kind,
                       const struct cryo_command *command);
 
-/* The command prints the path of the one that its arguments name. */
+/* For which, type and command -v, which print the path of their argument. */
 void cryo_builtin_which(struct cryo_scanner *scanner, struct cryo_argv arguments);
 
-/* The command of this name prints the job's size, among other things. */
+/* For a command such as env or squeue, whose output includes the job's size. */
 void cryo_builtin_print_job(struct cryo_scanner *scanner, const char *name);
 
 /* What the words of a command so far say about a NAME=value that follows them. */
 struct cryo_declaration {
-    bool takes_assignments; /* there are none yet, or they are export or one of its kin */
+    bool takes_assignments; /* no command yet, or export, local or the like */
     bool is_local;
     bool is_integer;
     bool is_exported;

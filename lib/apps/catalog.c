@@ -1,4 +1,4 @@
-/* Exact names are indexed whole, and patterns by their first two characters. */
+/* The catalog is a hash table. Exact names hash whole, and patterns by their first two bytes. */
 #include "apps/catalog.h"
 
 #include <ctype.h>
@@ -21,7 +21,7 @@ static size_t bucket_of(const char *name, size_t length)
     return cryo_hash(CRYO_HASH_START, name, length) % BUCKETS;
 }
 
-/* subcommands are parted by |, and may be NULL. */
+/* subcommands are separated by |, and may be NULL. */
 static bool add(struct cryo_catalog *catalog, const char *pattern, size_t length,
                 const char *subcommands, struct cryo_entry model)
 {
@@ -34,11 +34,8 @@ static bool add(struct cryo_catalog *catalog, const char *pattern, size_t length
     entry->pattern = memcpy(entry + 1, pattern, length);
     entry->pattern[length] = '\0';
     entry->literal_length = strcspn(entry->pattern, "*");
-    if (subcommands) {
+    if (subcommands)
         entry->subcommands = memcpy(entry->pattern + length + 1, subcommands, subcommands_size);
-        for (char *bar = entry->subcommands; (bar = strchr(bar, '|'));)
-            *bar = ' ';
-    }
 
     struct cryo_entry **link =
         &catalog->buckets[bucket_of(pattern, entry->literal_length < length ? 2 : length)];
@@ -54,14 +51,14 @@ static bool add_commands(struct cryo_catalog *catalog, const char *const *comman
     for (; commands && *commands; commands++) {
         const char *space = strchrnul(*commands, ' ');
 
-        model.is_loose = model.profile && cryo_names_have(model.profile->loose, *commands);
+        model.is_inexact = model.profile && cryo_names_have(model.profile->inexact, *commands);
         if (!add(catalog, *commands, (size_t)(space - *commands), *space ? space + 1 : NULL, model))
             return false;
     }
     return true;
 }
 
-/* names are parted by spaces, and may be NULL. */
+/* names are separated by spaces, and may be NULL. */
 static bool add_names(struct cryo_catalog *catalog, const char *names, const char *subcommands,
                       struct cryo_entry model)
 {
@@ -170,13 +167,13 @@ bool cryo_pattern_matches(struct cryo_budget *budget, const char *pattern, const
     return !*pattern;
 }
 
-/* Whether a file name ends as people's own scripts do. A program's pattern skips those. */
+/* Whether the name has a script's suffix. A program pattern that ends in * skips such names. */
 static bool is_script_name(struct cryo_budget *budget, struct cryo_word name)
 {
     const char *dot = memrchr(name.text, '.', name.length);
 
-    return dot && cryo_listed(budget, "sh csh tcsh bash py pl slurm sbatch job sub script", dot + 1,
-                              name.length - (size_t)(dot + 1 - name.text));
+    return dot && cryo_word_in(budget, "sh csh tcsh bash py pl slurm sbatch job sub script",
+                               dot + 1, name.length - (size_t)(dot + 1 - name.text));
 }
 
 static bool has_name(const struct cryo_entry *entry, struct cryo_budget *budget,
@@ -195,7 +192,7 @@ static bool has_name(const struct cryo_entry *entry, struct cryo_budget *budget,
             !is_script_name(budget, name));
 }
 
-/* Such as _1.6.4_Cuda118_Mar312023: digits and punctuation, with only these words among them. */
+/* Whether text is a version suffix, such as _1.6.4_Cuda118_Mar312023. */
 static bool is_version(struct cryo_budget *budget, const char *text, size_t length)
 {
     static const char words[] =
@@ -204,12 +201,12 @@ static bool is_version(struct cryo_budget *budget, const char *text, size_t leng
     char word[8];
     size_t letters = 0;
 
-    for (size_t i = 0; i <= length && cryo_spend(budget, 4); i++) {
+    for (size_t i = 0; i <= length && cryo_spend(budget, 4 + letters * CRYO_COST_STEP); i++) {
         if (i < length && isalpha((unsigned char)text[i])) {
             if (letters == sizeof word)
                 return false;
             word[letters++] = (char)tolower((unsigned char)text[i]);
-        } else if (letters && !cryo_listed(budget, words, word, letters)) {
+        } else if (letters && !cryo_word_in(budget, words, word, letters)) {
             return false;
         } else {
             letters = 0;
@@ -221,7 +218,7 @@ static bool is_version(struct cryo_budget *budget, const char *text, size_t leng
 static bool is_proof(const struct cryo_entry *entry, struct cryo_budget *budget,
                      struct cryo_word name)
 {
-    return !entry->is_loose ||
+    return !entry->is_inexact ||
            (!entry->profile->real_names && is_version(budget, name.text + entry->literal_length,
                                                       name.length - entry->literal_length));
 }
@@ -244,7 +241,8 @@ struct cryo_match cryo_catalog_match(const struct cryo_catalog *catalog, struct 
             const bool proves = is_proof(entry, budget, name);
             match.is_known_name |= proves;
             if (entry->subcommands &&
-                !cryo_listed(budget, entry->subcommands, subcommand.text, subcommand.length))
+                !(cryo_spend(budget, strlen(entry->subcommands)) &&
+                  cryo_list_has(entry->subcommands, '|', subcommand.text, subcommand.length)))
                 continue;
             match.is_proof |= proves && !entry->harmless;
             if (entry->harmless && !harmless)
@@ -252,7 +250,7 @@ struct cryo_match cryo_catalog_match(const struct cryo_catalog *catalog, struct 
             if (!match.entry || entry->role < match.entry->role)
                 match.entry = entry;
         }
-    /* The harmless list comes before a guess, and before a name that says nothing. */
+    /* A harmless command wins over a mere pattern match, and over an ignored program. */
     if (harmless && (!match.is_proof || match.entry->role == CRYO_ROLE_IGNORED))
         match = (struct cryo_match){harmless, true, true};
     return match;

@@ -1,4 +1,4 @@
-/* An index from a command's name to the profile, launcher or harmless command that it is. */
+/* The catalog says what a command's name is: a cryo-EM program, a launcher or harmless. */
 #ifndef CRYO_APPS_CATALOG_H
 #define CRYO_APPS_CATALOG_H
 
@@ -11,13 +11,12 @@ struct cryo_catalog *cryo_catalog_create(const struct cryo_profile *profiles, si
 void cryo_catalog_destroy(struct cryo_catalog *catalog);
 
 /*
- * Adds a site's harmless commands, before any scan. They are written as in a profile, and copied.
- * The list ends with NULL, and may be NULL. Returns -1 when out of memory, or for a command that
- * cryo_catalog_accepts does not.
+ * Copies a site's harmless commands in, before any scan. The list is as in a profile. Returns -1
+ * when out of memory, or if cryo_catalog_accepts rejects one.
  */
 int cryo_catalog_add_harmless(struct cryo_catalog *catalog, const char *const *commands);
 
-/* Whether command can be listed in a profile. The index needs two fixed characters. */
+/* Whether command is valid in a profile. The hash table needs two characters before any *. */
 bool cryo_catalog_accepts(const char *command);
 
 #endif

@@ -4,13 +4,12 @@
 #include "apps/builtin.h"
 #include "apps/function.h"
 #include "apps/grammar.h"
+#include "apps/job_size.h"
 #include "apps/program.h"
-#include "apps/size.h"
-#include "apps/step.h"
-#include "apps/unknown.h"
-#include "apps/written.h"
+#include "apps/step_line.h"
+#include "apps/written_files.h"
 
-/* A command, and what the launchers that have been passed say about the rest of it. */
+/* What is left of a command, and what the launchers before it have shown. */
 struct launch {
     struct cryo_command rest;
     const struct cryo_word *launcher; /* the last one's name, or NULL */
@@ -27,7 +26,7 @@ static void advance(struct launch *launch, size_t count)
     launch->rest.args = cryo_argv_after(launch->rest.args, count);
 }
 
-/* Less the marks around it, as in ${BIN}relion_refine. Its own marks say that there were some. */
+/* Strips marks from both ends, as in ${BIN}relion_refine. word.marks still shows them. */
 static struct cryo_word trimmed(struct cryo_budget *budget, struct cryo_word word)
 {
     cryo_spend(budget, word.marks ? word.length : 0);
@@ -56,22 +55,20 @@ void cryo_command_run_text(struct cryo_scanner *scanner, const struct cryo_word 
     }
     /* A function that the text defines is read from it later. */
     if (cryo_scanner_enter(scanner)) {
-        cryo_read_text(scanner, cryo_variables_keep(&scanner->variables, text).text);
+        cryo_read_text(scanner, cryo_variables_copy(&scanner->variables, text).text);
         cryo_scanner_leave(scanner);
     }
 }
 
-/* It may do anything with the job's size, in any language. */
+/* An unknown command may use the job's size in any way, even without a $. */
 static void note_unknown(struct cryo_scanner *scanner, const struct cryo_command *command)
 {
     const struct cryo_argv args = command->args;
     unsigned marks = cryo_argv_marks(args) | command->input_marks;
 
     cryo_note_program(scanner);
-    for (size_t i = 0; i < args.count; i++)
-        marks |= cryo_size_named(scanner, &args.words[i]);
-    if (command->document.text)
-        marks |= cryo_size_named(scanner, &command->document);
+    marks |= cryo_size_named(scanner, args);
+    marks |= cryo_size_named(scanner, (struct cryo_argv){&command->document, 1});
     cryo_size_use(scanner, marks | cryo_size_in_files(scanner, args));
 }
 
@@ -82,7 +79,7 @@ static void run_unknown(struct cryo_scanner *scanner, const struct cryo_command 
     note_unknown(scanner, command);
 }
 
-/* For a command that is known by no name, or only by a pattern. */
+/* For a command that is not in the catalog, or that only matches a pattern. */
 static void mixed_by_name(struct cryo_scanner *scanner, const struct launch *launch,
                           const char *why)
 {
@@ -94,7 +91,7 @@ static void mixed_by_name(struct cryo_scanner *scanner, const struct launch *lau
         cryo_mixed_by_command(scanner, launch->rest.args.words, why);
 }
 
-/* Returns false if the shell runs no file, so that nothing is left to read. */
+/* Skips the options of a shell. Returns true if a script file follows. */
 static bool pass_shell(struct cryo_scanner *scanner, struct launch *launch)
 {
     const struct cryo_argv *rest = &launch->rest.args;
@@ -135,15 +132,15 @@ static bool pass_shell(struct cryo_scanner *scanner, struct launch *launch)
 
 /* Returns false if the option leaves nothing more to read. */
 static bool read_option(struct cryo_scanner *scanner, const struct cryo_launcher *launcher,
-                        struct launch *launch, struct cryo_step *step)
+                        struct launch *launch, struct cryo_step_line *step)
 {
     const struct cryo_argv before = launch->rest.args;
     const struct cryo_launcher_option option =
         cryo_launcher_read_option(launcher, &scanner->budget, &launch->rest.args);
 
-    if (cryo_launcher_option_is(&option, launcher->inert) ||
-        (option.value.text && cryo_listed(&scanner->budget, launcher->inert, before.words->text,
-                                          before.words->length))) {
+    if (cryo_launcher_option_is(&option, launcher->no_command) ||
+        (option.value.text && cryo_word_in(&scanner->budget, launcher->no_command,
+                                           before.words->text, before.words->length))) {
         if (launcher->kind == CRYO_LAUNCH_BUILTIN)
             cryo_builtin_which(scanner, launch->rest.args);
         return false;
@@ -155,14 +152,14 @@ static bool read_option(struct cryo_scanner *scanner, const struct cryo_launcher
         cryo_command_run_text(scanner, launch->launcher, option.value);
         return false;
     }
-    if (cryo_launcher_option_is(&option, launcher->unclear)) {
+    if (cryo_launcher_option_is(&option, launcher->makes_mixed)) {
         cryo_mixed_by_command(scanner, launch->launcher, "has an option that is not understood");
-        cryo_size_use(scanner, option.value.text ? cryo_size_named(scanner, &option.value) : 0);
+        cryo_size_use(scanner, cryo_size_named(scanner, (struct cryo_argv){&option.value, 1}));
     }
     if (launcher->kind == CRYO_LAUNCH_SRUN)
-        cryo_step_read_srun_option(scanner, &option, step);
+        cryo_read_srun_option(scanner, &option, step);
     else if (launcher->kind == CRYO_LAUNCH_MPIRUN)
-        cryo_step_read_mpirun_option(scanner, &option, step);
+        cryo_read_mpirun_option(scanner, &option, step);
     else
         cryo_size_pass(scanner, option.marks);
     return true;
@@ -208,7 +205,7 @@ static bool read_operand(struct cryo_scanner *scanner, const struct cryo_launche
         cryo_size_use(scanner, word->marks);
         return true;
     }
-    /* What is not known may be options, or another launcher. A known program may yet follow. */
+    /* An unknown word may be options or another launcher. A known program may still follow. */
     if (trimmed(&scanner->budget, *word).length && (word->text[0] < '0' || word->text[0] > '9'))
         return false;
     cryo_mixed_by_command(scanner, launch->launcher, "is given words that are not known");
@@ -217,17 +214,18 @@ static bool read_operand(struct cryo_scanner *scanner, const struct cryo_launche
 }
 
 static void note_launcher(struct cryo_scanner *scanner, const struct cryo_launcher *launcher,
-                          struct launch *launch, const struct cryo_step *step)
+                          struct launch *launch, const struct cryo_step_line *step)
 {
     struct cryo_scan_result *scan_result = scanner->scan_result;
 
     if (launcher->why_mixed)
         cryo_mixed_by_command(scanner, launch->launcher, launcher->why_mixed);
     if (launcher->kind == CRYO_LAUNCH_SRUN || launcher->kind == CRYO_LAUNCH_MPIRUN) {
-        cryo_step_note(scanner, launcher->kind, step);
+        cryo_note_step_line(scanner, launcher->kind, step);
         launch->has_steps = true;
     }
-    launch->is_on_job_tasks |= launcher->kind == CRYO_LAUNCH_SRUN && cryo_step_inherits_tasks(step);
+    launch->is_on_job_tasks |=
+        launcher->kind == CRYO_LAUNCH_SRUN && cryo_step_line_inherits_tasks(step);
     launch->is_in_environment |= launcher->subcommands != NULL;
     launch->is_under_mpirun |= launcher->kind == CRYO_LAUNCH_MPIRUN;
     scan_result->steps_overlap |= launcher->kind == CRYO_LAUNCH_PARALLEL;
@@ -235,14 +233,13 @@ static void note_launcher(struct cryo_scanner *scanner, const struct cryo_launch
     scan_result->uses_daemon |= launcher->kind == CRYO_LAUNCH_DAEMON;
 }
 
-/* Advances past a launcher's own words. Returns whether a command follows that is yet to be read.
- */
+/* Skips a launcher's own words. Returns whether a command follows. */
 static bool pass_launcher(struct cryo_scanner *scanner, const struct cryo_launcher *launcher,
                           struct launch *launch)
 {
     const struct cryo_argv *rest = &launch->rest.args;
     size_t operands = launcher->operands;
-    struct cryo_step step = {0};
+    struct cryo_step_line step = {0};
 
     launch->launcher = rest->words;
     launch->is_outside_shell |= launcher->kind != CRYO_LAUNCH_BUILTIN;
@@ -277,7 +274,7 @@ static bool may_name_function(const struct launch *launch)
     return !launch->is_outside_shell && !memchr(path->text, '/', path->length);
 }
 
-/* A command that is not a launcher. name is its file name, trimmed. */
+/* Reads the command after the last launcher. name is its file name, trimmed. */
 static void run_last(struct cryo_scanner *scanner, const struct launch *launch,
                      struct cryo_match match, struct cryo_word name)
 {
@@ -296,7 +293,7 @@ static void run_last(struct cryo_scanner *scanner, const struct launch *launch,
     const bool is_program = entry && entry->profile && entry->role != CRYO_ROLE_IGNORED &&
                             (match.is_proof || !launch->is_script) &&
                             cryo_program_accepts(entry, command->args);
-    /* What follows a subcommand that is not known may be another command's. */
+    /* After an unknown subcommand, a help option may belong to some other program. */
     const struct cryo_argv own = {path,
                                   entry ? command->args.count : CRYO_MIN(command->args.count, 2)};
     const bool asks_for_help = cryo_asks_for_help(&scanner->budget, own);
@@ -347,14 +344,6 @@ static bool run_next(struct cryo_scanner *scanner, struct launch *launch)
     return false;
 }
 
-/* A lone colon parts the programs of one srun or mpirun. */
-static void check_for_second_program(struct cryo_scanner *scanner, struct cryo_argv args)
-{
-    for (size_t i = 0; i < args.count; i++)
-        if (cryo_word_is(&args.words[i], ":"))
-            cryo_mixed_by_overlap(scanner);
-}
-
 static void run_function(struct cryo_scanner *scanner, struct cryo_function *function,
                          const struct cryo_command *command)
 {
@@ -395,7 +384,10 @@ void cryo_command_run(struct cryo_scanner *scanner, const struct cryo_command *c
     scanner->scan_result->step_runs_other |= launch.is_on_job_tasks && runs_other;
     scanner->scan_result->needs_ranks |= launch.is_under_mpirun && runs_other;
     if (launch.has_steps) {
-        check_for_second_program(scanner, command->args);
+        /* A lone colon separates two programs of one srun or mpirun. */
+        for (size_t i = 0; i < command->args.count; i++)
+            if (cryo_word_is(&command->args.words[i], ":"))
+                cryo_mixed_by_overlap(scanner);
         /* Even a harmless command takes the job's CPUs when it is a step. */
         if (scanner->starts.programs == programs)
             cryo_note_program(scanner);

@@ -4,7 +4,7 @@
 
 #include "apps/scanner.h"
 
-/* It must have at least one word. */
+/* The command must have at least one word. */
 void cryo_command_run(struct cryo_scanner *scanner, const struct cryo_command *command);
 
 /* Reads text that a command gives to a shell. `by` is that command, for the record. */

@@ -1,13 +1,15 @@
-/* Quotes, variables, arithmetic and substitutions. A word is expanded while it is read. */
+/* Expands quotes, variables, arithmetic and command substitutions while a word is read. */
 #include "apps/expand.h"
 
+#include <ctype.h>
+
 #include "apps/grammar.h"
-#include "apps/size.h"
+#include "apps/job_size.h"
 
 struct expansion {
     struct cryo_scanner *scanner;
     struct cryo_lexer *lexer;
-    bool splits; /* into words, outside quotes */
+    bool splits; /* unquoted text is split into words */
     bool is_quoted;
     bool had_list; /* "$@" or "${name[@]}", which give no word at all when they are empty */
 };
@@ -21,11 +23,6 @@ struct parameter {
 };
 
 static void read_special(struct expansion *x);
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 static bool goes_on(const struct expansion *x)
 {
@@ -43,10 +40,10 @@ static void expect(struct expansion *x, char closer)
     if (*x->lexer->at == closer)
         x->lexer->at++;
     else
-        cryo_mixed_by_syntax(x->scanner);
+        cryo_expect_syntax(x->scanner, false);
 }
 
-/* Reads a run of literal text, or one byte that could have ended it, or one quote or expansion. */
+/* Reads one piece of a word: literal text, one special byte, a quoted string or an expansion. */
 static void read_piece(struct expansion *x)
 {
     const char c = *x->lexer->at;
@@ -81,10 +78,10 @@ static void read_until(struct expansion *x, char closer)
     cryo_scanner_leave(x->scanner);
 }
 
-/* The same for a part whose text is not the result. Returns its marks. */
+/* The same, but discards the text and returns only its marks. */
 static unsigned skip_until(const struct expansion *x, char closer, bool is_arithmetic)
 {
-    struct cryo_words *words = &x->scanner->words;
+    struct cryo_word_stack *words = &x->scanner->words;
     const struct cryo_words_level level = cryo_words_open(words);
     struct expansion part = {x->scanner, x->lexer, .is_quoted = x->is_quoted};
 
@@ -97,7 +94,7 @@ static unsigned skip_until(const struct expansion *x, char closer, bool is_arith
 
 static void put_value(struct expansion *x, struct cryo_word value, bool is_list)
 {
-    struct cryo_words *words = &x->scanner->words;
+    struct cryo_word_stack *words = &x->scanner->words;
     const bool splits = x->splits && !x->is_quoted;
     const char *end = value.text + value.length;
 
@@ -120,7 +117,7 @@ static void put_value(struct expansion *x, struct cryo_word value, bool is_list)
     }
 }
 
-/* Past the end of an array that is sure, there is no item. Past any other, it is unknown. */
+/* Returns array[index]. Past the end it is empty, or unknown if the array has marks. */
 static struct cryo_word item_of(struct cryo_budget *budget, struct cryo_word array, size_t index)
 {
     const char *at = array.text;
@@ -131,7 +128,7 @@ static struct cryo_word item_of(struct cryo_budget *budget, struct cryo_word arr
 
         cryo_spend(budget, length);
         if (index == 0)
-            return (struct cryo_word){at, length, array.marks ? cryo_marks_in(at, length) : 0};
+            return cryo_word_of(at, length);
         at = *end ? end + 1 : end;
     }
     return !at || !array.marks ? (struct cryo_word){at ? "" : NULL, 0, 0} : (struct cryo_word){0};
@@ -144,7 +141,7 @@ static void read_subscript(struct expansion *x, struct parameter *parameter)
     if ((at[0] == '@' || at[0] == '*') && at[1] == ']') {
         parameter->is_list = at[0] == '@';
         x->lexer->at += 2;
-    } else if (is_digit(at[0]) && at[1] == ']') {
+    } else if (isdigit((unsigned char)at[0]) && at[1] == ']') {
         parameter->value = item_of(x->lexer->budget, parameter->value, (size_t)(at[0] - '0'));
         x->lexer->at += 2;
     } else {
@@ -170,10 +167,10 @@ static struct parameter read_parameter(struct expansion *x, bool in_braces)
         lexer->at++;
         parameter.value = cryo_variable_read(x->scanner, CRYO_ARGUMENTS, 1);
         parameter.is_list = first == '@';
-    } else if (is_digit(first) && first != '0') {
+    } else if (isdigit((unsigned char)first) && first != '0') {
         size_t number = (size_t)(*lexer->at++ - '0');
 
-        if (in_braces && is_digit(*lexer->at))
+        if (in_braces && isdigit((unsigned char)*lexer->at))
             number = number * 10 + (size_t)(*lexer->at++ - '0');
         parameter.value =
             item_of(lexer->budget, cryo_variable_read(x->scanner, CRYO_ARGUMENTS, 1), number - 1);
@@ -184,7 +181,7 @@ static struct parameter read_parameter(struct expansion *x, bool in_braces)
     return parameter;
 }
 
-/* One that neither the script nor the job sets may yet be set by a module. */
+/* An unset variable counts as unknown, because a module may set it. */
 static void put_parameter(struct expansion *x, const struct parameter *parameter)
 {
     if (parameter->value.text)
@@ -193,17 +190,17 @@ static void put_parameter(struct expansion *x, const struct parameter *parameter
         cryo_words_put_marks(&x->scanner->words, CRYO_MARK_UNKNOWN | parameter->value.marks);
 }
 
-/* The text up to `}`, as one word that lasts. */
+/* Returns the text up to `}` as one word, which stays valid until the scan ends. */
 static struct cryo_word read_operand(const struct expansion *x, bool is_unsure)
 {
-    struct cryo_words *words = &x->scanner->words;
+    struct cryo_word_stack *words = &x->scanner->words;
     const struct cryo_words_level level = cryo_words_open(words);
 
     read_until(&(struct expansion){x->scanner, x->lexer, .is_quoted = x->is_quoted}, '}');
     if (is_unsure)
         cryo_put_unsure(words, cryo_words_take(words).text, false);
     const struct cryo_word text =
-        cryo_variables_keep(&x->scanner->variables, cryo_words_take(words));
+        cryo_variables_copy(&x->scanner->variables, cryo_words_take(words));
     cryo_words_close(words, level);
     return text;
 }
@@ -219,7 +216,7 @@ static void read_default(struct expansion *x, const struct parameter *parameter,
         unsigned marks = skip_until(x, '}', false) & CRYO_SIZE_MARKS;
 
         put_parameter(x, parameter);
-        if (value->marks == CRYO_MARK_UNSURE && value->text && is_digit(*value->text))
+        if (value->marks == CRYO_MARK_UNSURE && value->text && isdigit((unsigned char)*value->text))
             marks |= CRYO_MARK_UNKNOWN; /* the default may be a larger number */
         cryo_words_put_marks(&x->scanner->words, value->marks ? marks & ~value->marks : 0);
     } else if (parameter->length && (assigns || may_be_set)) {
@@ -304,7 +301,7 @@ unsigned cryo_expand_arithmetic(struct cryo_scanner *scanner, struct cryo_lexer 
     return marks;
 }
 
-/* $(nproc) is a count of CPUs, but a second mark tells it from one that srun would follow. */
+/* $(nproc) gets the CPU mark twice, to tell `srun -c $(nproc)` from -c $SLURM_CPUS_PER_TASK. */
 static void put_output(struct expansion *x, struct cryo_word output)
 {
     if (!output.text && output.marks & CRYO_MARK_CPUS) {
@@ -331,7 +328,7 @@ static void read_backticks(struct expansion *x)
     }
     expect(x, '`');
     const struct cryo_word text =
-        cryo_variables_keep(&scanner->variables, cryo_words_take(&scanner->words));
+        cryo_variables_copy(&scanner->variables, cryo_words_take(&scanner->words));
     cryo_words_close(&scanner->words, level);
     put_output(
         x, cryo_read_substitution(
@@ -466,8 +463,8 @@ struct cryo_word cryo_expand_unsplit(struct cryo_scanner *scanner, struct cryo_l
     return cryo_words_take(&scanner->words);
 }
 
-struct cryo_word cryo_expand_document(struct cryo_scanner *scanner,
-                                      const struct cryo_document *document)
+struct cryo_word cryo_expand_heredoc(struct cryo_scanner *scanner,
+                                     const struct cryo_heredoc *document)
 {
     struct cryo_lexer lexer = {.budget = &scanner->budget, .at = document->start};
     struct expansion x = {scanner, &lexer, .is_quoted = true};
@@ -476,7 +473,6 @@ struct cryo_word cryo_expand_document(struct cryo_scanner *scanner,
         copy(&x, (size_t)(document->end - document->start));
     while (lexer.at < document->end && goes_on(&x))
         read_piece(&x);
-    if (lexer.at != document->end || !document->is_ended)
-        cryo_mixed_by_syntax(scanner);
+    cryo_expect_syntax(scanner, lexer.at == document->end && document->is_ended);
     return cryo_words_take(&scanner->words);
 }

@@ -1,14 +1,16 @@
-/* A definition runs nothing. The body is read at each call, with that call's arguments. */
+/* Defines and calls the script's functions. A body is read at each call, with its arguments. */
 #include "apps/function.h"
 
 #include "apps/grammar.h"
 
-struct cryo_function *cryo_function_add(struct cryo_scanner *scanner, const char *text)
+struct cryo_function *cryo_function_add(struct cryo_scanner *scanner, const char *text,
+                                        bool is_trap)
 {
     struct cryo_function *function = cryo_variables_allocate(&scanner->variables, sizeof *function);
 
     if (function) {
-        *function = (struct cryo_function){.next = scanner->functions, .text = text};
+        *function =
+            (struct cryo_function){.next = scanner->functions, .text = text, .is_trap = is_trap};
         scanner->functions = function;
     }
     return function;
@@ -18,11 +20,11 @@ void cryo_function_define(struct cryo_scanner *scanner, const char *name, size_t
                           const char *body)
 {
     struct cryo_variable *variable = cryo_variables_get(&scanner->variables, name, length);
-    struct cryo_function *function = cryo_function_add(scanner, body);
+    struct cryo_function *function = cryo_function_add(scanner, body, false);
 
     if (!variable || !function)
         return;
-    /* An earlier definition is taken to be on the other branch. It is read too, at the end. */
+    /* An earlier definition may be from another branch, so it is kept and read at the end. */
     function->branches = variable->function ? 0 : scanner->branches;
     function->shells = scanner->shells;
     function->other = scanner->branches ? variable->function : NULL;
@@ -89,24 +91,18 @@ static bool may_run(const struct cryo_scanner *scanner, const struct cryo_functi
 }
 
 /* Reading one may define more, or show that another may run. */
-static void read_uncalled(struct cryo_scanner *scanner, enum cryo_reach reach)
+void cryo_functions_read_uncalled(struct cryo_scanner *scanner, enum cryo_reachability reachability)
 {
-    scanner->reach = reach;
+    scanner->reachability = reachability;
     for (bool read_one = true; read_one;) {
         read_one = false;
         for (struct cryo_function *function = scanner->functions;
              function && cryo_spend(&scanner->budget, CRYO_COST_STEP); function = function->next)
             if (!function->was_called &&
-                (reach == CRYO_REACH_NEVER || may_run(scanner, function)) &&
+                (reachability == CRYO_NEVER_RUN || may_run(scanner, function)) &&
                 cryo_spend(&scanner->budget, CRYO_COST_COMMAND)) {
                 cryo_function_call(scanner, function, (struct cryo_argv){scanner->words.words, 0});
                 read_one = true;
             }
     }
-}
-
-void cryo_functions_read_uncalled(struct cryo_scanner *scanner)
-{
-    read_uncalled(scanner, CRYO_REACH_POSSIBLE);
-    read_uncalled(scanner, CRYO_REACH_NEVER);
 }

@@ -7,20 +7,21 @@
 /* A function's body, or a trap's text. Each that is never called is read when the script ends. */
 struct cryo_function {
     struct cryo_function *next;
-    struct cryo_function *other; /* of the same name, which another branch defined */
+    struct cryo_function *other; /* a definition of the same name in another branch */
     const char *text;
-    unsigned branches; /* that were open where it was first defined */
-    unsigned shells;   /* likewise */
+    unsigned branches; /* open branches at its first definition */
+    unsigned shells;   /* nested shells at its definition */
     bool is_exported;
     bool was_unset;
     bool is_trap;
-    bool may_be_called; /* in place of one of the same name */
+    bool may_be_called; /* instead of a later definition of the same name */
     bool was_called;
     bool is_running;
 };
 
 /* text must last as long as the scan. Returns NULL when out of memory. */
-struct cryo_function *cryo_function_add(struct cryo_scanner *scanner, const char *text);
+struct cryo_function *cryo_function_add(struct cryo_scanner *scanner, const char *text,
+                                        bool is_trap);
 
 void cryo_function_define(struct cryo_scanner *scanner, const char *name, size_t length,
                           const char *body);
@@ -28,7 +29,7 @@ void cryo_function_define(struct cryo_scanner *scanner, const char *name, size_t
 /* The function of this name, which need not be terminated, or NULL. */
 struct cryo_function *cryo_function_named(struct cryo_scanner *scanner, struct cryo_word name);
 
-/* Whether it is surely defined here. If not, its name may be a command's. */
+/* Whether it is certainly defined here. If not, the name may run a command instead. */
 bool cryo_function_is_sure(const struct cryo_scanner *scanner,
                            const struct cryo_function *function);
 
@@ -36,6 +37,8 @@ bool cryo_function_is_sure(const struct cryo_scanner *scanner,
 void cryo_function_call(struct cryo_scanner *scanner, struct cryo_function *function,
                         struct cryo_argv arguments);
 
-void cryo_functions_read_uncalled(struct cryo_scanner *scanner);
+/* Reads the functions that were not called: those that may run, or else all the rest. */
+void cryo_functions_read_uncalled(struct cryo_scanner *scanner,
+                                  enum cryo_reachability reachability);
 
 #endif

@@ -1,14 +1,13 @@
 /*
- * Every branch is read, whether or not it would be taken. After syntax that is not understood
- * the script is mixed and reading goes on, since a lane's findings are needed all the same.
+ * Parses the script. Every branch is read, whether or not it would be taken. Bad syntax makes the
+ * script mixed but does not stop the scan, because a lane must still be found.
  */
 #include "apps/grammar.h"
 
 #include "apps/expand.h"
 #include "apps/function.h"
-#include "apps/simple.h"
-#include "apps/size.h"
-#include "apps/test.h"
+#include "apps/job_size.h"
+#include "apps/simple_command.h"
 
 static void read_list(struct cryo_scanner *scanner, struct cryo_lexer *lexer);
 
@@ -20,13 +19,7 @@ static bool accept_keyword(struct cryo_lexer *lexer, enum cryo_keyword keyword)
     return true;
 }
 
-static void expect(struct cryo_scanner *scanner, bool was_found)
-{
-    if (!was_found)
-        cryo_mixed_by_syntax(scanner);
-}
-
-/* Reads a list that may not run. Returns whether a second round could see other values. */
+/* Reads a list that may not run. Returns whether it changed any variable. */
 static bool read_branch(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
 {
     const struct cryo_change *since = scanner->variables.changes;
@@ -53,27 +46,27 @@ static void read_condition(struct cryo_scanner *scanner, struct cryo_lexer *lexe
 struct arms {
     size_t lanes_before;
     size_t lanes;        /* when the arm being read began */
-    size_t objections;   /* likewise */
-    bool has_other_work; /* an arm has something that is not understood, and is no lane */
+    size_t mixed_count;  /* the same */
+    bool has_other_work; /* an arm has unknown work and no lane's program */
 };
 
 static struct arms begin_arms(const struct cryo_starts *starts)
 {
-    return (struct arms){starts->proved_lanes, starts->proved_lanes, starts->objections, false};
+    return (struct arms){starts->proved_lanes, starts->proved_lanes, starts->mixed_count, false};
 }
 
-/* A lane's program proves nothing if unknown work may run in its place. */
+/* A lane's program does not make the script a lane if unknown work may run in its place. */
 static void read_arm(struct cryo_scanner *scanner, struct cryo_lexer *lexer, struct arms *arms)
 {
     struct cryo_starts *starts = &scanner->starts;
 
     read_branch(scanner, lexer);
     arms->has_other_work |=
-        starts->objections > arms->objections && starts->proved_lanes == arms->lanes;
+        starts->mixed_count > arms->mixed_count && starts->proved_lanes == arms->lanes;
     if (arms->has_other_work)
         starts->proved_lanes = arms->lanes_before;
     arms->lanes = starts->proved_lanes;
-    arms->objections = starts->objections;
+    arms->mixed_count = starts->mixed_count;
 }
 
 static void read_if(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
@@ -82,7 +75,7 @@ static void read_if(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
 
     struct arms arms = begin_arms(&scanner->starts);
     for (;;) {
-        expect(scanner, accept_keyword(lexer, CRYO_KEYWORD_THEN));
+        cryo_expect_syntax(scanner, accept_keyword(lexer, CRYO_KEYWORD_THEN));
         read_arm(scanner, lexer, &arms);
         if (!accept_keyword(lexer, CRYO_KEYWORD_ELIF))
             break;
@@ -90,14 +83,15 @@ static void read_if(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
     }
     if (accept_keyword(lexer, CRYO_KEYWORD_ELSE))
         read_arm(scanner, lexer, &arms);
-    expect(scanner, accept_keyword(lexer, CRYO_KEYWORD_FI));
+    cryo_expect_syntax(scanner, accept_keyword(lexer, CRYO_KEYWORD_FI));
 }
 
-static bool read_round(struct cryo_scanner *scanner, struct cryo_lexer *lexer, bool has_condition)
+static bool read_iteration(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
+                           bool has_condition)
 {
     if (has_condition)
         read_condition(scanner, lexer, false);
-    expect(scanner, accept_keyword(lexer, CRYO_KEYWORD_DO));
+    cryo_expect_syntax(scanner, accept_keyword(lexer, CRYO_KEYWORD_DO));
     return read_branch(scanner, lexer);
 }
 
@@ -107,27 +101,27 @@ static void read_loop(struct cryo_scanner *scanner, struct cryo_lexer *lexer, bo
     struct cryo_lexer again = *lexer;
 
     scanner->loops++;
-    if (read_round(scanner, lexer, has_condition) && !scanner->is_second_round) {
+    if (read_iteration(scanner, lexer, has_condition) && !scanner->is_second_pass) {
         const uint32_t steps = scanner->scan_result->steps;
 
-        scanner->is_second_round = true;
-        read_round(scanner, &again, has_condition);
-        scanner->is_second_round = false;
+        scanner->is_second_pass = true;
+        read_iteration(scanner, &again, has_condition);
+        scanner->is_second_pass = false;
         scanner->scan_result->steps = steps;
     }
     scanner->loops--;
-    expect(scanner, accept_keyword(lexer, CRYO_KEYWORD_DONE));
+    cryo_expect_syntax(scanner, accept_keyword(lexer, CRYO_KEYWORD_DONE));
 }
 
-/* NAME in WORD... The first word stands for them all, and is unsure. */
+/* NAME in WORD... The variable gets the first word, marked as unsure. */
 static void read_for_list(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
 {
-    struct cryo_words *words = &scanner->words;
+    struct cryo_word_stack *words = &scanner->words;
     const struct cryo_words_level level = cryo_words_open(words);
     const char *name = lexer->at;
     const size_t length = cryo_name_length(name);
 
-    expect(scanner, length > 0);
+    cryo_expect_syntax(scanner, length > 0);
     lexer->at += length;
     cryo_lex_peek_past_lines(lexer);
     if (cryo_lex_accept_word(lexer, "in"))
@@ -157,20 +151,56 @@ static void read_for(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
     read_loop(scanner, lexer, false);
 }
 
+/* After `[[`: reads past its `]]`. */
+static void read_test(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    struct cryo_word_stack *words = &scanner->words;
+    const struct cryo_words_level level = cryo_words_open(words);
+
+    while (!cryo_lex_accept_word(lexer, "]]")) {
+        const char next = cryo_lex_peek(lexer);
+
+        if (!next || next == ';') {
+            cryo_expect_syntax(scanner, false);
+            break;
+        }
+        if (next == '\n') {
+            cryo_lex_peek_past_lines(lexer);
+        } else if (cryo_at_word(lexer)) {
+            const struct cryo_word word = cryo_expand_unsplit(scanner, lexer);
+
+            cryo_words_put(words, word.text, word.length);
+        } else {
+            cryo_words_put(words, lexer->at++, 1);
+        }
+        cryo_words_end(words);
+    }
+    cryo_size_in_test(scanner, cryo_words_since(words, level), true);
+    cryo_words_close(words, level);
+}
+
+/* The subject of a case, or one of its patterns. */
+static void read_case_word(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
+{
+    const struct cryo_words_level level = cryo_words_open(&scanner->words);
+
+    cryo_lex_peek(lexer);
+    cryo_size_use(scanner, cryo_expand_unsplit(scanner, lexer).marks);
+    cryo_words_close(&scanner->words, level);
+}
+
 static bool read_case_patterns(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
 {
     cryo_lex_accept(lexer, "(");
     do {
-        cryo_lex_peek(lexer);
-        cryo_read_case_word(scanner, lexer);
+        read_case_word(scanner, lexer);
     } while (cryo_lex_accept(lexer, "|"));
     return cryo_lex_accept(lexer, ")");
 }
 
 static void read_case(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
 {
-    cryo_lex_peek(lexer);
-    cryo_read_case_word(scanner, lexer);
+    read_case_word(scanner, lexer);
     cryo_lex_peek_past_lines(lexer);
 
     struct arms arms = begin_arms(&scanner->starts);
@@ -182,16 +212,16 @@ static void read_case(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
         if (!cryo_lex_accept(lexer, ";;&") && !cryo_lex_accept(lexer, ";;"))
             cryo_lex_accept(lexer, ";&");
     }
-    expect(scanner, goes_on);
+    cryo_expect_syntax(scanner, goes_on);
 }
 
-/* Reads lists up to the closer, and past whatever ends one of them too early. */
+/* Reads lists up to the closer, and skips any stray token that ends one too early. */
 static void read_lists(struct cryo_scanner *scanner, struct cryo_lexer *lexer, char closer)
 {
     for (;;) {
         read_list(scanner, lexer);
         const char next = cryo_lex_peek(lexer);
-        expect(scanner, next == closer);
+        cryo_expect_syntax(scanner, next == closer);
         if (!next)
             return;
         const size_t length = cryo_lex_span(lexer, CRYO_CHAR_WORD_END);
@@ -210,7 +240,7 @@ static void read_subshell(struct cryo_scanner *scanner, struct cryo_lexer *lexer
     read_lists(scanner, lexer, closer);
     scanner->branches--;
     cryo_variables_restore(&scanner->variables, since);
-    /* No `wait` outside it can wait for what it has left running. */
+    /* A `wait` outside the subshell cannot wait for what it left running. */
     if (scanner->starts.in_background && !was_in_background)
         cryo_mixed_by_overlap(scanner);
 }
@@ -229,13 +259,13 @@ struct cryo_word cryo_read_substitution(struct cryo_scanner *scanner, struct cry
         output = scanner->output;
     output.marks |= scanner->flow.printed;
     scanner->flow.printed = printed_before;
-    /* The commands in it do not print to the substitution around it. */
+    /* Its commands do not count as output of an enclosing substitution. */
     scanner->starts.commands = commands;
     scanner->output = (struct cryo_word){0};
     return output;
 }
 
-/* At the function's name. The body is passed over now, and read at each call. */
+/* Starts at the function's name. The body is skipped now, and read at each call. */
 static void read_definition(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
 {
     const char *name = lexer->at;
@@ -244,7 +274,7 @@ static void read_definition(struct cryo_scanner *scanner, struct cryo_lexer *lex
 
     lexer->at += length;
     if (cryo_lex_accept(lexer, "("))
-        expect(scanner, cryo_lex_accept(lexer, ")"));
+        cryo_expect_syntax(scanner, cryo_lex_accept(lexer, ")"));
     cryo_lex_peek_past_lines(lexer);
     if (!was_defining && length)
         cryo_function_define(scanner, name, length, lexer->at);
@@ -265,7 +295,7 @@ static bool at_definition(const struct cryo_lexer *lexer)
            cryo_lex_accept(&after, ")");
 }
 
-/* After its keyword, or at its bracket. */
+/* Starts after the block's keyword, or at its opening bracket. */
 static void read_block(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
                        enum cryo_keyword keyword)
 {
@@ -281,10 +311,10 @@ static void read_block(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
     } else if (keyword == CRYO_KEYWORD_CASE) {
         read_case(scanner, lexer);
     } else if (keyword == CRYO_KEYWORD_TEST) {
-        cryo_read_test(scanner, lexer);
+        read_test(scanner, lexer);
     } else if (keyword == CRYO_KEYWORD_GROUP) {
         read_list(scanner, lexer);
-        expect(scanner, accept_keyword(lexer, CRYO_KEYWORD_GROUP_END));
+        cryo_expect_syntax(scanner, accept_keyword(lexer, CRYO_KEYWORD_GROUP_END));
     } else if (cryo_lex_accept(lexer, "((")) {
         cryo_size_use(scanner, cryo_expand_arithmetic(scanner, lexer));
     } else if (cryo_lex_accept(lexer, "(")) {
@@ -310,7 +340,7 @@ void cryo_read_command(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
     }
     const char *start = lexer->at;
     if (keyword >= CRYO_KEYWORD_THEN) {
-        cryo_mixed_by_syntax(scanner);
+        cryo_expect_syntax(scanner, false);
     } else if (keyword == CRYO_KEYWORD_FUNCTION) {
         cryo_lex_skip_keyword(lexer);
         cryo_lex_peek(lexer);
@@ -322,7 +352,7 @@ void cryo_read_command(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
         read_definition(scanner, lexer);
     } else {
         cryo_read_simple(scanner, lexer);
-        expect(scanner, lexer->at > start);
+        cryo_expect_syntax(scanner, lexer->at > start);
     }
 }
 
@@ -370,7 +400,10 @@ static bool at_word(struct cryo_lexer lexer, const char *word)
     return cryo_lex_accept_word(&lexer, word);
 }
 
-/* Returns the marks of an exit status that still matter. An echo only passes them on. */
+/*
+ * After && or ||: returns the marks that decide whether the next command runs. If they decide
+ * anything but an echo, the script depends on the job's size.
+ */
 static unsigned follow_status(struct cryo_scanner *scanner, const struct cryo_lexer *next,
                               bool is_or, unsigned marks)
 {
@@ -460,10 +493,10 @@ static void read_list(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
         } else if (next == ';' && lexer->at[1] != ';' && lexer->at[1] != '&') {
             lexer->at++;
         } else if (next != '\n') {
-            expect(scanner, at_list_end(lexer));
+            cryo_expect_syntax(scanner, at_list_end(lexer));
         }
-        /* A quote has run on into a here-document, which was therefore not where it seemed. */
-        expect(scanner, !lexer->line_end || lexer->at <= lexer->line_end);
+        /* Fails if a quoted string ran on into what was taken for a here-document. */
+        cryo_expect_syntax(scanner, !lexer->line_end || lexer->at <= lexer->line_end);
     }
     cryo_scanner_leave(scanner);
 }

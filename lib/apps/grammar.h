@@ -5,12 +5,12 @@
 #include "apps/lexer.h"
 #include "apps/scanner.h"
 
-/* Reads a whole script, or the text of eval or bash -c. It must last as long as the scan. */
+/* Reads a script, or the text of eval or bash -c. text must stay valid until the scan ends. */
 void cryo_read_text(struct cryo_scanner *scanner, const char *text);
 
 /*
- * Reads the commands of a substitution, and the closer that ends them, which may be 0.
- * Returns their output. If its text is not known it is NULL, and only the marks are set.
+ * Reads a command substitution and its closer, which may be 0. Returns its output. If that is not
+ * known, the text is NULL and only the marks are set.
  */
 struct cryo_word cryo_read_substitution(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
                                         char closer);
@@ -18,7 +18,7 @@ struct cryo_word cryo_read_substitution(struct cryo_scanner *scanner, struct cry
 /* Reads one command or block, such as a function's body. */
 void cryo_read_command(struct cryo_scanner *scanner, struct cryo_lexer *lexer);
 
-/* The programs that were just read go on while the script does. */
+/* Notes that the programs just read run in the background. */
 void cryo_note_background(struct cryo_scanner *scanner);
 
 #endif

@@ -1,4 +1,4 @@
-/* The one list of harmless commands and environment files. docs/recognition.md summarises it. */
+/* The list of harmless commands and environment files. docs/recognition.md summarises it. */
 #include "apps/harmless.h"
 
 #include "apps/match.h"
@@ -8,7 +8,7 @@ static bool is_plain_sed(struct cryo_budget *budget, struct cryo_argv arguments)
 static bool shows_facts(struct cryo_budget *budget, struct cryo_argv arguments);
 
 const struct cryo_harmless cryo_harmless_commands[] = {
-    /* The shell's own */
+    /* Shell builtins */
     {"cd pushd popd dirs pwd true false exit break continue umask ulimit shopt times jobs "
      "kill unalias limit unlimit rehash",
      .kind = CRYO_HARMLESS_PLAIN},
@@ -71,7 +71,7 @@ const struct cryo_harmless cryo_harmless_commands[] = {
     {"mail mailx sendmail logger", CRYO_HARMLESS_PRINT, .unless = "--exec"},
     {"tput clear", .kind = CRYO_HARMLESS_PLAIN},
 
-    /* Facts */
+    /* Facts about the machine or the job */
     {"date hostname uname arch whoami id groups uptime free lscpu lsblk lspci lsb_release ps "
      "getconf locale ldd whereis quota nvidia-smi rocm-smi sinfo",
      .kind = CRYO_HARMLESS_PLAIN},
@@ -83,13 +83,13 @@ const struct cryo_harmless cryo_harmless_commands[] = {
     {"squeue sacct sstat seff", .kind = CRYO_HARMLESS_JOB_FACTS},
     {"scontrol", CRYO_HARMLESS_JOB_FACTS, .subcommands = "show", .is_harmless = shows_facts},
 
-    /* RELION's commands that do no work of the job's */
+    /* RELION's commands that do no computing */
     {"relion_display relion_python_fetch_weights", .kind = CRYO_HARMLESS_PLAIN},
     {"relion_pipeliner", CRYO_HARMLESS_PLAIN, .unless = "--RunJobs"},
     {.names = NULL},
 };
 
-/* Outside /etc, each must end as ends_like_environment_file expects. */
+/* Outside /etc, each must end in c, e or h: see cryo_is_environment_file. */
 static const char *const environment_files[] = {
     "/etc/profile",
     "/etc/profile.d/*",
@@ -124,7 +124,7 @@ static const char *const environment_files[] = {
     "*/sbgrid.cshrc",
 };
 
-/* system(), and a pipe to or from a command. A | in a pattern or a string is neither. */
+/* Looks for system(), or a pipe to or from a command. A | in a pattern or string is no pipe. */
 static bool awk_runs_command(const char *program)
 {
     const bool reads_lines = strstr(program, "getline") != NULL;
@@ -157,7 +157,7 @@ static bool is_plain_awk(struct cryo_budget *budget, struct cryo_argv arguments)
     return true;
 }
 
-/* The command e, or the flag e of the command s: an e, alone or among flags, that ends a part. */
+/* Looks for sed's e command, or the e flag of its s command. Both run a shell command. */
 static bool sed_runs_command(const char *script)
 {
     static const char flags[] = "egpiImM0123456789";
@@ -173,7 +173,7 @@ static bool sed_runs_command(const char *script)
     return false;
 }
 
-/* Its scripts are the first operand, and whatever follows -e. */
+/* sed's scripts are its first operand, and whatever follows -e. */
 static bool is_plain_sed(struct cryo_budget *budget, struct cryo_argv arguments)
 {
     bool expects_script = true;
@@ -201,8 +201,8 @@ static bool shows_facts(struct cryo_budget *budget, struct cryo_argv arguments)
         arguments = cryo_argv_after(arguments, 1);
     for (size_t i = 1; i < arguments.count; i++)
         if (arguments.words[i].text[0] != '-')
-            return cryo_listed(budget, "job jobs jobid step steps node nodes partition config",
-                               arguments.words[i].text, strcspn(arguments.words[i].text, "="));
+            return cryo_word_in(budget, "job jobs jobid step steps node nodes partition config",
+                                arguments.words[i].text, strcspn(arguments.words[i].text, "="));
     return false;
 }
 
@@ -234,29 +234,21 @@ bool cryo_harmless_allows(const struct cryo_harmless *harmless, struct cryo_budg
         const size_t length = strcspn(word, "=" CRYO_TEXT_UNSURE);
 
         cryo_spend(budget, CRYO_COST_STEP + length);
-        if (word[0] == '-' && (cryo_listed(budget, harmless->unless, word, length) ||
-                               (length > 2 && cryo_listed(budget, harmless->unless, word, 2) &&
+        if (word[0] == '-' && (cryo_word_in(budget, harmless->unless, word, length) ||
+                               (length > 2 && cryo_word_in(budget, harmless->unless, word, 2) &&
                                 harmless->kind == CRYO_HARMLESS_FILTER)))
             return false;
     }
     return !harmless->is_harmless || harmless->is_harmless(budget, arguments);
 }
 
-/* Every file that a script writes is checked, and the end of its name rules most out. */
-static bool ends_like_environment_file(const struct cryo_word *path)
-{
-    static const char endings[][3] = {"rc", "sh", "le", "te"};
-
-    for (size_t i = 0; path->length >= 2 && i < CRYO_COUNT(endings); i++)
-        if (memcmp(path->text + path->length - 2, endings[i], 2) == 0)
-            return true;
-    return false;
-}
-
 bool cryo_is_environment_file(struct cryo_budget *budget, const struct cryo_word *path)
 {
+    const char end = path->text[path->length ? path->length - 1 : 0];
+
     cryo_spend(budget, CRYO_COST_STEP);
-    if (!cryo_after(path->text, "/etc/") && !ends_like_environment_file(path))
+    /* Every file that a script writes is checked, so rule most out cheaply to save budget. */
+    if (!path->length || !(cryo_after(path->text, "/etc/") || strchr("ceh", end)))
         return false;
     cryo_spend(budget, path->length + 4 * CRYO_COUNT(environment_files));
     if (cryo_after(path->text, "/etc/") && strstr(path->text, ".."))
@@ -265,7 +257,7 @@ bool cryo_is_environment_file(struct cryo_budget *budget, const struct cryo_word
         const char *pattern = environment_files[i];
         const char last = pattern[strlen(pattern) - 1];
 
-        if (path->length && (last == '*' || last == path->text[path->length - 1]) &&
+        if ((last == '*' || last == end) &&
             cryo_pattern_matches(budget, pattern, path->text, path->length))
             return true;
     }

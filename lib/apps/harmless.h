@@ -1,10 +1,10 @@
-/* The commands that start nothing else and do not care how the job is shaped. */
+/* Harmless commands: those that start no other program and do not depend on the job's size. */
 #ifndef CRYO_APPS_HARMLESS_H
 #define CRYO_APPS_HARMLESS_H
 
 #include "apps/words.h"
 
-/* What the scanner must follow when the command runs. */
+/* What the scanner must track when the command runs. */
 enum cryo_harmless_kind {
     CRYO_HARMLESS_PLAIN,    /* nothing */
     CRYO_HARMLESS_SITE,     /* from the settings; it counts in any directory, and when sourced */
@@ -38,17 +38,17 @@ enum cryo_harmless_kind {
 };
 
 struct cryo_harmless {
-    const char *names; /* parted by spaces */
+    const char *names; /* separated by spaces */
     enum cryo_harmless_kind kind;
-    const char *subcommands; /* parted by |, or NULL for any */
-    const char *unless;      /* options with which it is not harmless, parted by spaces */
+    const char *subcommands; /* separated by |, or NULL for any */
+    const char *unless;      /* options with which it is not harmless, separated by spaces */
     bool (*is_harmless)(struct cryo_budget *budget, struct cryo_argv arguments);
 };
 
 /* Ends with an entry whose names is NULL. */
 extern const struct cryo_harmless cryo_harmless_commands[];
 
-/* A bare name, or one in a bin directory. ./date is the user's own program, whatever its name. */
+/* Whether path is a bare name or in a bin directory. ./date is the user's own program. */
 bool cryo_is_installed_path(const struct cryo_word *path);
 
 /* Whether the command is harmless when it is run by this path, with these arguments. */

@@ -1,4 +1,4 @@
-/* The launchers, and how their options are told from the command that follows them. */
+/* The only lists of launchers and shells, and how to tell their options from their command. */
 #include "apps/launcher.h"
 
 #include "options/options.h"
@@ -35,9 +35,9 @@ const char cryo_srun_valued[] =
     "--container-mounts --container-workdir --container-name --container-env --container-save";
 
 const struct cryo_launcher cryo_launchers[] = {
-    /* step.c lists the options of srun that are understood. */
+    /* step_line.c lists the options of srun that are understood. */
     {"srun", CRYO_LAUNCH_SRUN, .flags = cryo_srun_flags,
-     .inert = "-h -V --help --usage --version --test-only"},
+     .no_command = "-h -V --help --usage --version --test-only"},
     {"mpirun mpirun.* mpiexec mpiexec.* orterun prterun", CRYO_LAUNCH_MPIRUN,
      .valued = "-n -np --n --np -c -N -ppn -perhost -npernode --npernode -npersocket --npersocket "
                "-H -host --host -hosts -f -hostfile --hostfile -machinefile --machinefile -rf "
@@ -47,35 +47,36 @@ const struct cryo_launcher cryo_launchers[] = {
                "-iface -genvlist -envlist -output-filename --output-filename --output --timeout "
                "--tune --stdin --display",
      .paired = "-mca --mca -gmca --gmca --prtemca --pmixmca -genv -env",
-     .inert = "-h -V --help --version",
-     .unclear = "-N -ppn -perhost -npernode --npernode -npersocket --npersocket -pernode --pernode "
-                "-H -host --host -hosts -f -hostfile --hostfile -machinefile --machinefile -rf "
-                "-rankfile --rankfile -cpu-set --cpu-set --cpu-list -cpus-per-proc --cpus-per-proc "
-                "-cpus-per-rank --cpus-per-rank -app --app -configfile"},
+     .no_command = "-h -V --help --version",
+     .makes_mixed =
+         "-N -ppn -perhost -npernode --npernode -npersocket --npersocket -pernode --pernode "
+         "-H -host --host -hosts -f -hostfile --hostfile -machinefile --machinefile -rf "
+         "-rankfile --rankfile -cpu-set --cpu-set --cpu-list -cpus-per-proc --cpus-per-proc "
+         "-cpus-per-rank --cpus-per-rank -app --app -configfile"},
     {"env", CRYO_LAUNCH_ENV, .valued = "-u -C -S --unset --chdir --split-string",
      .text = "-S --split-string"},
     {"exec", CRYO_LAUNCH_BUILTIN, .valued = "-a"},
-    {"command builtin", CRYO_LAUNCH_BUILTIN, .inert = "-v -V"},
+    {"command builtin", CRYO_LAUNCH_BUILTIN, .no_command = "-v -V"},
     {"nohup unbuffer vglrun", CRYO_LAUNCH_PREFIX, .valued = NULL},
-    {"setsid", CRYO_LAUNCH_PREFIX, .unclear = "-f --fork"},
+    {"setsid", CRYO_LAUNCH_PREFIX, .makes_mixed = "-f --fork"},
     {"nice ionice", CRYO_LAUNCH_PREFIX, .valued = "-n -c --adjustment --class --classdata"},
     {"time", CRYO_LAUNCH_PREFIX, .valued = "-f -o --format --output"},
     {"stdbuf", CRYO_LAUNCH_PREFIX, .valued = "-i -o -e"},
     {"timeout", CRYO_LAUNCH_PREFIX, .valued = "-s -k --signal --kill-after", .operands = 1},
-    {"chrt", CRYO_LAUNCH_PREFIX, .inert = "-p --pid", .operands = 1},
-    {"taskset", CRYO_LAUNCH_PREFIX, .inert = "-p -cp -pc --pid", .operands = 1,
+    {"chrt", CRYO_LAUNCH_PREFIX, .no_command = "-p --pid", .operands = 1},
+    {"taskset", CRYO_LAUNCH_PREFIX, .no_command = "-p -cp -pc --pid", .operands = 1,
      .why_mixed = "chooses CPUs by number"},
     {"flock sg", CRYO_LAUNCH_PREFIX, .valued = "-c -w -E --command --timeout",
      .text = "-c --command", .operands = 1},
     {"numactl", CRYO_LAUNCH_PREFIX,
      .valued = "-i -m -N -C -p --interleave --membind --cpunodebind --physcpubind --preferred",
-     .inert = "-H -s --hardware --show",
-     .unclear = "-m -N -C --membind --cpunodebind --physcpubind"},
+     .no_command = "-H -s --hardware --show",
+     .makes_mixed = "-m -N -C --membind --cpunodebind --physcpubind"},
     {"sudo", CRYO_LAUNCH_PREFIX, .valued = "-u -g --user --group",
      .why_mixed = "runs a command as another user"},
     {"xvfb-run", CRYO_LAUNCH_PREFIX, .valued = "-s -n -e -f -w"},
-    {"python python2* python3*", CRYO_LAUNCH_PYTHON, .valued = "-W -X -c", .inert = "-V --version",
-     .unclear = "-c"},
+    {"python python2* python3*", CRYO_LAUNCH_PYTHON, .valued = "-W -X -c",
+     .no_command = "-V --version", .makes_mixed = "-c"},
     {"conda mamba micromamba pixi uv", CRYO_LAUNCH_PREFIX, .subcommands = "run",
      .valued = "-n -p -e -r --name --prefix --environment --cwd --manifest-path --project --with",
      .operands = 1},
@@ -85,7 +86,7 @@ const struct cryo_launcher cryo_launchers[] = {
      .operands = 2},
     {"docker podman", CRYO_LAUNCH_DAEMON, .subcommands = "run|exec",
      .flags = "-d -i -t -P --detach --init --interactive --privileged --read-only --rm --tty",
-     .unclear = "-d --detach", .operands = 2},
+     .makes_mixed = "-d --detach", .operands = 2},
     {"xargs parallel", CRYO_LAUNCH_PARALLEL,
      .valued = "-a -d -E -I -L -n -N -P -j --jobs --joblog --delay --colsep --max-procs",
      .why_mixed = "may start programs side by side"},
@@ -114,27 +115,27 @@ bool cryo_is_launcher_process(const char *name)
 
 bool cryo_launcher_option_is(const struct cryo_launcher_option *option, const char *names)
 {
-    return cryo_listed(option->budget, names, option->name, option->name_length);
+    return cryo_word_in(option->budget, names, option->name, option->name_length);
 }
 
-const struct cryo_option *cryo_launcher_option_of_ours(const struct cryo_launcher_option *option)
+const struct cryo_option *cryo_launcher_find_cryo_option(const struct cryo_launcher_option *option)
 {
     if (!cryo_after(option->name, "--cryo-"))
         return NULL;
-    for (const struct cryo_option *ours = cryo_option_table; ours->name; ours++)
-        if (cryo_listed(option->budget, ours->name, option->name + 2, option->name_length - 2))
-            return ours;
+    for (const struct cryo_option *own = cryo_option_table; own->name; own++)
+        if (cryo_word_in(option->budget, own->name, option->name + 2, option->name_length - 2))
+            return own;
     return NULL;
 }
 
 static bool takes_value(const struct cryo_launcher *launcher,
                         const struct cryo_launcher_option *option)
 {
-    const struct cryo_option *ours = cryo_launcher_option_of_ours(option);
+    const struct cryo_option *own = cryo_launcher_find_cryo_option(option);
 
-    if (ours)
-        return ours->argument != NULL;
-    if (cryo_launcher_option_is(option, launcher->inert))
+    if (own)
+        return own->argument != NULL;
+    if (cryo_launcher_option_is(option, launcher->no_command))
         return false;
     if (launcher->flags)
         return !cryo_launcher_option_is(option, launcher->flags);
@@ -157,8 +158,8 @@ struct cryo_launcher_option cryo_launcher_read_option(const struct cryo_launcher
     size_t taken = 1;
 
     cryo_spend(budget, CRYO_COST_OPTION + word->length);
-    option.is_unsure = cryo_marks_in(word->text, option.name_length + 1) & CRYO_MARK_UNSURE;
-    after += cryo_marks_in(after, 1) == CRYO_MARK_UNSURE;
+    option.is_unsure = cryo_word_of(word->text, option.name_length + 1).marks & CRYO_MARK_UNSURE;
+    after += *after == *CRYO_TEXT_UNSURE;
     if (*after) {
         after += *after == '=';
         option.value =

@@ -1,4 +1,4 @@
-/* Commands that run another command. */
+/* Launchers: commands that run another command, such as srun, env and bash. */
 #ifndef CRYO_APPS_LAUNCHER_H
 #define CRYO_APPS_LAUNCHER_H
 
@@ -6,7 +6,7 @@
 
 enum cryo_launcher_kind {
     CRYO_LAUNCH_PREFIX,    /* options, then operands, then the command */
-    CRYO_LAUNCH_BUILTIN,   /* a prefix of the shell's own, which needs no command */
+    CRYO_LAUNCH_BUILTIN,   /* a prefix that is a shell builtin, and may have no command */
     CRYO_LAUNCH_ENV,       /* a prefix that prints the environment if it has no command */
     CRYO_LAUNCH_PYTHON,    /* a prefix whose command is a file or a module */
     CRYO_LAUNCH_CONTAINER, /* a prefix whose last operand is an image */
@@ -17,18 +17,18 @@ enum cryo_launcher_kind {
     CRYO_LAUNCH_SHELL,     /* runs a file, the text after -c, or a here-document */
 };
 
-/* Each list holds words parted by spaces, and may be NULL. */
+/* Each list holds words separated by spaces, and may be NULL. */
 struct cryo_launcher {
     const char *names; /* patterns, as in a profile */
     enum cryo_launcher_kind kind;
-    const char *subcommands; /* parted by |; one of them must be the first operand */
+    const char *subcommands; /* separated by |; one of them must be the first operand */
     const char *valued;      /* options that take the next word */
     const char *paired;      /* options that take the next two */
     const char *flags;       /* if set, every option that is not listed here takes the next word */
-    const char *inert;       /* options with which no command is run */
+    const char *no_command;  /* options with which no command is run */
     const char *text;        /* options whose value is shell text to run */
-    const char *unclear;     /* options that make a script mixed */
-    const char *why_mixed;   /* if the launcher itself does */
+    const char *makes_mixed; /* options that make a script mixed */
+    const char *why_mixed;   /* set if the launcher itself makes a script mixed */
     size_t operands;         /* words before the command that are not options */
 };
 
@@ -42,7 +42,7 @@ extern const struct cryo_launcher cryo_launchers[];
 /* Stands in for a variable that the script does not set, as in `$MPIEXEC -n 5 program`. */
 extern const struct cryo_launcher cryo_unknown_launcher;
 
-/* For running processes, whose names are those of files after links are followed. */
+/* These take the name of a running process, in which symbolic links are resolved. */
 bool cryo_is_shell_program(const char *name);
 bool cryo_is_mpi_daemon(const char *name);
 bool cryo_is_launcher_process(const char *name); /* srun, mpirun, or an MPI daemon */
@@ -64,7 +64,7 @@ struct cryo_launcher_option cryo_launcher_read_option(const struct cryo_launcher
 
 bool cryo_launcher_option_is(const struct cryo_launcher_option *option, const char *names);
 
-/* Its entry in the table of --cryo-* options, or NULL. */
-const struct cryo_option *cryo_launcher_option_of_ours(const struct cryo_launcher_option *option);
+/* The option's entry in the table of --cryo-* options, or NULL. */
+const struct cryo_option *cryo_launcher_find_cryo_option(const struct cryo_launcher_option *option);
 
 #endif

@@ -1,4 +1,4 @@
-/* The parts of reading shell text that need no variable. Every byte read is charged for. */
+/* Splits shell text into tokens, and charges every byte that it reads to the budget. */
 #include "apps/lexer.h"
 
 enum {
@@ -62,21 +62,9 @@ char cryo_lex_peek_past_lines(struct cryo_lexer *lexer)
     return next;
 }
 
-/* What follows text, if that comes next, or NULL. */
-static const char *after_text(struct cryo_lexer *lexer, const char *text)
-{
-    if (cryo_lex_peek(lexer) != text[0])
-        return NULL;
-    const char *at = lexer->at;
-    for (; *text; text++, at++)
-        if (*at != *text)
-            return NULL;
-    return at;
-}
-
 bool cryo_lex_accept(struct cryo_lexer *lexer, const char *text)
 {
-    const char *after = after_text(lexer, text);
+    const char *after = cryo_lex_peek(lexer) == *text ? cryo_after(lexer->at, text) : NULL;
 
     if (after)
         lexer->at = after;
@@ -85,7 +73,7 @@ bool cryo_lex_accept(struct cryo_lexer *lexer, const char *text)
 
 bool cryo_lex_accept_word(struct cryo_lexer *lexer, const char *text)
 {
-    const char *after = after_text(lexer, text);
+    const char *after = cryo_lex_peek(lexer) == *text ? cryo_after(lexer->at, text) : NULL;
 
     if (!after || !cryo_char_is(*after, CRYO_CHAR_WORD_END))
         return false;
@@ -139,7 +127,7 @@ void cryo_lex_skip_keyword(struct cryo_lexer *lexer)
     lexer->at += cryo_lex_span(lexer, CRYO_CHAR_WORD_END);
 }
 
-/* Returns its length less its quotes, or 0 if it is missing or too long. */
+/* Reads a here-document's delimiter, unquoted. Returns its length, or 0 if missing or too long. */
 static size_t read_delimiter(struct cryo_lexer *lexer, char *delimiter, bool *is_quoted)
 {
     size_t length = 0;
@@ -168,10 +156,10 @@ static const char *next_line(const char *line_end)
     return *line_end ? line_end + 1 : line_end;
 }
 
-struct cryo_document cryo_lex_document(struct cryo_lexer *lexer)
+struct cryo_heredoc cryo_lex_heredoc(struct cryo_lexer *lexer)
 {
     const bool strips_tabs = *lexer->at == '-';
-    struct cryo_document document = {0};
+    struct cryo_heredoc document = {0};
     char delimiter[MAX_DELIMITER_LENGTH];
 
     lexer->at += strips_tabs;

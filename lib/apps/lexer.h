@@ -1,4 +1,4 @@
-/* A position in shell text, and the blanks, keywords and here-documents that lie at it. */
+/* The lexer: a position in shell text, and the blanks, keywords and here-documents found there. */
 #ifndef CRYO_APPS_LEXER_H
 #define CRYO_APPS_LEXER_H
 
@@ -36,9 +36,9 @@ enum cryo_keyword {
 
 struct cryo_lexer {
     struct cryo_budget *budget;
-    const char *at; /* in terminated text */
+    const char *at; /* in NUL-terminated text */
 
-    /* While here-documents are pending: the end of the line that names them, and of the last. */
+    /* While here-documents are pending: the end of the line with <<, and of the last document. */
     const char *line_end;
     const char *documents_end;
 };
@@ -50,31 +50,31 @@ static inline bool cryo_char_is(char c, unsigned classes)
     return cryo_char_classes[(unsigned char)c] & classes;
 }
 
-/* The number of bytes before the first that is of one of the classes, or ends the line. */
+/* Like strcspn: counts bytes up to one of the classes, or to the end of the line. */
 size_t cryo_lex_span(const struct cryo_lexer *lexer, unsigned classes);
 
-/* Passes over blanks and a comment. Returns the next byte, or 0 once the budget is exhausted. */
+/* Skips blanks and a comment. Returns the next byte, or 0 once the budget is exhausted. */
 char cryo_lex_peek(struct cryo_lexer *lexer);
 
-/* The same, but also passes over newlines and the here-documents that follow them. */
+/* The same, but also skips newlines and the here-documents that follow them. */
 char cryo_lex_peek_past_lines(struct cryo_lexer *lexer);
 
-/* Each passes over text if it comes next. A word must also end there. */
+/* Each skips text if it comes next. The second also needs the word to end there. */
 bool cryo_lex_accept(struct cryo_lexer *lexer, const char *text);
 bool cryo_lex_accept_word(struct cryo_lexer *lexer, const char *text);
 
-/* The keyword at the lexer's position, which cryo_lex_skip_keyword passes over. */
+/* The keyword at the current position, and a way to skip it. */
 enum cryo_keyword cryo_lex_keyword(const struct cryo_lexer *lexer);
 void cryo_lex_skip_keyword(struct cryo_lexer *lexer);
 
-struct cryo_document {
+struct cryo_heredoc {
     const char *start;
     const char *end;
     bool is_quoted; /* so nothing in it is expanded */
-    bool is_ended;  /* by its delimiter */
+    bool is_ended;  /* its delimiter was found */
 };
 
 /* After << or <<-: reads the delimiter, and looks ahead for the document. */
-struct cryo_document cryo_lex_document(struct cryo_lexer *lexer);
+struct cryo_heredoc cryo_lex_heredoc(struct cryo_lexer *lexer);
 
 #endif

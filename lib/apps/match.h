@@ -1,4 +1,4 @@
-/* The scanner's side of catalog.c: what a command's name is found to be. */
+/* Looks up a command's name in the catalog. Only the scanner uses this part of catalog.c. */
 #ifndef CRYO_APPS_MATCH_H
 #define CRYO_APPS_MATCH_H
 
@@ -16,13 +16,13 @@ enum cryo_role {
     CRYO_ROLE_HARMLESS,
 };
 
-/* Its role says which of profile, launcher and harmless is set. */
+/* Depending on the role, one of profile, launcher and harmless is set. */
 struct cryo_entry {
     char *pattern;
     size_t literal_length; /* of the pattern, up to its first * */
-    char *subcommands;     /* parted by spaces, or NULL for any */
+    char *subcommands;     /* separated by |, or NULL for any */
     enum cryo_role role;
-    bool is_loose; /* a site's wrapper may match it too */
+    bool is_inexact; /* a site's wrapper may match it too */
     const struct cryo_profile *profile;
     const struct cryo_launcher *launcher;
     const struct cryo_harmless *harmless;
@@ -31,8 +31,8 @@ struct cryo_entry {
 
 struct cryo_match {
     const struct cryo_entry *entry; /* or NULL */
-    bool is_proof;                  /* the name is a real program's, and not only like one */
-    bool is_known_name;             /* if only with another subcommand */
+    bool is_proof;                  /* it is a real program's name, not just a pattern match */
+    bool is_known_name;             /* the name is known, perhaps with another subcommand */
 };
 
 /* name is a file name, which need not be terminated. The subcommand "-" stands for none. */

@@ -3,7 +3,7 @@
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* From the source of 3.0 to 5.0, less relion_batchrun, which runs the commands in a file. */
+/* The programs of RELION 3.0 to 5.0, except relion_batchrun, which runs commands from a file. */
 static const char relion_names[] =
     "relion_align_symmetry relion_align_tiltseries relion_align_tiltseries_mpi relion_autopick "
     "relion_autopick_mpi relion_backproject_2d relion_class_ranker relion_convert_star "
@@ -59,7 +59,7 @@ const struct cryo_profile cryo_builtin_profiles[] = {
         .name = "relion",
         .programs = LIST("relion_*"),
         .ranked_programs = LIST("relion_*_mpi"),
-        .loose = LIST("relion_*", "relion_*_mpi"),
+        .inexact = LIST("relion_*", "relion_*_mpi"),
         .real_names = relion_names,
         .servers = LIST("relion", "relion_manualpick", "relion_schemegui.py", "relion_scheduler",
                         "relion_schemer", "relion_it.py", "relion_python_tomo_pick",
@@ -88,7 +88,7 @@ const struct cryo_profile cryo_builtin_profiles[] = {
         .name = "warptools",
         .programs = LIST("WarpTools", "WarpWorker*", "MTools", "MCore", "Noise2Map", "Noise2Mic",
                          "Noise2Tomo", "Noise2Half", "EstimateWeights", "Frankenmap"),
-        .loose = LIST("WarpWorker*"),
+        .inexact = LIST("WarpWorker*"),
         .ignored = LIST("WarpTools helpgpt"),
         .may_wait = true, /* for the workers that it submits */
     },
@@ -103,12 +103,12 @@ const struct cryo_profile cryo_builtin_profiles[] = {
     {
         .name = "motioncor",
         .programs = LIST("MotionCor2*", "MotionCor3*", "motioncor2", "motioncor3"),
-        .loose = LIST("MotionCor2*", "MotionCor3*"),
+        .inexact = LIST("MotionCor2*", "MotionCor3*"),
     },
     {
         .name = "aretomo",
         .programs = LIST("AreTomo*", "aretomo", "aretomo2", "aretomo3"),
-        .loose = LIST("AreTomo*"),
+        .inexact = LIST("AreTomo*"),
     },
     {
         /* An unrelated program has the same name, so the subcommand matters. */
@@ -121,7 +121,7 @@ const struct cryo_profile cryo_builtin_profiles[] = {
         .thread_flags = LIST("-j", "--num-threads", "--num-workers"),
     },
     {
-        /* Its manual advises more workers (-nc) than cores, so they are no count to protect. */
+        /* Its manual advises more workers (-nc) than cores, so -nc is not a thread flag. */
         .name = "cryolo",
         .programs =
             LIST("cryolo_train.py", "cryolo_predict.py", "cryolo_evaluation.py",
@@ -137,7 +137,7 @@ const struct cryo_profile cryo_builtin_profiles[] = {
     {
         .name = "ctffind",
         .programs = LIST("ctffind", "ctffind4*", "ctffind5*", "ctffind-*"),
-        .loose = LIST("ctffind4*", "ctffind5*", "ctffind-*"),
+        .inexact = LIST("ctffind4*", "ctffind5*", "ctffind-*"),
         .thread_flags = LIST("-j"),
     },
     {
@@ -155,7 +155,7 @@ const struct cryo_profile cryo_builtin_profiles[] = {
 bool cryo_names_have(const char *const *names, const char *name)
 {
     for (; names && *names; names++)
-        if (**names == *name && strcmp(*names, name) == 0)
+        if (strcmp(*names, name) == 0)
             return true;
     return false;
 }

@@ -1,14 +1,15 @@
-/* What a known program's arguments say: whether it does any work, its type, and its threads. */
+/* Reads a program's arguments: whether it does any work, its job type and its thread count. */
 #include "apps/program.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <strings.h>
 
-#include "apps/size.h"
-#include "apps/written.h"
+#include "apps/job_size.h"
+#include "apps/written_files.h"
 #include "options/options.h"
 
-/* Many parsers take any prefix of a long option. Shorter ones than `shortest` mean other things. */
+/* Many parsers accept a prefix of a long option. One under `shortest` could be another option. */
 static bool abbreviates(const struct cryo_word *word, const char *option, size_t shortest)
 {
     return word->length >= shortest && strncasecmp(option, word->text, word->length) == 0;
@@ -16,16 +17,11 @@ static bool abbreviates(const struct cryo_word *word, const char *option, size_t
 
 static bool is_help_option(const struct cryo_word *word)
 {
-    const char letter = (char)tolower((unsigned char)word->text[word->text[1] == '-' ? 2 : 1]);
-
-    if (letter == 'h')
-        return cryo_word_is(word, "-h") || abbreviates(word, "--help", strlen("--h")) ||
-               abbreviates(word, "-help", strlen("-hel")) || cryo_after(word->text, "--help-") ||
-               cryo_after(word->text, "--help=");
-    if (letter == 'v')
-        return cryo_word_is(word, "-V") || abbreviates(word, "--version", strlen("--vers")) ||
-               abbreviates(word, "-version", strlen("-vers"));
-    return cryo_word_is(word, "-?") || cryo_word_is(word, "--usage");
+    return cryo_is_word_of("-h -V -? --usage", word->text) || cryo_after(word->text, "--help-") ||
+           cryo_after(word->text, "--help=") || abbreviates(word, "--help", strlen("--h")) ||
+           abbreviates(word, "-help", strlen("-hel")) ||
+           abbreviates(word, "--version", strlen("--vers")) ||
+           abbreviates(word, "-version", strlen("-vers"));
 }
 
 bool cryo_asks_for_help(struct cryo_budget *budget, struct cryo_argv command)
@@ -34,7 +30,7 @@ bool cryo_asks_for_help(struct cryo_budget *budget, struct cryo_argv command)
         const struct cryo_word *word = &command.words[i];
         const bool may_be_value = word[-1].text[0] == '-';
 
-        if (word->text[0] == '-' && word->length > 1 && is_help_option(word))
+        if (word->text[0] == '-' && is_help_option(word))
             return true;
         if (!may_be_value && (cryo_word_is(word, "help") || cryo_word_is(word, "version")))
             return true;
@@ -56,8 +52,7 @@ static void note_thread_flag(struct cryo_scanner *scanner, const char *flag,
                              struct cryo_argv command)
 {
     for (size_t i = 1; i < command.count && cryo_spend(&scanner->budget, CRYO_COST_STEP); i++) {
-        const char *word = command.words[i].text;
-        const char *value = word[0] == '-' && word[1] == flag[1] ? cryo_after(word, flag) : NULL;
+        const char *value = cryo_after(command.words[i].text, flag);
 
         if (!value || isalpha((unsigned char)*value) || *value == '-' || *value == '_')
             continue;
@@ -104,14 +99,66 @@ void cryo_program_note(struct cryo_scanner *scanner, const struct cryo_entry *en
         return;
     }
     cryo_check_not_copied(scanner, command->args.words);
-    if (!scan_result->profile && scanner->reach != CRYO_REACH_NEVER) {
+    if (!scan_result->profile && scanner->reachability != CRYO_NEVER_RUN) {
         scan_result->profile = profile;
         if (!profile->job_file)
             note_type(scan_result, name, command->args);
     }
     scan_result->needs_ranks |= entry->role == CRYO_ROLE_RANKED;
-    scanner->starts.proved_lanes += profile->always_threaded && scanner->reach == CRYO_REACH_CALLED;
+    scanner->starts.proved_lanes +=
+        profile->always_threaded && scanner->reachability == CRYO_SURELY_RUN;
     scanner->starts.lane_programs += profile->always_threaded;
     for (const char *const *flag = profile->thread_flags; flag && *flag; flag++)
         note_thread_flag(scanner, *flag, command->args);
+}
+
+/* These run the user's code even where no argument names a file. */
+static const char code_runners[] = "alias make gmake snakemake nextflow perl R matlab ssh";
+static const char data_suffixes[] =
+    ".mrc .mrcs .star .cs .tif .tiff .eer .st .mdoc .map .pdb .cif .pkl .csv .log";
+
+/* A word with no slash that is not a file name: `train`, `--fast`, `1.5`, `MotionCor2_1.6.4_x`. */
+static bool is_bare(const struct cryo_word *word)
+{
+    const char *dot = strrchr(word->text, '.');
+
+    return !word->marks && !strchr(word->text, '/') && (!dot || (dot[1] >= '0' && dot[1] <= '9'));
+}
+
+/* An argument that is a launcher, as in `poetry run python -m fit`, or a file that is not data. */
+static bool may_name_code(struct cryo_scanner *scanner, const struct cryo_word *word)
+{
+    const char *dot = strrchr(word->text, '.');
+
+    if (!is_bare(word))
+        return !dot || !cryo_word_in(&scanner->budget, data_suffixes, dot, strlen(dot));
+    const struct cryo_entry *entry = cryo_match_file(scanner, word, "-").entry;
+    return entry && entry->launcher;
+}
+
+/* Bash passes the functions that the submitting shell exported in variables of this form. */
+static bool is_exported_function(struct cryo_scanner *scanner, const struct cryo_word *name)
+{
+    char variable[CRYO_NAME_SIZE + sizeof "BASH_FUNC_%%"];
+
+    snprintf(variable, sizeof variable, "BASH_FUNC_%s%%%%", name->text);
+    const struct cryo_variable *found =
+        cryo_variables_get(&scanner->variables, variable, strlen(variable));
+    return found && found->value.text;
+}
+
+bool cryo_runs_only_a_program(struct cryo_scanner *scanner, const struct cryo_command *command)
+{
+    struct cryo_budget *budget = &scanner->budget;
+    const struct cryo_word *name = command->args.words;
+
+    for (size_t i = 1; i < command->args.count; i++) {
+        const struct cryo_word *word = &command->args.words[i];
+
+        if (!cryo_spend(budget, CRYO_COST_STEP + word->length) || may_name_code(scanner, word))
+            return false;
+    }
+    return name->length < CRYO_NAME_SIZE && is_bare(name) && !command->document.text &&
+           !cryo_word_in(budget, code_runners, name->text, name->length) &&
+           !is_exported_function(scanner, name);
 }

@@ -1,4 +1,4 @@
-/* A command whose name is that of a cryo-EM program. */
+/* The program at the end of a command, after any launchers. */
 #ifndef CRYO_APPS_PROGRAM_H
 #define CRYO_APPS_PROGRAM_H
 
@@ -7,11 +7,17 @@
 /* Whether the command only asks for help or a version, in any spelling. */
 bool cryo_asks_for_help(struct cryo_budget *budget, struct cryo_argv command);
 
-/* Whether the real program could be called with these arguments. If not, this is a namesake. */
+/* Whether the real program takes such arguments. If not, this is another of the same name. */
 bool cryo_program_accepts(const struct cryo_entry *entry, struct cryo_argv command);
 
-/* Notes that the job runs the program. name is its file name, less any marks. */
+/* Notes that the job runs the program. name is its file name, without marks. */
 void cryo_program_note(struct cryo_scanner *scanner, const struct cryo_entry *entry,
                        struct cryo_word name, const struct cryo_command *command);
+
+/*
+ * Whether an unknown command is an installed program that cannot run the user's own code: it has no
+ * directory, and is given only options, simple words and data files.
+ */
+bool cryo_runs_only_a_program(struct cryo_scanner *scanner, const struct cryo_command *command);
 
 #endif

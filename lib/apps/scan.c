@@ -1,14 +1,17 @@
-/* Sets up a scan, reads the script or the command, and then what the script never called. */
+/* Runs one scan: the script or command first, and then the functions that it never called. */
 #include "apps/scan.h"
+
+#include <stdlib.h>
 
 #include "apps/command.h"
 #include "apps/function.h"
 #include "apps/grammar.h"
 
-/* The room for one command's words is this, and twice the source's length up to a limit. */
+/* One command's words may take MIN_ROOM bytes plus twice the input's length, up to a limit. */
 enum {
-    LEAST_ROOM = 64 << 10,
+    MIN_ROOM = 64 << 10,
     MAX_LENGTH_FOR_ROOM = 1 << 20,
+    TEXT_PER_WORD = 16,
     MAX_INTERPRETER_LINE_LENGTH = 256,
 };
 
@@ -21,10 +24,7 @@ static bool is_shell_script(struct cryo_scanner *scanner, const char *script)
     while (lexer.at - script < MAX_INTERPRETER_LINE_LENGTH &&
            !cryo_char_is(cryo_lex_peek(&lexer), CRYO_CHAR_LINE_END)) {
         const struct cryo_word path = {lexer.at, cryo_lex_span(&lexer, CRYO_CHAR_BLANK), 0};
-        const struct cryo_entry *entry =
-            cryo_catalog_match(scanner->catalog, &scanner->budget, cryo_word_basename(&path),
-                               (struct cryo_word){.text = ""})
-                .entry;
+        const struct cryo_entry *entry = cryo_match_file(scanner, &path, "").entry;
 
         lexer.at += path.length;
         if (entry && entry->launcher && entry->launcher->kind == CRYO_LAUNCH_SHELL) {
@@ -44,38 +44,32 @@ static size_t room_for(const struct cryo_scan_input *source, struct cryo_budget 
         length += CRYO_COST_STEP +
                   (source->argv[i] ? strnlen(source->argv[i], MAX_LENGTH_FOR_ROOM - length) : 0);
     cryo_spend(budget, length / 8);
-    return LEAST_ROOM + 2 * length;
+    return MIN_ROOM + 2 * length;
 }
 
-static struct cryo_argv put_argv(struct cryo_words *words, const struct cryo_scan_input *source)
+static void read_source(struct cryo_scanner *scanner, const struct cryo_scan_input *source)
 {
+    struct cryo_word_stack *words = &scanner->words;
     const struct cryo_words_level level = cryo_words_open(words);
 
     for (size_t i = 0; i < source->argc && source->argv[i] && !words->budget->exhausted; i++) {
         cryo_words_put(words, source->argv[i], strnlen(source->argv[i], words->text_room));
         cryo_words_end(words);
     }
-    return cryo_words_since(words, level);
-}
-
-static void read_source(struct cryo_scanner *scanner, const struct cryo_scan_input *source)
-{
-    const struct cryo_words_level level = cryo_words_open(&scanner->words);
-    const struct cryo_argv argv = put_argv(&scanner->words, source);
-
+    const struct cryo_argv argv = cryo_words_since(words, level);
     if (!source->script) {
         if (argv.count)
             cryo_command_run(scanner, &(struct cryo_command){.args = argv});
     } else if (is_shell_script(scanner, source->script)) {
-        cryo_variables_set(
-            &scanner->variables, CRYO_ARGUMENTS, 1,
-            cryo_words_join(&scanner->words, cryo_argv_after(argv, 1), CRYO_ITEM_END));
-        cryo_words_close(&scanner->words, level);
+        cryo_variables_set(&scanner->variables, CRYO_ARGUMENTS, 1,
+                           cryo_words_join(words, cryo_argv_after(argv, 1), CRYO_ITEM_END));
+        cryo_words_close(words, level);
         cryo_read_text(scanner, source->script);
     } else {
         cryo_mixed(scanner, "the script", "is not a shell script");
     }
-    cryo_functions_read_uncalled(scanner);
+    cryo_functions_read_uncalled(scanner, CRYO_MAYBE_RUN);
+    cryo_functions_read_uncalled(scanner, CRYO_NEVER_RUN);
 }
 
 void cryo_scan(const struct cryo_catalog *catalog, const struct cryo_scan_input *source,
@@ -90,7 +84,14 @@ void cryo_scan(const struct cryo_catalog *catalog, const struct cryo_scan_input 
                                                 .words = &scanner.words,
                                                 .env = source->env,
                                                 .env_count = source->env ? source->env_count : 0};
-    if (cryo_words_init(&scanner.words, &scanner.budget, room_for(source, &scanner.budget)))
+    const size_t room = room_for(source, &scanner.budget);
+    scanner.words =
+        (struct cryo_word_stack){.budget = &scanner.budget,
+                                 .words = malloc(room / TEXT_PER_WORD * sizeof(struct cryo_word)),
+                                 .text = malloc(room),
+                                 .word_room = room / TEXT_PER_WORD,
+                                 .text_room = room};
+    if (scanner.words.words && scanner.words.text)
         read_source(&scanner, source);
     else
         scanner.budget.exhausted = scanner.budget.lacked_memory = true;
@@ -103,10 +104,11 @@ void cryo_scan(const struct cryo_catalog *catalog, const struct cryo_scan_input 
     scan_result->incomplete = scanner.budget.exhausted;
     scan_result->lacked_memory = scanner.budget.lacked_memory;
     if (scan_result->incomplete) {
-        /* Whatever was found while the scan was ending is no reason. */
+        /* Replace any reason that was only caused by stopping early. */
         scan_result->mixed_why = NULL;
         cryo_mixed(&scanner, "the script", "is too long or too deeply nested to be read");
     }
     cryo_variables_free(&scanner.variables);
-    cryo_words_free(&scanner.words);
+    free(scanner.words.words);
+    free(scanner.words.text);
 }

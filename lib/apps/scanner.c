@@ -1,7 +1,9 @@
-/* The limit on nesting, and the one place where a script is found to be mixed. */
+/*
+ * Helpers that the scanner's parts share: the nesting limit, and recording why a script is mixed.
+ */
 #include "apps/scanner.h"
 
-#include "util/text.h"
+#include "options/options.h"
 
 enum {
     MAX_DEPTH = 48
@@ -22,16 +24,11 @@ void cryo_scanner_leave(struct cryo_scanner *scanner)
     scanner->depth--;
 }
 
-/* Counts an objection, and returns whether it is the one for the record. */
-static bool object(struct cryo_scanner *scanner)
-{
-    scanner->starts.objections += !scanner->is_defining;
-    return !scanner->scan_result->mixed_why && !scanner->is_defining;
-}
-
+/* Only the first reason goes into the record. */
 static void note_mixed(struct cryo_scanner *scanner, const char *name, const char *why)
 {
-    if (!object(scanner))
+    scanner->starts.mixed_count += !scanner->is_defining;
+    if (scanner->scan_result->mixed_why || scanner->is_defining)
         return;
     cryo_copy(scanner->scan_result->mixed_by, sizeof scanner->scan_result->mixed_by, name);
     scanner->scan_result->mixed_why = why;
@@ -47,15 +44,10 @@ void cryo_mixed(struct cryo_scanner *scanner, const char *name, const char *why)
 void cryo_mixed_by_program(struct cryo_scanner *scanner, const struct cryo_word *path,
                            const char *why)
 {
-    static const char name_characters[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-";
+    /* The budget does not cover reading the name again for every later reason. */
+    const char *name = scanner->scan_result->mixed_why ? "" : cryo_basename(path->text);
 
-    if (!object(scanner))
-        return;
-    const struct cryo_word name = cryo_word_basename(path);
-    const bool is_fit = name.length > 0 && name.length < CRYO_NAME_SIZE &&
-                        strspn(name.text, name_characters) == name.length;
-    note_mixed(scanner, is_fit ? name.text : "a command", why);
+    note_mixed(scanner, cryo_is_name(name) ? name : "a command", why);
 }
 
 void cryo_mixed_by_command(struct cryo_scanner *scanner, const struct cryo_word *path,
@@ -65,15 +57,23 @@ void cryo_mixed_by_command(struct cryo_scanner *scanner, const struct cryo_word 
     cryo_mixed_by_program(scanner, path, why);
 }
 
-void cryo_mixed_by_syntax(struct cryo_scanner *scanner)
+void cryo_expect_syntax(struct cryo_scanner *scanner, bool is_valid)
 {
-    cryo_mixed(scanner, "the script", "has syntax that is not understood");
+    if (!is_valid)
+        cryo_mixed(scanner, "the script", "has syntax that is not understood");
 }
 
 void cryo_mixed_by_overlap(struct cryo_scanner *scanner)
 {
     scanner->scan_result->runs_side_by_side = true;
     note_mixed(scanner, "the script", "starts programs side by side");
+}
+
+struct cryo_match cryo_match_file(struct cryo_scanner *scanner, const struct cryo_word *path,
+                                  const char *subcommand)
+{
+    return cryo_catalog_match(scanner->catalog, &scanner->budget, cryo_word_basename(path),
+                              cryo_word_of(subcommand, strlen(subcommand)));
 }
 
 void cryo_note_program(struct cryo_scanner *scanner)

@@ -1,4 +1,4 @@
-/* The table of variables. Values are never changed in place, and are all freed at the end. */
+/* A hash table of variables. Values are never changed in place, and are all freed at the end. */
 #include "apps/variables.h"
 
 #include <ctype.h>
@@ -10,6 +10,7 @@ enum {
     COST_PER_ENV_ENTRY = 6,
 };
 
+/* Memory is handed out from chunks, so that a small value costs about what the budget charges. */
 struct cryo_chunk {
     struct cryo_chunk *next;
     size_t size;
@@ -55,7 +56,7 @@ void *cryo_variables_allocate(struct cryo_variables *variables, size_t size)
     return chunk->bytes + chunk->used - size;
 }
 
-struct cryo_word cryo_variables_keep(struct cryo_variables *variables, struct cryo_word word)
+struct cryo_word cryo_variables_copy(struct cryo_variables *variables, struct cryo_word word)
 {
     char *copy = cryo_variables_allocate(variables, word.length + 1);
 
@@ -101,7 +102,7 @@ static struct cryo_word from_environment(const struct cryo_variables *variables,
             const size_t size = strnlen(text, budget->left);
 
             if (cryo_spend(budget, 2 * size + 1))
-                return (struct cryo_word){text, size, cryo_marks_in(text, size)};
+                return cryo_word_of(text, size);
         }
     }
     return (struct cryo_word){0};
@@ -133,10 +134,10 @@ void cryo_variables_set(struct cryo_variables *variables, const char *name, size
         return;
     *change = (struct cryo_change){variables->changes, variable, variable->value, false};
     variables->changes = change;
-    variable->value = cryo_variables_keep(variables, value);
+    variable->value = cryo_variables_copy(variables, value);
 }
 
-/* Whether a walk of the log goes on to this change. */
+/* The loop condition for walking the log back to since. */
 static bool is_after(const struct cryo_variables *variables, const struct cryo_change *change,
                      const struct cryo_change *since)
 {
@@ -155,8 +156,8 @@ static bool ends_word(char c)
     return c == ' ' || c == '\t' || c == '\n' || c == CRYO_ITEM_END || !c;
 }
 
-/* The name in --name=value gets a mark of its own, to tell it from an unsure value alone. */
-void cryo_put_unsure(struct cryo_words *words, const char *text, bool hides_numbers)
+/* In --name=value the name is marked too, to tell an unsure option from an unsure value. */
+void cryo_put_unsure(struct cryo_word_stack *words, const char *text, bool hides_numbers)
 {
     while (cryo_spend(words->budget, CRYO_COST_STEP)) {
         size_t length = 0;
@@ -167,7 +168,7 @@ void cryo_put_unsure(struct cryo_words *words, const char *text, bool hides_numb
         size_t end = length;
         while (end && cryo_is_mark(text[end - 1]))
             end--;
-        const unsigned marks = cryo_marks_in(text + end, length - end);
+        const unsigned marks = cryo_word_of(text + end, length - end).marks;
         cryo_spend(words->budget, 2 * length);
         cryo_words_put_marks(words, CRYO_MARK_UNSURE & ~marks);
         if (hides_numbers && end && isdigit((unsigned char)text[end - 1]))
@@ -179,8 +180,9 @@ void cryo_put_unsure(struct cryo_words *words, const char *text, bool hides_numb
     }
 }
 
-/* If both are numbers or counts of the job's, adds the larger with the marks of both. */
-static bool put_larger(struct cryo_words *words, const char *old, const char *new, unsigned marks)
+/* If both are numbers or Slurm's counts, adds the larger, with the marks of both. */
+static bool put_larger(struct cryo_word_stack *words, const char *old, const char *new,
+                       unsigned marks)
 {
     const size_t old_digits = strspn(old, CRYO_DIGITS);
     const size_t new_digits = strspn(new, CRYO_DIGITS);
@@ -198,8 +200,8 @@ static bool put_larger(struct cryo_words *words, const char *old, const char *ne
     return true;
 }
 
-/* Adds the new text, sure as far as the old agrees. */
-static void put_agreed(struct cryo_words *words, const char *old, const char *new)
+/* Adds the new text, marked unsure from where it differs from the old. */
+static void put_agreed(struct cryo_word_stack *words, const char *old, const char *new)
 {
     size_t same = 0;
 
@@ -218,11 +220,11 @@ static void put_agreed(struct cryo_words *words, const char *old, const char *ne
         cryo_words_put_marks(words, CRYO_MARK_HIDDEN);
 }
 
-/* A value that stands for both, and has the marks of both. */
+/* Merges the values from two branches into one, with the marks of both. */
 static struct cryo_word either(struct cryo_variables *variables, struct cryo_word old,
                                struct cryo_word new)
 {
-    struct cryo_words *words = variables->words;
+    struct cryo_word_stack *words = variables->words;
     const char *other = old.text ? old.text : "";
 
     if (!cryo_spend(variables->budget, 3 * old.length) ||
@@ -235,7 +237,7 @@ static struct cryo_word either(struct cryo_variables *variables, struct cryo_wor
         put_agreed(words, other, new.text);
         cryo_words_put_marks(words, (CRYO_SIZE_MARKS | CRYO_MARK_HIDDEN) & old.marks & ~new.marks);
     }
-    new = cryo_variables_keep(variables, cryo_words_take(words));
+    new = cryo_variables_copy(variables, cryo_words_take(words));
     cryo_words_close(words, level);
     return new;
 }

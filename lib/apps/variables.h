@@ -1,4 +1,4 @@
-/* The script's variables and functions, with a log of changes so that a block can undo its own. */
+/* The script's variables and functions. Changes are logged, so that a block's can be undone. */
 #ifndef CRYO_APPS_VARIABLES_H
 #define CRYO_APPS_VARIABLES_H
 
@@ -7,16 +7,12 @@
 /* Holds $1 and on, as an array. */
 #define CRYO_ARGUMENTS "@"
 
-struct cryo_function;
-struct cryo_change;
-struct cryo_chunk;
-
 struct cryo_variable {
     struct cryo_variable *next;
     struct cryo_word value;         /* its text is NULL unless the script or the job sets it */
     struct cryo_function *function; /* of the same name, or NULL */
     size_t locals;                  /* used by cryo_variables_end_locals */
-    bool is_exported;               /* or it was at some time */
+    bool is_exported;               /* now or at any earlier time */
     size_t name_length;
     char name[];
 };
@@ -24,10 +20,10 @@ struct cryo_variable {
 /* Zero it, fill in the first four members, and end with cryo_variables_free. */
 struct cryo_variables {
     struct cryo_budget *budget;
-    struct cryo_words *words;
+    struct cryo_word_stack *words;
     char *const *env;
     size_t env_count;
-    struct cryo_change *changes; /* the latest; a block notes it as `since` when it starts */
+    struct cryo_change *changes; /* newest first; a block saves it as `since` when it starts */
     struct cryo_chunk *chunks;
     struct cryo_variable *buckets[256];
 };
@@ -37,8 +33,8 @@ void cryo_variables_free(struct cryo_variables *variables);
 /* Memory that lasts until the scan ends. Returns NULL, and exhausts the budget, if it cannot. */
 void *cryo_variables_allocate(struct cryo_variables *variables, size_t size);
 
-/* A copy that lasts as long, or an empty word if there is no memory for one. */
-struct cryo_word cryo_variables_keep(struct cryo_variables *variables, struct cryo_word word);
+/* Copies word into such memory. Returns an empty word on failure. */
+struct cryo_word cryo_variables_copy(struct cryo_variables *variables, struct cryo_word word);
 
 /* NULL if the name has not been used yet. */
 struct cryo_variable *cryo_variables_find(struct cryo_variables *variables, const char *name,
@@ -51,23 +47,23 @@ struct cryo_variable *cryo_variables_get(struct cryo_variables *variables, const
 void cryo_variables_set(struct cryo_variables *variables, const char *name, size_t length,
                         struct cryo_word value);
 
-/* Ends a subshell, whose changes are lost. */
+/* Undoes the changes since then, as at the end of a subshell. */
 void cryo_variables_restore(struct cryo_variables *variables, const struct cryo_change *since);
 
 /*
- * Ends a block that may not have run: the part of each value that it changed becomes unsure.
- * Returns whether another round of the block could see different values.
+ * Ends a block that may not have run: whatever it changed in a value is marked unsure. Returns
+ * whether any value changed.
  */
 bool cryo_variables_merge(struct cryo_variables *variables, const struct cryo_change *since);
 
-/* Changes that are made local are undone, with later ones to the same variables, by end_locals. */
+/* end_locals undoes the changes that were made local, and later ones to the same variables. */
 void cryo_variables_make_local(struct cryo_variables *variables, const struct cryo_change *since);
 void cryo_variables_end_locals(struct cryo_variables *variables, const struct cryo_change *since);
 
 /*
- * Adds text to the word in progress, with an unsure mark at the end of each of its words. An unsure
- * number is the largest that it could be, so each is also marked unknown if it hides others.
+ * Adds text to the word in progress, and marks each of its words unsure. An unsure number is taken
+ * as the largest possible. If that is not so, set hides_numbers to mark numbers unknown too.
  */
-void cryo_put_unsure(struct cryo_words *words, const char *text, bool hides_numbers);
+void cryo_put_unsure(struct cryo_word_stack *words, const char *text, bool hides_numbers);
 
 #endif

@@ -1,20 +1,16 @@
-/* The stack of expanded words. Its room is allocated once, so a word never moves. */
+/* The stack of expanded words. It is never reallocated, so pointers into it stay valid. */
 #include "apps/words.h"
 
-#include <stdlib.h>
+#include "util/text.h"
 
-enum {
-    TEXT_PER_WORD = 16
-};
-
-unsigned cryo_marks_in(const char *text, size_t length)
+struct cryo_word cryo_word_of(const char *text, size_t length)
 {
-    unsigned marks = 0;
+    struct cryo_word word = {text, length, 0};
 
     for (size_t i = 0; i < length; i++)
         if (cryo_is_mark(text[i]))
-            marks |= 1U << text[i];
-    return marks;
+            word.marks |= 1U << text[i];
+    return word;
 }
 
 unsigned cryo_argv_marks(struct cryo_argv args)
@@ -30,11 +26,7 @@ struct cryo_word cryo_word_basename(const struct cryo_word *word)
 {
     const char *slash = memrchr(word->text, '/', word->length);
 
-    if (!slash)
-        return *word;
-    const size_t length = word->length - (size_t)(slash + 1 - word->text);
-    return (struct cryo_word){slash + 1, length,
-                              word->marks ? cryo_marks_in(slash + 1, length) : 0};
+    return slash ? cryo_word_of(slash + 1, word->length - (size_t)(slash + 1 - word->text)) : *word;
 }
 
 size_t cryo_name_length(const char *text)
@@ -47,35 +39,16 @@ size_t cryo_name_length(const char *text)
     return (size_t)(at - text);
 }
 
-bool cryo_listed(struct cryo_budget *budget, const char *list, const char *item, size_t length)
+bool cryo_word_in(struct cryo_budget *budget, const char *list, const char *word, size_t length)
 {
-    while (list && *list) {
-        const size_t listed = (size_t)(strchrnul(list, ' ') - list);
+    const bool is_found = cryo_list_has(list, ' ', word, length);
 
-        cryo_spend(budget, CRYO_COST_STEP);
-        if (listed == length && memcmp(list, item, length) == 0)
-            return true;
-        list += listed + (list[listed] == ' ');
-    }
-    return false;
+    /* On average, a search that succeeds reads half of the list. */
+    cryo_spend(budget, list ? CRYO_COST_PEEK + strlen(list) / (is_found ? 2 : 1) : 0);
+    return is_found;
 }
 
-bool cryo_words_init(struct cryo_words *words, struct cryo_budget *budget, size_t text_room)
-{
-    *words = (struct cryo_words){
-        .budget = budget, .word_room = text_room / TEXT_PER_WORD, .text_room = text_room};
-    words->words = malloc(words->word_room * sizeof *words->words);
-    words->text = malloc(text_room);
-    return words->words && words->text;
-}
-
-void cryo_words_free(struct cryo_words *words)
-{
-    free(words->words);
-    free(words->text);
-}
-
-struct cryo_words_level cryo_words_open(struct cryo_words *words)
+struct cryo_words_level cryo_words_open(struct cryo_word_stack *words)
 {
     const struct cryo_words_level level = words->top;
 
@@ -83,12 +56,12 @@ struct cryo_words_level cryo_words_open(struct cryo_words *words)
     return level;
 }
 
-void cryo_words_close(struct cryo_words *words, struct cryo_words_level level)
+void cryo_words_close(struct cryo_word_stack *words, struct cryo_words_level level)
 {
     words->top = level;
 }
 
-void cryo_words_put(struct cryo_words *words, const char *text, size_t length)
+void cryo_words_put(struct cryo_word_stack *words, const char *text, size_t length)
 {
     struct cryo_words_level *top = &words->top;
 
@@ -104,14 +77,14 @@ void cryo_words_put(struct cryo_words *words, const char *text, size_t length)
     top->used += length;
 }
 
-void cryo_words_put_marks(struct cryo_words *words, unsigned marks)
+void cryo_words_put_marks(struct cryo_word_stack *words, unsigned marks)
 {
     for (char byte = 1; marks >> byte; byte++)
         if (marks & 1U << byte)
             cryo_words_put(words, &byte, 1);
 }
 
-void cryo_words_end(struct cryo_words *words)
+void cryo_words_end(struct cryo_word_stack *words)
 {
     struct cryo_words_level *top = &words->top;
 
@@ -119,13 +92,12 @@ void cryo_words_end(struct cryo_words *words)
         return;
     struct cryo_word *word = &words->words[top->count - 1];
     cryo_spend(words->budget, CRYO_COST_STEP / 2);
-    word->length = (size_t)(words->text + top->used - word->text);
-    word->marks = cryo_marks_in(word->text, word->length);
+    *word = cryo_word_of(word->text, (size_t)(words->text + top->used - word->text));
     words->text[top->used++] = '\0';
     top->in_word = false;
 }
 
-struct cryo_word cryo_words_take(struct cryo_words *words)
+struct cryo_word cryo_words_take(struct cryo_word_stack *words)
 {
     if (!words->top.in_word)
         return (struct cryo_word){.text = ""};
@@ -133,7 +105,7 @@ struct cryo_word cryo_words_take(struct cryo_words *words)
     return words->words[--words->top.count];
 }
 
-struct cryo_word cryo_words_join(struct cryo_words *words, struct cryo_argv args, char after)
+struct cryo_word cryo_words_join(struct cryo_word_stack *words, struct cryo_argv args, char after)
 {
     for (size_t i = 0; i < args.count; i++) {
         cryo_words_put(words, args.words[i].text, args.words[i].length);

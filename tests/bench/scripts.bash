@@ -1,4 +1,4 @@
-# The most that a script can cost the filter.
+# Times the slowest scripts that we know of, in the scanner alone and in slurmctld.
 # shellcheck source=tests/bench/filter.bash
 source "$BENCH/filter.bash"
 

@@ -280,7 +280,7 @@ int main(int argc, char **argv)
         recipes[i].ms = measure(settings->catalog, &recipes[i], 0);
     bool is_within = report("known slow scripts", CRYO_COUNT(recipes));
 
-    /* Each recipe is bred apart, so that one kind of slow script does not crowd out the rest. */
+    /* Each recipe is mutated separately, so that one kind of script does not crowd out the rest. */
     for (const double end_ms = cpu_ms() + seconds * 1000; cpu_ms() < end_ms; tried++) {
         struct recipe *parent = &recipes[below(&seed, CRYO_COUNT(recipes))];
         struct recipe child = *parent;

@@ -119,7 +119,7 @@ runs_as_on_stock() {
     gives 'nodes=1 cpus=20 runs=1' "srun --cryo-explain --cryo-trace $CRYOSPARC" -n24 --gres=gpu:4
 }
 
-@test "a name is not proof" {
+@test "a cryo-EM name alone does not make a cryo-EM job" {
     is_untouched 'cryodrgn --help >/dev/null; simulate' -n24 --gres=gpu:4
     is_untouched 'function relion_setup { :; }; relion_setup; simulate' -n24 --gres=gpu:4
     is_untouched 'refine3d --input a.json || simulate' -n24 --gres=gpu:4

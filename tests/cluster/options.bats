@@ -50,14 +50,14 @@ true" "--export=$export" --gres=gpu:1
     done
 }
 
-@test "--cryo-explain says why a job is not ours, and the job is told too" {
+@test "--cryo-explain says why a job is not cryo-EM, and the job is told too" {
     run -0 submit true --cryo-explain --cryo-stall=1h
     contains "${lines[0]}" 'cryo: left to Slurm: it runs no known cryo-EM program'
     wait_for_end "${lines[1]}"
     contains "$(<"slurm-${lines[1]}.out")" "cryo: this job's --cryo options apply only to srun steps"
 }
 
-@test "a job that is not ours is told nothing of the options that the filter honours for any job" {
+@test "a job that is not cryo-EM gets no warning about options that work for any job" {
     run -0 submit true --cryo-explain --cryo-min-vram=0 --cryo-cache=ram:1M
     wait_for_end "${lines[1]}"
     lacks "$(<"slurm-${lines[1]}.out")" 'apply only to srun steps'
@@ -110,7 +110,7 @@ true" "--export=$export" --gres=gpu:1
     is "$(nm -DP --defined-only "$RIG/lib/slurm-cryo/cryo_stepd.so" | cut -d' ' -f1)" cryo_stepd_hooks
 }
 
-@test "sbatch loads nothing of ours but the small plugin, which needs no Jansson" {
+@test "sbatch loads only the small plugin, which needs no Jansson" {
     run -0 env LD_DEBUG=files sbatch --test-only --wrap=true
     contains "$output" spank_cryo.so
     lacks "$output" cryo_stepd.so

@@ -63,7 +63,7 @@ teardown() {
     is "$(report_of "$job" .app)" cryosparc
 }
 
-@test "a site can add a profile, or claim a partition's jobs" {
+@test "a site can add a profile, or set the application for a partition's jobs" {
     configure '{"apps": {"picker": {"programs": ["my_picker"], "thread_flags": ["--cores"]}},
                 "partitions": {"big": {"app": "cryosparc"}}}'
     gives 'cpus=7' 'my_picker --cores 7' -n9 --gres=gpu:1

@@ -1,4 +1,4 @@
-/* What a script is taken to run and to pass on, where its text alone could mislead. */
+/* Scripts whose text could mislead the scanner: uncalled functions, branches, copied files. */
 #include "scanning.h"
 
 TEST(exact_steps_and_steps_that_count_by_node_are_found)
@@ -14,7 +14,7 @@ TEST(exact_steps_and_steps_that_count_by_node_are_found)
          "srun --ntasks-per-gpu=2 --ntasks 2 a", "srun a");
 }
 
-TEST(a_function_that_is_never_called_only_objects)
+TEST(a_function_that_is_never_called_makes_no_cryo_job)
 {
     EACH(!found.profile && !found.runs_lane_program, "refresh() { cryosparcw run; }; ./ranks.sh",
          "go() { relion_refine; }; simulate", "never() { relion_refine; }",
@@ -75,7 +75,7 @@ TEST(a_default_is_unsure_once_something_may_have_set_the_variable)
     EACH(found.threads == 4, "ml a; relion_refine --j ${THREADS:-4}");
 }
 
-TEST(a_name_that_may_do_no_work_claims_nothing)
+TEST(a_name_that_may_do_no_work_is_not_recognised)
 {
     EACH(!found.profile, ". ./funcs.sh; relion_env; simulate", "source $F; AreTomo_setup",
          ". ~/.bashrc; relion_env", "cryodrgn", "/opt/bin/cryodrgn_utils >usage; simulate");
@@ -166,11 +166,11 @@ TEST(everyday_housekeeping_is_plain)
 }
 
 RUN(T(exact_steps_and_steps_that_count_by_node_are_found),
-    T(a_function_that_is_never_called_only_objects),
+    T(a_function_that_is_never_called_makes_no_cryo_job),
     T(a_lane_is_not_proved_where_unknown_work_may_run_in_its_place),
     T(any_always_threaded_program_makes_a_lane),
     T(a_default_is_unsure_once_something_may_have_set_the_variable),
-    T(a_name_that_may_do_no_work_claims_nothing),
+    T(a_name_that_may_do_no_work_is_not_recognised),
     T(a_lane_program_or_a_help_option_excuses_nothing_else), T(a_file_that_is_copied_is_written),
     T(a_thread_count_is_the_largest_that_it_could_be_or_is_mixed),
     T(a_variable_that_is_not_exported_only_carries_the_size),

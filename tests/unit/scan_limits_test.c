@@ -105,7 +105,7 @@ TEST(an_ordinary_script_of_a_megabyte_is_read_to_its_end)
     }
 }
 
-TEST(any_jumble_of_shell_is_scanned_safely_and_names_no_program)
+TEST(random_shell_text_is_scanned_safely_and_names_no_program)
 {
     for (uint64_t round = 0; round < 30000; round++) {
         uint64_t seed = round;
@@ -133,4 +133,4 @@ RUN(T(scripts_built_to_exhaust_the_scanner_are_given_up_on),
     T(a_long_value_that_is_used_often_is_charged_each_time),
     T(the_environment_and_the_arguments_are_charged_for_too),
     T(an_ordinary_script_of_a_megabyte_is_read_to_its_end),
-    T(any_jumble_of_shell_is_scanned_safely_and_names_no_program))
+    T(random_shell_text_is_scanned_safely_and_names_no_program))

@@ -190,7 +190,7 @@ TEST(syntax_that_is_not_understood_is_mixed)
              "cat <<E \"\nE\n\"\ndate");
 }
 
-TEST(a_match_by_wildcard_alone_is_ours_but_mixed)
+TEST(a_match_by_wildcard_alone_is_recognised_but_mixed)
 {
     EACH(found.profile && found.mixed_why, "relion_launch", "relion_submit_mpi", "relion_batchrun",
          "MotionCor2_all_gpus", "AreTomo_batch", "AreTomoRun", "ctffind4_parallel");
@@ -289,7 +289,7 @@ RUN(T(setting_up_an_environment_is_plain), T(files_text_and_facts_are_plain),
     T(a_command_word_that_is_not_sure_is_mixed),
     T(a_function_hides_a_command_only_where_it_is_surely_defined),
     T(a_step_that_is_not_understood_is_mixed), T(programs_side_by_side_are_mixed),
-    T(syntax_that_is_not_understood_is_mixed), T(a_match_by_wildcard_alone_is_ours_but_mixed),
+    T(syntax_that_is_not_understood_is_mixed), T(a_match_by_wildcard_alone_is_recognised_but_mixed),
     T(the_record_gets_only_a_name), T(printing_the_size_of_the_job_is_plain),
     T(any_other_use_of_the_task_count_is_found),
     T(a_cpu_count_may_be_passed_on_but_not_computed_with),

@@ -45,7 +45,7 @@ static inline bool fails(bool holds, const char *script, const struct cryo_scan_
     return true;
 }
 
-/* Each script must be read whole, and the condition hold of its findings, which are `found`. */
+/* Each script must be read to its end, and the condition must hold for its result, `found`. */
 #define EACH(condition, ...)                                                                       \
     do {                                                                                           \
         const char *const scripts[] = {__VA_ARGS__};                                               \

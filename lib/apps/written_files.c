@@ -1,7 +1,7 @@
-/* Files are told apart by name alone, and only those that matter are remembered. */
-#include "apps/written.h"
+/* Remembers, by name, the files that may hold the job's size or may replace a known program. */
+#include "apps/written_files.h"
 
-#include "apps/size.h"
+#include "apps/job_size.h"
 
 /* The directory is left out, since the script may change its own. */
 static uint64_t name_hash(struct cryo_scanner *scanner, const struct cryo_word *path)
@@ -53,24 +53,18 @@ unsigned cryo_size_in_files(struct cryo_scanner *scanner, struct cryo_argv paths
     return marks_in_files(scanner, paths) & CRYO_SIZE_MARKS;
 }
 
-static bool has_trusted_name(struct cryo_scanner *scanner, const struct cryo_word *path)
-{
-    const struct cryo_match match =
-        cryo_catalog_match(scanner->catalog, &scanner->budget, cryo_word_basename(path),
-                           (struct cryo_word){.text = ""});
-
-    return (match.entry && match.entry->profile && match.is_proof) ||
-           cryo_is_environment_file(&scanner->budget, path);
-}
-
 void cryo_note_output(struct cryo_scanner *scanner, const struct cryo_word *path, unsigned marks)
 {
     remember(scanner, path, marks & CRYO_SIZE_MARKS);
-    if (marks & CRYO_MARK_HIDDEN && has_trusted_name(scanner, path))
+    if (!(marks & CRYO_MARK_HIDDEN))
+        return;
+    const struct cryo_match match = cryo_match_file(scanner, path, "");
+    if ((match.entry && match.entry->profile && match.is_proof) ||
+        cryo_is_environment_file(&scanner->budget, path))
         cryo_mixed_by_command(scanner, path, "is written by the script");
 }
 
-/* A target such as ctffind is most often a directory, so it matters only if it is run. */
+/* A target named like a program (ctffind) is usually a directory, so it matters only if run. */
 void cryo_note_transfer(struct cryo_scanner *scanner, struct cryo_argv arguments)
 {
     const struct cryo_word *target = NULL;
@@ -87,11 +81,8 @@ void cryo_note_transfer(struct cryo_scanner *scanner, struct cryo_argv arguments
     }
     if (!target || target->length == 0 || strchr("/.", target->text[target->length - 1]))
         return;
-    /* With some subcommand, any name that the catalog has may be trusted. */
-    const bool is_known =
-        cryo_catalog_match(scanner->catalog, &scanner->budget, cryo_word_basename(target),
-                           (struct cryo_word){.text = ""})
-            .is_known_name;
+    /* Any name in the catalog counts, since it may later be run with the right subcommand. */
+    const bool is_known = cryo_match_file(scanner, target, "").is_known_name;
     remember(scanner, target,
              cryo_size_in_files(scanner, arguments) | (is_known ? CRYO_MARK_HIDDEN : 0));
 }

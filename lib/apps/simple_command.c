@@ -1,11 +1,11 @@
-/* A simple command is expanded into the stack of words, handed to command.c, and dropped. */
-#include "apps/simple.h"
+/* Expands a simple command onto the stack of words, and passes it to command.c. */
+#include "apps/simple_command.h"
 
 #include "apps/builtin.h"
 #include "apps/command.h"
 #include "apps/expand.h"
-#include "apps/size.h"
-#include "apps/written.h"
+#include "apps/job_size.h"
+#include "apps/written_files.h"
 
 struct redirections {
     struct cryo_word document;
@@ -40,8 +40,7 @@ static bool at_redirection(const struct cryo_lexer *lexer)
 static struct cryo_word read_target(struct cryo_scanner *scanner, struct cryo_lexer *lexer)
 {
     cryo_lex_peek(lexer);
-    if (!cryo_at_word(lexer))
-        cryo_mixed_by_syntax(scanner);
+    cryo_expect_syntax(scanner, cryo_at_word(lexer));
     return cryo_expand_unsplit(scanner, lexer);
 }
 
@@ -53,9 +52,9 @@ static void read_input(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
     if (cryo_lex_accept(lexer, "<<<")) {
         input = read_target(scanner, lexer);
     } else if (cryo_lex_accept(lexer, "<<")) {
-        const struct cryo_document document = cryo_lex_document(lexer);
+        const struct cryo_heredoc document = cryo_lex_heredoc(lexer);
 
-        input = cryo_expand_document(scanner, &document);
+        input = cryo_expand_heredoc(scanner, &document);
     } else {
         lexer->at += lexer->at[1] == '&' || lexer->at[1] == '>' ? 2 : 1;
         const struct cryo_word file = read_target(scanner, lexer);
@@ -131,8 +130,7 @@ static struct cryo_word read_array(struct cryo_scanner *scanner, struct cryo_lex
 
     while (cryo_lex_peek_past_lines(lexer) && cryo_at_word(lexer))
         cryo_expand_word(scanner, lexer);
-    if (!cryo_lex_accept(lexer, ")"))
-        cryo_mixed_by_syntax(scanner);
+    cryo_expect_syntax(scanner, cryo_lex_accept(lexer, ")"));
     return cryo_words_join(&scanner->words, cryo_words_since(&scanner->words, level),
                            CRYO_ITEM_END);
 }
@@ -141,7 +139,7 @@ static struct cryo_word read_array(struct cryo_scanner *scanner, struct cryo_lex
 static unsigned read_assignment(struct cryo_scanner *scanner, struct cryo_lexer *lexer,
                                 size_t target, struct cryo_declaration declaration)
 {
-    struct cryo_words *words = &scanner->words;
+    struct cryo_word_stack *words = &scanner->words;
     const struct cryo_words_level level = cryo_words_open(words);
     const char *name = lexer->at;
     const size_t length = cryo_name_length(name);
@@ -149,9 +147,8 @@ static unsigned read_assignment(struct cryo_scanner *scanner, struct cryo_lexer 
     const bool appends = name[target - 2] == '+';
 
     lexer->at += target;
-    /* An index that runs a command would be missed. */
-    if (has_index && memchr(name, '`', target))
-        cryo_mixed_by_syntax(scanner);
+    /* The index is not expanded, so a command in it would be missed. */
+    cryo_expect_syntax(scanner, !has_index || !memchr(name, '`', target));
     const bool is_array = *lexer->at == '(';
     lexer->at += is_array;
     struct cryo_word value =

@@ -1,11 +1,11 @@
-/* Which of Slurm's variables describe the job's size, and which uses of them are understood. */
-#include "apps/size.h"
+/* Which of Slurm's variables give the job's size, and which uses of them are understood. */
+#include "apps/job_size.h"
 
-#include "apps/step.h"
+#include "apps/step_line.h"
 
 #define SLURM_PREFIX "SLURM_"
 
-/* A variable of Slurm's that is not here counts as a size. */
+/* A SLURM_ variable that is not listed here is assumed to give the job's size. */
 static const struct {
     const char *names;
     const char *value;
@@ -45,11 +45,11 @@ static struct cryo_word slurm_value(struct cryo_scanner *scanner, const char *na
     length -= strlen(SLURM_PREFIX);
     scanner->scan_result->reads_mem_per_cpu |= is_named(name, length, "MEM_PER_CPU");
     for (size_t i = 0; i < CRYO_COUNT(slurm_variables); i++)
-        if (cryo_listed(&scanner->budget, slurm_variables[i].names, name, length)) {
+        if (cryo_word_in(&scanner->budget, slurm_variables[i].names, name, length)) {
             value = slurm_variables[i].value;
             break;
         }
-    return (struct cryo_word){value, strlen(value), cryo_marks_in(value, strlen(value))};
+    return cryo_word_of(value, strlen(value));
 }
 
 void cryo_size_set_source(struct cryo_scanner *scanner, const char *name, size_t length)
@@ -63,29 +63,24 @@ void cryo_size_set_source(struct cryo_scanner *scanner, const char *name, size_t
     scanner->size_name[length] = '\0';
 }
 
-/* Where conda and mamba are, once a shell has been set up for them. */
-static struct cryo_word usual_value(const char *name, size_t length)
+static struct cryo_word script_value(struct cryo_scanner *scanner, const char *name, size_t length)
 {
     static const char conda[] = CRYO_TEXT_UNKNOWN "/bin/conda";
+    const struct cryo_variable *variable = cryo_variables_get(&scanner->variables, name, length);
 
+    if (variable && variable->value.text)
+        return variable->value;
+    /* conda and mamba set these when they set up a shell. */
     if (is_named(name, length, "CONDA_EXE") || is_named(name, length, "MAMBA_EXE"))
-        return (struct cryo_word){conda, sizeof conda - 1, CRYO_MARK_UNKNOWN};
+        return cryo_word_of(conda, strlen(conda));
     return (struct cryo_word){0};
 }
 
 struct cryo_word cryo_variable_read(struct cryo_scanner *scanner, const char *name, size_t length)
 {
-    struct cryo_word value = {0};
+    const struct cryo_word value = is_slurms(name, length) ? slurm_value(scanner, name, length)
+                                                           : script_value(scanner, name, length);
 
-    if (is_slurms(name, length)) {
-        value = slurm_value(scanner, name, length);
-    } else {
-        const struct cryo_variable *variable =
-            cryo_variables_get(&scanner->variables, name, length);
-
-        if (variable)
-            value = variable->value.text ? variable->value : usual_value(name, length);
-    }
     scanner->scan_result->reads_cpu_count |= (value.marks & CRYO_MARK_CPUS) != 0;
     if (value.marks & (CRYO_MARK_CPUS | CRYO_MARK_SIZE))
         cryo_size_set_source(scanner, name, length);
@@ -95,7 +90,7 @@ struct cryo_word cryo_variable_read(struct cryo_scanner *scanner, const char *na
 void cryo_size_note_threads(struct cryo_scanner *scanner, const char *name, const char *value)
 {
     const size_t length = strlen(value);
-    const unsigned marks = cryo_marks_in(value, length);
+    const unsigned marks = cryo_word_of(value, length).marks;
 
     cryo_spend(&scanner->budget, CRYO_COST_STEP + 2 * length);
     cryo_raise_to_literal(&scanner->scan_result->threads, value);
@@ -103,7 +98,7 @@ void cryo_size_note_threads(struct cryo_scanner *scanner, const char *name, cons
         cryo_mixed(scanner, name, "is given a thread count that is known only when the job runs");
 }
 
-/* Slurm or a module may have exported some that the job's own environment lacks. */
+/* The patterns are variables that Slurm or a module may have exported. */
 static bool is_exported(struct cryo_scanner *scanner, const char *name, size_t length)
 {
     static const char *const patterns[] = {"*_NUM_THREADS", "*_VISIBLE_DEVICES", "SLURM_*"};
@@ -130,7 +125,7 @@ static void note_slurm_variable(struct cryo_scanner *scanner, const char *name, 
                                 const struct cryo_word *value)
 {
     /* A map or a mask names CPUs or memory by number. */
-    if (cryo_listed(&scanner->budget, binding_variables, name, length) && !value->marks &&
+    if (cryo_word_in(&scanner->budget, binding_variables, name, length) && !value->marks &&
         !strchr(value->text, ':'))
         return;
     scanner->scan_result->step_is_exact |=
@@ -151,13 +146,13 @@ void cryo_variable_assign(struct cryo_scanner *scanner, const char *name, size_t
     if (is_named(name, length, "OMP_NUM_THREADS")) {
         cryo_size_note_threads(scanner, "OMP_NUM_THREADS", value.text);
     } else if (is_named(name, length, "SRUN_CPUS_PER_TASK")) {
-        cryo_step_read_default_cpus(scanner, &value);
+        cryo_note_srun_cpus(scanner, &value);
     } else if (is_named(name, length, "BASH_ENV")) {
         cryo_mixed(scanner, "BASH_ENV", "names a file that is not read");
     } else if (is_slurms(name, length)) {
         note_slurm_variable(scanner, name, length, &value);
     }
-    cryo_step_read_stored(scanner, &value);
+    cryo_note_stored_command(scanner, &value);
     cryo_variables_set(&scanner->variables, name, length, value);
 }
 
@@ -174,8 +169,7 @@ void cryo_variable_forget(struct cryo_scanner *scanner, const char *name, size_t
 bool cryo_variable_unset(struct cryo_scanner *scanner, const struct cryo_word *name)
 {
     if (!cryo_word_is(name, "OMP_NUM_THREADS") &&
-        !(is_slurms(name->text, name->length) &&
-          cryo_listed(&scanner->budget, binding_variables, name->text, name->length)))
+        !cryo_word_in(&scanner->budget, binding_variables, name->text, name->length))
         return false;
     cryo_variables_set(&scanner->variables, name->text, name->length,
                        (struct cryo_word){.text = ""});
@@ -219,22 +213,63 @@ unsigned cryo_size_in_arithmetic(struct cryo_scanner *scanner, const struct cryo
     return cryo_marks_computed(marks);
 }
 
-unsigned cryo_size_named(struct cryo_scanner *scanner, const struct cryo_word *word)
+unsigned cryo_size_named(struct cryo_scanner *scanner, struct cryo_argv args)
 {
     unsigned marks = 0;
 
-    if (word->length <= strlen(SLURM_PREFIX) || !cryo_spend(&scanner->budget, word->length))
-        return 0;
-    for (const char *at = word->text;
-         (at = strstr(at, SLURM_PREFIX)) && cryo_spend(&scanner->budget, CRYO_COST_STEP);) {
-        const size_t length = cryo_name_length(at);
+    for (size_t i = 0; i < args.count; i++) {
+        const char *at = args.words[i].text;
 
-        /* A directory such as SLURM_logs is no variable. */
-        if (at[length - 1] >= 'A' && at[length - 1] <= 'Z')
-            marks |= cryo_variable_read(scanner, at, length).marks;
-        at += length;
+        if (args.words[i].length <= strlen(SLURM_PREFIX) ||
+            !cryo_spend(&scanner->budget, args.words[i].length))
+            continue;
+        while ((at = strstr(at, SLURM_PREFIX)) && cryo_spend(&scanner->budget, CRYO_COST_STEP)) {
+            const size_t length = cryo_name_length(at);
+
+            /* A directory such as SLURM_logs is not a variable. */
+            if (at[length - 1] >= 'A' && at[length - 1] <= 'Z')
+                marks |= cryo_variable_read(scanner, at, length).marks;
+            at += length;
+        }
     }
     return marks & CRYO_SIZE_MARKS;
+}
+
+/* Whether word i is in list. Beyond either end of the test, the word is taken to be "]". */
+static bool is_among(struct cryo_budget *budget, struct cryo_argv test, size_t i, const char *list)
+{
+    return i < test.count ? cryo_word_in(budget, list, test.words[i].text, test.words[i].length)
+                          : cryo_word_in(budget, list, "]", 1);
+}
+
+/* Whether the test only asks if word i is set: -n "$A", "$A" alone, or "$A" != "". */
+static bool asks_if_set(struct cryo_budget *budget, struct cryo_argv test, size_t i)
+{
+    static const char separators[] = "] ! -a -o & | ( )";
+
+    cryo_spend(budget, 2 * (size_t)CRYO_COST_COMMAND);
+    if (is_among(budget, test, i - 1, "-n -z -v"))
+        return true;
+    if (is_among(budget, test, i + 1, "= == !="))
+        return i + 2 < test.count && test.words[i + 2].length == 0;
+    return is_among(budget, test, i - 1, separators) && is_among(budget, test, i + 1, separators);
+}
+
+void cryo_size_in_test(struct cryo_scanner *scanner, struct cryo_argv test, bool reads_names)
+{
+    for (size_t i = 0; i < test.count && cryo_spend(&scanner->budget, 2); i++) {
+        const struct cryo_word *word = &test.words[i];
+        unsigned marks = word->marks;
+
+        if (!reads_names)
+            marks |= cryo_size_named(scanner, (struct cryo_argv){word, 1});
+        else if (word->length && cryo_name_length(word->text) == word->length)
+            marks |= cryo_variable_read(scanner, word->text, word->length).marks;
+        if (marks & CRYO_MARK_CPUS && asks_if_set(&scanner->budget, test, i))
+            cryo_size_pass(scanner, marks);
+        else
+            cryo_size_use(scanner, marks);
+    }
 }
 
 void cryo_size_pass(struct cryo_scanner *scanner, unsigned marks)

@@ -1,6 +1,6 @@
-/* Follows the job's size from Slurm's variables, through the script's own, to what uses it. */
-#ifndef CRYO_APPS_SIZE_H
-#define CRYO_APPS_SIZE_H
+/* Tracks the job's size (tasks, CPUs, nodes, GPUs, memory) from Slurm's variables to its uses. */
+#ifndef CRYO_APPS_JOB_SIZE_H
+#define CRYO_APPS_JOB_SIZE_H
 
 #include "apps/scanner.h"
 
@@ -24,19 +24,22 @@ void cryo_variable_forget(struct cryo_scanner *scanner, const char *name, size_t
 /* Notes the variables that an expression reads and sets. Returns the marks of its result. */
 unsigned cryo_size_in_arithmetic(struct cryo_scanner *scanner, const struct cryo_word *expression);
 
-/* The size marks of the Slurm variables that a word names, with or without a $. */
-unsigned cryo_size_named(struct cryo_scanner *scanner, const struct cryo_word *word);
+/* The size marks of the Slurm variables that the words name, with or without a $. */
+unsigned cryo_size_named(struct cryo_scanner *scanner, struct cryo_argv args);
 
-/* Says where the next CPU or size mark comes from, for the record. */
+/* Notes the words of test, [ or [[. Set reads_names for [[, where a bare name is a variable. */
+void cryo_size_in_test(struct cryo_scanner *scanner, struct cryo_argv test, bool reads_names);
+
+/* Names the variable or command that a CPU or size mark came from, for the record. */
 void cryo_size_set_source(struct cryo_scanner *scanner, const char *name, size_t length);
 
-/* Text with these marks is handed to a program as it is. */
+/* Notes that marked text is passed to a program unchanged. That is fine for a CPU count. */
 void cryo_size_pass(struct cryo_scanner *scanner, unsigned marks);
 
-/* It is tested, computed with, or used in any other way than to be passed or printed. */
+/* Notes any other use except printing. Only a task count then leaves the script plain. */
 void cryo_size_use(struct cryo_scanner *scanner, unsigned marks);
 
-/* value is the thread count that the flag or variable of this name is given. */
+/* Notes the thread count that the option or variable of this name is given. */
 void cryo_size_note_threads(struct cryo_scanner *scanner, const char *name, const char *value);
 
 #endif

@@ -1,7 +1,7 @@
-/* The options of srun and mpirun. One of srun's that is not listed here makes a script mixed. */
-#include "apps/step.h"
+/* Reads the options of srun and mpirun. An srun option not listed here makes a script mixed. */
+#include "apps/step_line.h"
 
-#include "apps/size.h"
+#include "apps/job_size.h"
 
 /* These do not depend on the job's shape. */
 static const char plain_srun_options[] =
@@ -21,19 +21,17 @@ void cryo_raise_to_literal(uint32_t *largest, const char *text)
 
     for (; digits < 9 && text[digits] >= '0' && text[digits] <= '9'; digits++)
         count = count * 10 + (uint32_t)(text[digits] - '0');
-    if (!text[digits] || cryo_marks_in(text + digits, 1) == CRYO_MARK_UNSURE)
+    if (!text[digits] || text[digits] == *CRYO_TEXT_UNSURE)
         *largest = CRYO_MAX(*largest, count);
 }
 
-/* A count that is just the job's own, which has the mark `follows`, gives 0. */
+/* Returns a literal count, or 0. The job's own count, whose mark is `follows`, is understood. */
 static uint32_t read_count(struct cryo_scanner *scanner, const struct cryo_word *value,
                            unsigned follows)
 {
     uint32_t count = 0;
 
-    if (!value->text)
-        return 0;
-    if (value->length == 1 && value->marks == follows)
+    if (!value->text || (value->length == 1 && value->marks == follows))
         return 0;
     cryo_raise_to_literal(&count, value->text);
     scanner->scan_result->step_size_unknown |= count == 0 || value->marks;
@@ -57,9 +55,12 @@ static bool is_plain_binding(const struct cryo_launcher_option *option)
            option->value.text && !option->value.marks && !strchr(option->value.text, ':');
 }
 
-static bool read_size_option(struct cryo_scanner *scanner,
-                             const struct cryo_launcher_option *option, struct cryo_step *step)
+/* Returns whether the option is understood. */
+static bool read_srun_option(struct cryo_scanner *scanner,
+                             const struct cryo_launcher_option *option, struct cryo_step_line *step)
 {
+    struct cryo_scan_result *scan_result = scanner->scan_result;
+
     if (cryo_launcher_option_is(option, "-n --ntasks --ntasks-per-node --tasks-per-node")) {
         const uint32_t tasks = read_count(scanner, &option->value, CRYO_MARK_TASKS);
 
@@ -75,15 +76,6 @@ static bool read_size_option(struct cryo_scanner *scanner,
         step->names_cpus = true;
         return true;
     }
-    return false;
-}
-
-/* Returns whether the option is understood. */
-static bool read_other_option(struct cryo_scanner *scanner,
-                              const struct cryo_launcher_option *option, struct cryo_step *step)
-{
-    struct cryo_scan_result *scan_result = scanner->scan_result;
-
     cryo_size_use(scanner, option->marks);
     if (cryo_launcher_option_is(option, "-N --nodes")) {
         uint32_t nodes = 0;
@@ -97,7 +89,7 @@ static bool read_other_option(struct cryo_scanner *scanner,
         return true;
     }
     if (is_plain_flags(option) || cryo_launcher_option_is(option, plain_srun_options) ||
-        is_plain_binding(option) || cryo_launcher_option_of_ours(option))
+        is_plain_binding(option) || cryo_launcher_find_cryo_option(option))
         return true;
     step->follows_nodes |= cryo_launcher_option_is(option, "-w --nodelist -r --relative");
     scan_result->step_size_unknown |=
@@ -105,17 +97,16 @@ static bool read_other_option(struct cryo_scanner *scanner,
     return false;
 }
 
-/* One that is not known may be. The job's own is no count of the step's. */
+/* Whether a count of the step's own may be above 1. An unknown one may. */
 static bool may_be_several(const struct cryo_word *count)
 {
     return count->text && !cryo_word_is(count, "1") && !cryo_word_is(count, CRYO_TEXT_TASKS);
 }
 
-void cryo_step_read_srun_option(struct cryo_scanner *scanner,
-                                const struct cryo_launcher_option *option, struct cryo_step *step)
+void cryo_read_srun_option(struct cryo_scanner *scanner, const struct cryo_launcher_option *option,
+                           struct cryo_step_line *step)
 {
-    const bool is_understood =
-        read_size_option(scanner, option, step) || read_other_option(scanner, option, step);
+    const bool is_understood = read_srun_option(scanner, option, step);
 
     scanner->scan_result->step_is_exact |= cryo_launcher_option_is(option, "--exact --exclusive");
     step->counts_by_node |=
@@ -126,8 +117,8 @@ void cryo_step_read_srun_option(struct cryo_scanner *scanner,
         cryo_mixed(scanner, "srun", "has an option that is not understood");
 }
 
-void cryo_step_read_mpirun_option(struct cryo_scanner *scanner,
-                                  const struct cryo_launcher_option *option, struct cryo_step *step)
+void cryo_read_mpirun_option(struct cryo_scanner *scanner,
+                             const struct cryo_launcher_option *option, struct cryo_step_line *step)
 {
     const char *value = option->value.text ? option->value.text : "";
 
@@ -148,8 +139,8 @@ void cryo_step_read_mpirun_option(struct cryo_scanner *scanner,
         cryo_mixed(scanner, "mpirun", "has an option that is not understood");
 }
 
-void cryo_step_note(struct cryo_scanner *scanner, enum cryo_launcher_kind kind,
-                    const struct cryo_step *step)
+void cryo_note_step_line(struct cryo_scanner *scanner, enum cryo_launcher_kind kind,
+                         const struct cryo_step_line *step)
 {
     struct cryo_scan_result *scan_result = scanner->scan_result;
     const uint64_t cpus = (uint64_t)CRYO_MAX(step->tasks, 1) * CRYO_MAX(step->cpus_per_task, 1);
@@ -167,7 +158,7 @@ void cryo_step_note(struct cryo_scanner *scanner, enum cryo_launcher_kind kind,
     scan_result->step_counts_by_node |= step->counts_by_node && !step->names_tasks;
     scan_result->steps++;
     scan_result->step_tasks = CRYO_MAX(scan_result->step_tasks, step->tasks);
-    scan_result->step_inherits_tasks |= cryo_step_inherits_tasks(step);
+    scan_result->step_inherits_tasks |= cryo_step_line_inherits_tasks(step);
     if (step->tasks > 1 && step->cpus_per_task == 0) {
         scan_result->step_inherits_cpus = true;
         scan_result->step_reads_cpus |= step->names_cpus;
@@ -175,7 +166,7 @@ void cryo_step_note(struct cryo_scanner *scanner, enum cryo_launcher_kind kind,
     scanner->starts.step_may_repeat |= scanner->loops > 0;
 }
 
-void cryo_step_read_default_cpus(struct cryo_scanner *scanner, const struct cryo_word *value)
+void cryo_note_srun_cpus(struct cryo_scanner *scanner, const struct cryo_word *value)
 {
     const uint32_t cpus = value->length ? read_count(scanner, value, CRYO_MARK_CPUS) : 0;
 
@@ -184,18 +175,15 @@ void cryo_step_read_default_cpus(struct cryo_scanner *scanner, const struct cryo
 }
 
 /*
- * Only a variable's last value is followed, but `if ...; then RUN=mpirun; else RUN=; fi` may take
- * either branch, and taking its ranks away would break the job.
+ * Only a variable's last value is tracked, but `if ...; then RUN=mpirun; else RUN=; fi` may take
+ * either branch, and taking away its ranks would break the job.
  */
-void cryo_step_read_stored(struct cryo_scanner *scanner, const struct cryo_word *value)
+void cryo_note_stored_command(struct cryo_scanner *scanner, const struct cryo_word *value)
 {
     static const char word_ends[] = {' ', CRYO_ITEM_END, '\0'};
     struct cryo_scan_result *scan_result = scanner->scan_result;
     const struct cryo_word first = {value->text, strcspn(value->text, word_ends), 0};
-    const struct cryo_entry *entry =
-        cryo_catalog_match(scanner->catalog, &scanner->budget, cryo_word_basename(&first),
-                           (struct cryo_word){.text = ""})
-            .entry;
+    const struct cryo_entry *entry = cryo_match_file(scanner, &first, "").entry;
 
     cryo_spend(&scanner->budget, CRYO_COST_STEP + first.length);
     if (entry && entry->launcher) {
