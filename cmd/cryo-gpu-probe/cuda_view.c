@@ -1,11 +1,10 @@
-#include "cuda_view.h"
+/* Lists the GPUs as a CUDA program would count them, without opening a context. */
+#include "views.h"
 
 #ifdef CRYO_HAS_CUDA
 
 #include <ctype.h>
 #include <cuda_runtime_api.h>
-
-#include "gpu/reading.h"
 
 json_t *cryo_cuda_view(void)
 {

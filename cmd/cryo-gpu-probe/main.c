@@ -1,14 +1,13 @@
-/* cryo-gpu-probe: the only process that loads NVML or CUDA, so that it can be abandoned. */
+/* cryo-gpu-probe: the only process that loads NVML or CUDA, so that a hang there stops no other. */
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cuda_view.h"
 #include "io/await.h"
 #include "io/gpu_probe.h"
-#include "nvml_view.h"
 #include "util/units.h"
+#include "views.h"
 
 static const char HELP[] =
     "usage: cryo-gpu-probe [--all] [--library=PATH] [--deadline=DURATION]\n"
@@ -70,7 +69,7 @@ static json_t *ask_cuda(const char *self, double deadline_s)
     return view ? view : json_pack("{s:s}", "problem", error.text);
 }
 
-static int show(const char *library, double deadline_s, bool all)
+static int print_once(const char *library, double deadline_s, bool all)
 {
     static struct cryo_gpu_reading reading;
     struct cryo_probe probe = {
@@ -108,9 +107,10 @@ int main(int argc, char **argv)
     bool serves = false;
 
     for (int option = 0; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
-        if (option == 'h' || option == 'v')
-            return fputs(option == 'h' ? HELP : "slurm-cryo " CRYO_VERSION "\n", stdout) == EOF ? 2
-                                                                                                : 0;
+        if (option == 'h')
+            return fputs(HELP, stdout) == EOF ? 2 : 0;
+        if (option == 'v')
+            return puts("slurm-cryo " CRYO_VERSION) == EOF ? 2 : 0;
         if (option == 'c')
             return print(cryo_cuda_view(), JSON_COMPACT) ? 0 : 2;
         if (option == 'd' && !(cryo_parse_duration(optarg, &deadline_s) && deadline_s > 0)) {
@@ -127,5 +127,5 @@ int main(int argc, char **argv)
         fputs(HELP, stderr);
         return 2;
     }
-    return serves ? serve(library) : show(library, deadline_s, all);
+    return serves ? serve(library) : print_once(library, deadline_s, all);
 }

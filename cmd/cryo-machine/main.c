@@ -1,6 +1,7 @@
 /*
- * cryo-machine NODE [CACHE]: slurmstepd runs it, as root, when it has no description of the node.
- * It prints one at once, and another when it has asked the driver and slurmctld, which can hang.
+ * cryo-machine NODE [CACHE]: prints the node's cores and GPUs as a line of JSON, for slurmstepd.
+ * It runs as root. A fuller line follows once it has asked the driver and slurmctld, which can
+ * hang.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -10,10 +11,11 @@
 #include "io/hwloc_topology.h"
 #include "io/nvidia_driver.h"
 #include "io/topology_cache.h"
+#include "slurm/key_value.h"
 
 static const double SLURM_DEADLINE_S = 10;
 
-/* Returns false if Slurm did not say. */
+/* Sets slurm_has_gpus. Returns false if scontrol gave no answer. */
 static bool ask_slurm(const char *node, struct cryo_machine *machine)
 {
     static const char scontrol[] = CRYO_SLURM_BINDIR "/scontrol";
@@ -23,10 +25,9 @@ static bool ask_slurm(const char *node, struct cryo_machine *machine)
     const char *line = cryo_child_start(&child, argv, "", false, &error) == 0
                            ? cryo_child_line(&child, SLURM_DEADLINE_S)
                            : NULL;
-    const char *gres = line ? strstr(line, " Gres=") : NULL;
+    const char *gres = line ? cryo_find_value(line, "Gres") : NULL;
 
-    for (const char *at = gres ? gres + strlen(" Gres=") : ""; *at && *at != ' ';
-         at += *at == ',') {
+    for (const char *at = gres ? gres : ""; *at && *at != ' '; at += *at == ',') {
         machine->slurm_has_gpus |= cryo_after(at, "gpu:") != NULL;
         at += strcspn(at, ", ");
     }
@@ -34,15 +35,16 @@ static bool ask_slurm(const char *node, struct cryo_machine *machine)
     return gres != NULL;
 }
 
-static void publish(const struct cryo_machine *machine, const char *cache,
-                    const struct cryo_machine_key *key, bool is_complete)
+static void print_and_save(const struct cryo_machine *machine, const char *cache,
+                           const struct cryo_machine_key *key, bool is_complete)
 {
     char *line = cryo_machine_write(machine);
 
-    if (line && cache)
+    if (!line)
+        return;
+    if (cache)
         cryo_machine_save(cache, key, line, is_complete);
-    if (line)
-        puts(line);
+    puts(line);
     fflush(stdout);
     free(line);
 }
@@ -61,17 +63,17 @@ int main(int argc, char **argv)
 
     const struct cryo_machine_key key = cryo_machine_key(getenv("SLURM_CONF"));
     signal(SIGPIPE, SIG_IGN);
-    if (cryo_topology_read_live(&machine, &error) != 0) {
+    if (cryo_hwloc_read(NULL, &machine, &error) != 0) {
         puts(error.text);
         return 1;
     }
     cryo_driver_list(&machine);
-    publish(&machine, argv[2], &key, machine.gpu_count == 0);
+    print_and_save(&machine, argv[2], &key, machine.gpu_count == 0);
     if (machine.gpu_count == 0)
         return 0;
     cryo_driver_identify(&machine);
 
     const bool has_answer = ask_slurm(argv[1], &machine);
-    publish(&machine, argv[2], &key, has_answer);
+    print_and_save(&machine, argv[2], &key, has_answer);
     return 0;
 }

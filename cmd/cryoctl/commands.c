@@ -1,4 +1,4 @@
-/* What the commands share. */
+/* Messages, option parsing and JSON output that all the commands share. */
 #include "commands.h"
 
 #include <stdio.h>

@@ -23,18 +23,18 @@ enum cryo_exit cryo_report_command(int argc, char **argv);
 enum cryo_exit cryo_settings_command(int argc, char **argv);
 enum cryo_exit cryo_status_command(int argc, char **argv);
 
-/* One printable line on stderr. */
+/* Prints one line on stderr, with control characters replaced. */
 void cryo_complain(const char *format, ...) CRYO_PRINTF(1, 2);
 
-/* The last acts of a command. */
+/* These print the help or the error, and return the exit status for the command to return. */
 enum cryo_exit cryo_give_help(const char *help);
 enum cryo_exit cryo_give_up(const struct cryo_error *error);
 
-/* getopt_long; `letters` must start with ":" or "+:". A wrong one gives '?' and an error. */
+/* getopt_long; `letters` must start with ":" or "+:". A bad option gives '?' and an error. */
 int cryo_next_option(int argc, char **argv, const char *letters, const struct option *options,
                      struct cryo_error *error);
 
-/* Drops the reference. */
+/* Prints value on stdout, and drops the reference. */
 void cryo_print_json(json_t *value);
 
 #endif

@@ -1,8 +1,8 @@
-/* cryoctl doctor */
+/* cryoctl doctor: runs the checks in doctor_*.c, and prints their findings. */
 #include <stdio.h>
 
-#include "checks.h"
 #include "commands.h"
+#include "doctor.h"
 #include "terminal.h"
 #include "util/fields.h"
 
@@ -24,7 +24,7 @@ static const char HELP[] =
 /* In this order, since the settings' path comes from plugstack.conf. */
 static const struct {
     const char *name;
-    void (*run)(struct cryo_checkup *checkup);
+    void (*run)(struct cryo_doctor *doctor);
 } CHECKS[] = {
     {"filter", cryo_check_filter},
     {"order", cryo_check_order},
@@ -53,7 +53,23 @@ enum {
     CHECK_COLUMNS = 13,
 };
 
-void cryo_find(struct cryo_checkup *checkup, enum cryo_level level, const char *format, ...)
+static void print_finding(enum cryo_level level, const char *check, const char *text,
+                          const char *fix)
+{
+    cryo_print_cell(LEVELS[level].style, LEVELS[level].name, LEVEL_COLUMNS);
+    if (!*text) {
+        puts(check);
+        return;
+    }
+    cryo_print_cell(CRYO_PLAIN, check, CHECK_COLUMNS);
+    cryo_print_wrapped(LEVEL_COLUMNS + CHECK_COLUMNS, "%s", text);
+    if (*fix) {
+        printf("%*s", LEVEL_COLUMNS + CHECK_COLUMNS, "fix: ");
+        cryo_print_wrapped(LEVEL_COLUMNS + CHECK_COLUMNS, "%s", fix);
+    }
+}
+
+void cryo_add_finding(struct cryo_doctor *doctor, enum cryo_level level, const char *format, ...)
 {
     char text[2048];
     va_list args;
@@ -68,40 +84,13 @@ void cryo_find(struct cryo_checkup *checkup, enum cryo_level level, const char *
         cryo_make_printable(fix);
     }
     cryo_make_printable(text);
-    json_array_append_new(checkup->scan_result,
-                          json_pack("{s:s, s:s, s:o, s:o}", "check", checkup->check, "level",
+    doctor->counts[level]++;
+    json_array_append_new(doctor->findings,
+                          json_pack("{s:s, s:s, s:o, s:o}", "check", doctor->check, "level",
                                     LEVELS[level].name, "text", cryo_json_text_or_null(text), "fix",
                                     cryo_json_text_or_null(fix)));
-}
-
-static enum cryo_level level_of(const json_t *finding)
-{
-    enum cryo_level level = CRYO_LEVEL_FAULT;
-
-    while (level > CRYO_LEVEL_OK &&
-           !cryo_equal(cryo_json_text(finding, "level"), LEVELS[level].name))
-        level--;
-    return level;
-}
-
-static void print_finding(const json_t *finding)
-{
-    const enum cryo_level level = level_of(finding);
-    const char *check = cryo_json_text(finding, "check");
-    const char *text = cryo_json_text(finding, "text");
-    const char *fix = cryo_json_text(finding, "fix");
-
-    cryo_print_cell(LEVELS[level].style, LEVELS[level].name, LEVEL_COLUMNS);
-    if (!text) {
-        puts(check);
-        return;
-    }
-    cryo_print_cell(CRYO_PLAIN, check, CHECK_COLUMNS);
-    cryo_print_wrapped(LEVEL_COLUMNS + CHECK_COLUMNS, "%s", text);
-    if (fix) {
-        printf("%*s", LEVEL_COLUMNS + CHECK_COLUMNS, "fix: ");
-        cryo_print_wrapped(LEVEL_COLUMNS + CHECK_COLUMNS, "%s", fix);
-    }
+    if (!doctor->facts.as_json)
+        print_finding(level, doctor->check, text, fix ? fix : "");
 }
 
 static void print_summary(const struct cryo_settings *settings, size_t faults, size_t warnings)
@@ -124,35 +113,28 @@ static void print_summary(const struct cryo_settings *settings, size_t faults, s
                        cryo_mode_name(settings->site.mode), others);
 }
 
-static enum cryo_exit examine(struct cryo_checkup *checkup, bool as_json)
+static enum cryo_exit run_checks(struct cryo_doctor *doctor)
 {
-    size_t counts[CRYO_COUNT(LEVELS)] = {0};
-
     for (size_t i = 0; i < CRYO_COUNT(CHECKS); i++) {
-        const size_t before = json_array_size(checkup->scan_result);
+        const size_t before = json_array_size(doctor->findings);
 
-        checkup->check = CHECKS[i].name;
-        CHECKS[i].run(checkup);
-        if (CHECKS[i].run == cryo_check_settings && !checkup->settings)
+        doctor->check = CHECKS[i].name;
+        CHECKS[i].run(doctor);
+        if (CHECKS[i].run == cryo_check_settings && !doctor->settings)
             return cryo_give_up(&(struct cryo_error){"out of memory"});
-        if (json_array_size(checkup->scan_result) == before)
-            cryo_find(checkup, CRYO_LEVEL_OK, "%s", "");
-    }
-    for (size_t i = 0; i < json_array_size(checkup->scan_result); i++) {
-        counts[level_of(json_array_get(checkup->scan_result, i))]++;
-        if (!as_json)
-            print_finding(json_array_get(checkup->scan_result, i));
+        if (json_array_size(doctor->findings) == before)
+            cryo_add_finding(doctor, CRYO_LEVEL_OK, "%s", "");
     }
 
-    const size_t faults = counts[CRYO_LEVEL_FAULT];
-    const size_t warnings = counts[CRYO_LEVEL_WARNING];
+    const size_t faults = doctor->counts[CRYO_LEVEL_FAULT];
+    const size_t warnings = doctor->counts[CRYO_LEVEL_WARNING];
     const struct cryo_settings *in_force =
-        checkup->controller ? checkup->controller : checkup->settings;
+        doctor->controller ? doctor->controller : doctor->settings;
     const char *mode = cryo_mode_name(in_force->site.mode);
-    if (as_json)
+    if (doctor->facts.as_json)
         cryo_print_json(json_pack("{s:I, s:I, s:s, s:O}", "faults", (json_int_t)faults, "warnings",
                                   (json_int_t)warnings, "mode", mode, "findings",
-                                  checkup->scan_result));
+                                  doctor->findings));
     else
         print_summary(in_force, faults, warnings);
     return faults ? CRYO_EXIT_FINDING : CRYO_EXIT_OK;
@@ -160,24 +142,22 @@ static enum cryo_exit examine(struct cryo_checkup *checkup, bool as_json)
 
 enum cryo_exit cryo_doctor_command(int argc, char **argv)
 {
-    static struct cryo_checkup checkup;
+    static struct cryo_doctor doctor;
     struct cryo_error error;
-    bool as_json = false;
+    const int option = cryo_facts_read_options(&doctor.facts, argc, argv, &error);
 
-    for (int option = 0; (option = cryo_setup_option(&checkup.setup, argc, argv, &error)) != -1;) {
-        if (option == 'h' || option == '?')
-            return option == 'h' ? cryo_give_help(HELP) : cryo_give_up(&error);
-        as_json |= option == 'j';
-    }
-    cryo_fail(&error, "doctor takes only options; see `cryoctl doctor --help`");
-    checkup.scan_result = json_array();
+    if (option != -1)
+        return option == 'h' ? cryo_give_help(HELP) : cryo_give_up(&error);
+    if (optind < argc)
+        return cryo_give_up(
+            &(struct cryo_error){"doctor takes only options; see `cryoctl doctor --help`"});
+    doctor.findings = json_array();
 
-    const enum cryo_exit status = optind == argc && cryo_setup_gather(&checkup.setup, &error) == 0
-                                      ? examine(&checkup, as_json)
-                                      : cryo_give_up(&error);
-    json_decref(checkup.scan_result);
-    cryo_settings_destroy(checkup.settings);
-    cryo_settings_destroy(checkup.controller);
-    cryo_setup_free(&checkup.setup);
+    const enum cryo_exit status =
+        cryo_facts_gather(&doctor.facts, &error) == 0 ? run_checks(&doctor) : cryo_give_up(&error);
+    json_decref(doctor.findings);
+    cryo_settings_destroy(doctor.settings);
+    cryo_settings_destroy(doctor.controller);
+    cryo_facts_free(&doctor.facts);
     return status;
 }

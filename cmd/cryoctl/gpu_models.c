@@ -1,9 +1,11 @@
+/* The memory sizes of common NVIDIA GPUs. */
 #include "gpu_models.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
-static unsigned stated_in(const char *type)
+/* The 80 of a100_80gb. */
+static unsigned gb_in_name(const char *type)
 {
     for (const char *at = type; *at; at++) {
         char *unit = NULL;
@@ -31,11 +33,11 @@ unsigned cryo_vram_of_name(const char *type)
     for (const char *at = type; *at && length + 1 < sizeof plain; at++)
         if (isalnum((unsigned char)*at))
             plain[length++] = (char)tolower((unsigned char)*at);
-    for (size_t i = 0; i < CRYO_COUNT(cards) && !stated_in(type); i++)
+    for (size_t i = 0; i < CRYO_COUNT(cards) && !gb_in_name(type); i++)
         if (length >= strlen(cards[i].ending) &&
             cryo_equal(plain + length - strlen(cards[i].ending), cards[i].ending))
             return cards[i].gb;
-    return stated_in(type);
+    return gb_in_name(type);
 }
 
 unsigned cryo_vram_of_reading(uint64_t memory_mb)

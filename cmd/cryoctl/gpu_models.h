@@ -1,4 +1,4 @@
-/* A GPU's memory as it stands on the box, for a first cryo.json. Each gives gigabytes, or 0. */
+/* For `init` and `doctor`: a GPU's advertised memory in gigabytes, or 0 if it is unknown. */
 #ifndef CRYO_CRYOCTL_GPU_MODELS_H
 #define CRYO_CRYOCTL_GPU_MODELS_H
 

@@ -1,10 +1,10 @@
-/* cryoctl init */
+/* cryoctl init: prints the configuration lines that switch slurm-cryo on. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "commands.h"
+#include "facts.h"
 #include "gpu_models.h"
-#include "setup.h"
 
 static const char HELP[] =
     "usage: cryoctl init [--node=NAME] [--topology=FILE] [--json] [FILE]\n"
@@ -22,92 +22,92 @@ static const char HELP[] =
 
 static const double NVML_DEADLINE_S = 10;
 
-static void write_slurm(const struct cryo_setup *setup, FILE *out)
+static void write_slurm(const struct cryo_facts *facts, FILE *out)
 {
-    const struct cryo_conf_text directories = cryo_setup_value(setup, "PluginDir");
-    struct cryo_conf_text filters = cryo_setup_value(setup, "JobSubmitPlugins");
+    const struct cryo_conf_text directories = cryo_facts_value(facts, "PluginDir");
+    struct cryo_conf_text filters = cryo_facts_value(facts, "JobSubmitPlugins");
     const bool is_listed =
-        cryo_list_has(directories.text, ':', setup->own_plugins, strlen(setup->own_plugins));
+        cryo_list_has(directories.text, ':', facts->plugin_dir, strlen(facts->plugin_dir));
     char *rest = filters.text;
 
     fprintf(out, "PluginDir=%s%s%s\nJobSubmitPlugins=", directories.text, is_listed ? "" : ":",
-            is_listed ? "" : setup->own_plugins);
+            is_listed ? "" : facts->plugin_dir);
     for (const char *name = NULL; (name = strsep(&rest, ","));)
         if (*name && !cryo_equal(cryo_basename(name), "cryo"))
             fprintf(out, "%s,", name);
     fputs("cryo\n", out);
-    if (!strstr(cryo_setup_value(setup, "SelectType").text, "cons_tres"))
+    if (!strstr(cryo_facts_value(facts, "SelectType").text, "cons_tres"))
         fputs("# Jobs share GPU nodes only with these. Changing them loses queued jobs.\n"
               "#SelectType=select/cons_tres\n#SelectTypeParameters=CR_Core_Memory\n",
               out);
-    if (!strstr(cryo_setup_value(setup, "TaskPlugin").text, "cgroup"))
+    if (!strstr(cryo_facts_value(facts, "TaskPlugin").text, "cgroup"))
         fputs("# Advised, with ConstrainCores=yes and ConstrainDevices=yes in cgroup.conf:\n"
               "#ProctrackType=proctrack/cgroup\n#TaskPlugin=task/cgroup,task/affinity\n",
               out);
 }
 
-static void write_plugstack(const struct cryo_setup *setup, FILE *out)
+static void write_plugstack(const struct cryo_facts *facts, FILE *out)
 {
-    fprintf(out, "optional %s/" CRYO_SPANK_FILE "\n", setup->own_plugins);
+    fprintf(out, "optional %s/" CRYO_SPANK_FILE "\n", facts->plugin_dir);
 }
 
 /* Slurm says how many of each type a node has, but not which they are. */
-static const char *type_of(const struct cryo_gpus *gpus, uint64_t place)
+static const char *type_of(const struct cryo_gpus *gpus, uint64_t index)
 {
-    for (size_t kind = 0; kind < gpus->kinds; place -= gpus->kind[kind++].count)
-        if (place < gpus->kind[kind].count)
+    for (size_t kind = 0; kind < gpus->kinds; index -= gpus->kind[kind++].count)
+        if (index < gpus->kind[kind].count)
             return gpus->kind[kind].type;
     return "";
 }
 
-static void write_gres(const struct cryo_setup *setup, FILE *out)
+static void write_gres(const struct cryo_facts *facts, FILE *out)
 {
-    const struct cryo_machine *machine = &setup->machine;
-    const struct cryo_gpus *known = setup->shape ? &setup->shape->gpus : &(struct cryo_gpus){0};
+    const struct cryo_machine *machine = &facts->machine;
+    const struct cryo_gpus *known = facts->shape ? &facts->shape->gpus : &(struct cryo_gpus){0};
 
     if (machine->gpu_count == 0)
         fprintf(out,
                 "# %s has no NVIDIA GPU. Run `cryoctl init gres.conf` on each kind of GPU node.\n",
-                setup->node);
+                facts->node);
     else if (cryo_gpus_total(known) != machine->gpu_count)
         fprintf(out,
                 "# slurm.conf needs GresTypes=gpu, and Gres=gpu:%u for %s. Keep MIG lines as they "
                 "are.\n",
-                machine->gpu_count, setup->node);
+                machine->gpu_count, facts->node);
     else if (known->kinds > 1)
         fputs("# This node has several types: check each Type= against nvidia-smi.\n", out);
     for (uint32_t i = 0; i < machine->gpu_count; i++) {
         const struct cryo_set cores = cryo_machine_whole_sockets(machine, &machine->gpus[i].near);
         const char *type = type_of(known, known->kinds > 1 ? i : 0);
 
-        fprintf(out, "NodeName=%s Name=gpu%s%s File=/dev/nvidia%u Cores=%s\n", setup->node,
-                *type ? " Type=" : "", type, cryo_setup_device(setup, i),
+        fprintf(out, "NodeName=%s Name=gpu%s%s File=/dev/nvidia%u Cores=%s\n", facts->node,
+                *type ? " Type=" : "", type, cryo_gpu_device(machine, i),
                 cryo_set_show(&cores).text);
     }
 }
 
-static unsigned vram_gb(const struct cryo_setup *setup, const struct cryo_shape *shape,
+static unsigned vram_gb(const struct cryo_facts *facts, const struct cryo_shape *shape,
                         const char *type)
 {
     const struct cryo_gpu_reading *reading =
-        shape == setup->shape && shape->gpus.kinds == 1 && setup->has_driver && !strstr(type, "g.")
-            ? cryo_setup_gpus(setup, NULL, NVML_DEADLINE_S)
+        shape == facts->shape && shape->gpus.kinds == 1 && facts->has_driver && !strstr(type, "g.")
+            ? cryo_facts_gpus(facts, NULL, NVML_DEADLINE_S)
             : NULL;
 
     return reading && reading->count ? cryo_vram_of_reading(reading->gpus[0].memory_mb)
                                      : cryo_vram_of_name(type);
 }
 
-static json_t *gpu_types(const struct cryo_setup *setup)
+static json_t *gpu_types(const struct cryo_facts *facts)
 {
     json_t *types = json_object();
 
-    for (size_t i = 0; i < setup->cluster->shape_count; i++) {
-        const struct cryo_shape *shape = &setup->cluster->shapes[i];
+    for (size_t i = 0; i < facts->cluster->shape_count; i++) {
+        const struct cryo_shape *shape = &facts->cluster->shapes[i];
 
         for (size_t kind = 0; kind < shape->gpus.kinds; kind++) {
             const char *type = shape->gpus.kind[kind].type;
-            const unsigned gb = *type ? vram_gb(setup, shape, type) : 0;
+            const unsigned gb = *type ? vram_gb(facts, shape, type) : 0;
 
             if (gb)
                 json_object_set_new(types, type,
@@ -124,25 +124,26 @@ static bool have_same_nodes(const struct cryo_partition *a, const struct cryo_pa
 }
 
 /* CPU jobs go to a partition that has the same nodes, and takes the least loaded first. */
-static json_t *routes(const struct cryo_setup *setup)
+static json_t *cpu_job_routes(const struct cryo_facts *facts)
 {
-    const struct cryo_partition *first = setup->cluster->partitions;
-    const struct cryo_partition *end = first + setup->cluster->partition_count;
+    const struct cryo_partition *first = facts->cluster->partitions;
+    const struct cryo_partition *end = first + facts->cluster->partition_count;
     json_t *partitions = json_object();
 
     for (const struct cryo_partition *from = first; from < end; from++)
         for (const struct cryo_partition *to = first; to < end; to++)
             if (to != from && !to->closed && have_same_nodes(from, to) &&
-                cryo_setup_spreads(setup, to->name) && !cryo_setup_spreads(setup, from->name))
+                cryo_partition_has_lln(facts, to->name) &&
+                !cryo_partition_has_lln(facts, from->name))
                 json_object_set_new(partitions, from->name,
                                     json_pack("{s:s}", "cpu_jobs_to", to->name));
     return partitions;
 }
 
-static void write_settings(const struct cryo_setup *setup, FILE *out)
+static void write_settings(const struct cryo_facts *facts, FILE *out)
 {
-    json_t *settings = json_pack("{s:s, s:o, s:o}", "mode", "audit", "gpu_types", gpu_types(setup),
-                                 "partitions", routes(setup));
+    json_t *settings = json_pack("{s:s, s:o, s:o}", "mode", "audit", "gpu_types", gpu_types(facts),
+                                 "partitions", cpu_job_routes(facts));
 
     json_dumpf(settings, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     fputc('\n', out);
@@ -151,7 +152,7 @@ static void write_settings(const struct cryo_setup *setup, FILE *out)
 
 static const struct file {
     const char *name;
-    void (*write)(const struct cryo_setup *setup, FILE *out);
+    void (*write)(const struct cryo_facts *facts, FILE *out);
     const char *how;
 } FILES[] = {
     {"cryo.json", write_settings, "write this, here and on every node"},
@@ -160,7 +161,7 @@ static const struct file {
     {"gres.conf", write_gres, "use these for this node, and restart slurmd"},
 };
 
-static json_t *lines_of(const struct file *file, const struct cryo_setup *setup)
+static json_t *lines_of(const struct file *file, const struct cryo_facts *facts)
 {
     char *text = NULL;
     size_t length = 0;
@@ -168,47 +169,43 @@ static json_t *lines_of(const struct file *file, const struct cryo_setup *setup)
 
     if (!out)
         return NULL;
-    file->write(setup, out);
+    file->write(facts, out);
 
     json_t *lines = fclose(out) == 0 ? json_string(text) : NULL;
     free(text);
     return lines;
 }
 
-static void print_files(const struct cryo_setup *setup, const char *only, bool as_json)
+static void print_files(const struct cryo_facts *facts, const char *only)
 {
-    json_t *all = json_object();
+    json_t *all = facts->as_json ? json_object() : NULL;
 
     for (const struct file *file = FILES; file < FILES + CRYO_COUNT(FILES); file++) {
         if (only && !cryo_equal(only, file->name))
             continue;
-        if (!only && !as_json)
+        if (!only && !facts->as_json)
             printf("%s#### %s: %s\n", file == FILES ? "" : "\n",
-                   file->write == write_plugstack ? cryo_setup_plugstack(setup).text
-                   : file->write == write_slurm   ? setup->conf_path
-                                                  : cryo_setup_path(setup, file->name).text,
+                   file->write == write_plugstack ? cryo_facts_plugstack(facts).text
+                   : file->write == write_slurm   ? facts->conf_path
+                                                  : cryo_facts_path(facts, file->name).text,
                    file->how);
-        if (as_json)
-            json_object_set_new(all, file->name, lines_of(file, setup));
+        if (facts->as_json)
+            json_object_set_new(all, file->name, lines_of(file, facts));
         else
-            file->write(setup, stdout);
+            file->write(facts, stdout);
     }
-    if (as_json)
-        cryo_print_json(json_incref(all));
-    json_decref(all);
+    if (facts->as_json)
+        cryo_print_json(all);
 }
 
 enum cryo_exit cryo_init_command(int argc, char **argv)
 {
-    static struct cryo_setup setup;
+    static struct cryo_facts facts;
     struct cryo_error error;
-    bool as_json = false;
+    const int option = cryo_facts_read_options(&facts, argc, argv, &error);
 
-    for (int option = 0; (option = cryo_setup_option(&setup, argc, argv, &error)) != -1;) {
-        if (option == 'h' || option == '?')
-            return option == 'h' ? cryo_give_help(HELP) : cryo_give_up(&error);
-        as_json |= option == 'j';
-    }
+    if (option != -1)
+        return option == 'h' ? cryo_give_help(HELP) : cryo_give_up(&error);
 
     const char *only = optind < argc ? cryo_basename(argv[optind]) : NULL;
     bool is_known = !only;
@@ -216,11 +213,11 @@ enum cryo_exit cryo_init_command(int argc, char **argv)
         is_known |= cryo_equal(only, FILES[i].name);
     cryo_fail(&error, "name at most one of slurm.conf, plugstack.conf, gres.conf and cryo.json");
 
-    int result = is_known && argc - optind <= 1 ? cryo_setup_gather(&setup, &error) : -1;
-    if (result == 0 && !setup.cluster)
+    int result = is_known && argc - optind <= 1 ? cryo_facts_gather(&facts, &error) : -1;
+    if (result == 0 && !facts.cluster)
         result = cryo_fail(&error, "slurmctld does not answer, and init reads the running cluster");
     if (result == 0)
-        print_files(&setup, only, as_json);
-    cryo_setup_free(&setup);
+        print_files(&facts, only);
+    cryo_facts_free(&facts);
     return result == 0 ? CRYO_EXIT_OK : cryo_give_up(&error);
 }

@@ -1,4 +1,4 @@
-/* cryoctl: the plugins' own library, from a terminal. */
+/* cryoctl: runs the command named by its first argument. Each command is in COMMAND.c. */
 #include <stdio.h>
 
 #include "commands.h"

@@ -1,5 +1,4 @@
-/* cryoctl place */
-#include <stdio.h>
+/* cryoctl place: builds an allocation from its options, for place_print.c to draw. */
 #include <stdlib.h>
 
 #include "commands.h"
@@ -29,7 +28,7 @@ struct request {
     const char *cores;
     const char *gpus;
     uint32_t tasks;
-    bool deals;
+    bool gpu_per_task;
     bool json;
     bool help;
 };
@@ -57,24 +56,14 @@ static int read_arguments(struct request *request, int argc, char **argv, struct
                              CRYO_MAX_TASKS);
         if (option == 'b' && !cryo_equal(optarg, "auto") && !cryo_equal(optarg, "gpu-per-task"))
             return cryo_fail(error, "--bind=%.64s is not valid; use auto or gpu-per-task", optarg);
-        request->deals = option == 'b' ? cryo_equal(optarg, "gpu-per-task") : request->deals;
+        request->gpu_per_task =
+            option == 'b' ? cryo_equal(optarg, "gpu-per-task") : request->gpu_per_task;
         request->topology = option == 't' ? optarg : request->topology;
         request->cores = option == 'c' ? optarg : request->cores;
         request->gpus = option == 'g' ? optarg : request->gpus;
         request->json |= option == 'j';
         request->help |= option == 'h';
     }
-    return 0;
-}
-
-static int load_machine(const struct request *request, struct cryo_machine *machine,
-                        struct cryo_error *error)
-{
-    if (request->topology)
-        return cryo_topology_read_xml(request->topology, machine, error);
-    if (cryo_topology_read_live(machine, error) != 0)
-        return -1;
-    cryo_driver_list(machine);
     return 0;
 }
 
@@ -106,18 +95,18 @@ static int choose_layout(const struct request *request, char **command, size_t l
 {
     struct cryo_error broken;
     struct cryo_settings *settings = cryo_settings_load(NULL, getenv("SLURM_CONF"), &broken);
-    const struct cryo_scan_input source = {.argv = command, .argc = length};
+    const struct cryo_scan_input input = {.argv = command, .argc = length};
     struct cryo_identity identity = {0};
     int result = settings ? cryo_identify(settings, &settings->site, true,
-                                          &(struct cryo_options){0}, &source, &identity, error)
+                                          &(struct cryo_options){0}, &input, &identity, error)
                           : cryo_fail(error, "out of memory");
 
     allocation->workers = identity.profile ? cryo_workers_of(identity.profile, command, length)
                                            : (struct cryo_workers){CRYO_LAYOUT_WHOLE, "", 1};
-    if (request->deals && identity.profile && identity.profile->why_all_gpus)
+    if (request->gpu_per_task && identity.profile && identity.profile->why_all_gpus)
         result = cryo_fail(error, "gpu-per-task is refused for %s, because %s",
                            identity.profile->name, identity.profile->why_all_gpus);
-    if (request->deals)
+    if (request->gpu_per_task)
         allocation->workers.layout = CRYO_LAYOUT_DEALT;
     cryo_settings_destroy(settings);
     return result;
@@ -128,8 +117,10 @@ static int allocate(const struct request *request, char **command, size_t length
 {
     static struct cryo_machine machine;
 
-    if (load_machine(request, &machine, error) != 0)
+    if (cryo_hwloc_read(request->topology, &machine, error) != 0)
         return -1;
+    if (!request->topology)
+        cryo_driver_list(&machine);
     allocation->machine = &machine;
     allocation->cores = cryo_machine_all_cores(&machine);
     allocation->task_count = request->tasks;
@@ -148,15 +139,15 @@ enum cryo_exit cryo_place_command(int argc, char **argv)
     struct request request = {.tasks = 1};
     struct cryo_error error;
 
-    if (read_arguments(&request, argc, argv, &error) != 0 ||
-        (!request.help &&
-         allocate(&request, argv + optind, (size_t)(argc - optind), &allocation, &error) != 0))
+    if (read_arguments(&request, argc, argv, &error) != 0)
         return cryo_give_up(&error);
     if (request.help)
-        fputs(HELP, stdout);
-    else if (request.json)
-        cryo_print_json(cryo_placement_json(&allocation));
+        return cryo_give_help(HELP);
+    if (allocate(&request, argv + optind, (size_t)(argc - optind), &allocation, &error) != 0)
+        return cryo_give_up(&error);
+    if (request.json)
+        cryo_print_json(cryo_place_json(&allocation));
     else
-        cryo_draw_placement(&allocation);
+        cryo_place_print(&allocation);
     return CRYO_EXIT_OK;
 }

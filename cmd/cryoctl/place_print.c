@@ -1,8 +1,7 @@
+/* Draws each NUMA node as rows of cores, with a letter for the task that has each core. */
 #include "place_print.h"
 
 #include <stdio.h>
-
-#include "util/text.h"
 
 enum {
     CORES_PER_ROW = 16
@@ -36,17 +35,16 @@ static void choose_letters(const struct cryo_allocation *allocation, struct lett
     }
 }
 
-/* The run of cores, from `first`, that share a socket and a NUMA node. */
-static struct cryo_set domain_from(const struct cryo_machine *machine, unsigned first)
+/* How many cores in a row, from `first`, share a socket and a NUMA node. */
+static unsigned domain_size(const struct cryo_machine *machine, unsigned first)
 {
     const struct cryo_core *cores = machine->cores;
-    struct cryo_set domain = {0};
+    unsigned end = first;
 
-    for (unsigned i = first; i < machine->core_count && cores[i].socket == cores[first].socket &&
-                             cores[i].memory == cores[first].memory;
-         i++)
-        cryo_set_add(&domain, i);
-    return domain;
+    while (end < machine->core_count && cores[end].socket == cores[first].socket &&
+           cores[end].numa_node == cores[first].numa_node)
+        end++;
+    return end - first;
 }
 
 static bool is_given(const struct cryo_allocation *allocation, const struct cryo_machine_gpu *gpu)
@@ -57,12 +55,13 @@ static bool is_given(const struct cryo_allocation *allocation, const struct cryo
     return false;
 }
 
-static void draw_domain(const struct cryo_allocation *allocation, const struct letters *letters,
-                        unsigned first, unsigned count)
+static void print_domain(const struct cryo_allocation *allocation, const struct letters *letters,
+                         unsigned first, unsigned count)
 {
     const struct cryo_machine *machine = allocation->machine;
 
-    printf("socket %u, NUMA node %u\n", machine->cores[first].socket, machine->cores[first].memory);
+    printf("socket %u, NUMA node %u\n", machine->cores[first].socket,
+           machine->cores[first].numa_node);
     for (unsigned row = first; row < first + count; row += CORES_PER_ROW) {
         const unsigned end = CRYO_MIN(row + CORES_PER_ROW, first + count);
         char numbers[32] = "";
@@ -86,17 +85,15 @@ static void draw_domain(const struct cryo_allocation *allocation, const struct l
     }
 }
 
-void cryo_draw_placement(const struct cryo_allocation *allocation)
+void cryo_place_print(const struct cryo_allocation *allocation)
 {
     static struct letters letters;
     const struct cryo_machine_gpu *far = cryo_far_gpu(allocation);
 
     choose_letters(allocation, &letters);
-    for (unsigned first = 0; first < allocation->machine->core_count;) {
-        const struct cryo_set domain = domain_from(allocation->machine, first);
-
-        draw_domain(allocation, &letters, first, cryo_set_count(&domain));
-        first += cryo_set_count(&domain);
+    for (unsigned first = 0, count = 0; first < allocation->machine->core_count; first += count) {
+        count = domain_size(allocation->machine, first);
+        print_domain(allocation, &letters, first, count);
     }
     puts("\n[.] is not the step's. A task marked [*] may use all of the step's cores.");
     for (uint32_t task = 0; task < allocation->task_count; task++) {
@@ -141,7 +138,7 @@ static json_t *task_json(const struct cryo_allocation *allocation, uint32_t task
                      addresses_of(allocation, place.sees));
 }
 
-json_t *cryo_placement_json(const struct cryo_allocation *allocation)
+json_t *cryo_place_json(const struct cryo_allocation *allocation)
 {
     const struct cryo_machine *machine = allocation->machine;
     json_t *cores = json_array();
@@ -156,7 +153,7 @@ json_t *cryo_placement_json(const struct cryo_allocation *allocation)
         const struct cryo_set cpus = cryo_machine_cpus(machine, &core);
         json_array_append_new(
             cores, json_pack("{s:i, s:i, s:o}", "socket", machine->cores[i].socket, "memory_node",
-                             machine->cores[i].memory, "cpus", numbers_in(&cpus)));
+                             machine->cores[i].numa_node, "cpus", numbers_in(&cpus)));
     }
     for (const struct cryo_machine_gpu *gpu = machine->gpus;
          gpu < machine->gpus + machine->gpu_count; gpu++)

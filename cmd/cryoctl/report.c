@@ -1,5 +1,4 @@
-/* cryoctl report */
-#include <stdio.h>
+/* cryoctl report: finds one job's report and adds advice, for report_print.c to print. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -57,7 +56,7 @@ static json_t *from_slurm(const char *id, struct cryo_error *error)
     return report;
 }
 
-static json_t *find(const char *word, struct cryo_error *error)
+static json_t *find_report(const char *word, struct cryo_error *error)
 {
     const bool is_id = *word && !word[strspn(word, "0123456789_")] && strlen(word) < 24;
     struct cryo_error cause;
@@ -87,7 +86,7 @@ enum cryo_exit cryo_report_command(int argc, char **argv)
     }
     cryo_fail(&error, "name one job or file; see `cryoctl report --help`");
 
-    json_t *report = optind == argc - 1 ? find(argv[optind], &error) : NULL;
+    json_t *report = optind == argc - 1 ? find_report(argv[optind], &error) : NULL;
     if (!report)
         return cryo_give_up(&error);
 
@@ -96,7 +95,7 @@ enum cryo_exit cryo_report_command(int argc, char **argv)
     if (as_json)
         cryo_print_json(json_incref(report));
     else
-        cryo_sheet_print(report, json_object_get(report, "advice"));
+        cryo_report_print(report);
     json_decref(report);
     return CRYO_EXIT_OK;
 }

@@ -1,3 +1,4 @@
+/* Fits one job's report on one screen: a heading, a table, charts, verdicts and advice. */
 #include "report_print.h"
 
 #include <stdio.h>
@@ -47,7 +48,8 @@ static struct cryo_shown tenths_of(double value)
 }
 
 /* Adds the figure, with its words, only if it was measured. */
-static void add(struct phrase *phrase, double value, struct cryo_shown shown, const char *words)
+static void add_figure(struct phrase *phrase, double value, struct cryo_shown shown,
+                       const char *words)
 {
     if (value >= 0)
         cryo_append(phrase->text, sizeof phrase->text, "%s%s%s", phrase->text[0] ? ", " : "",
@@ -94,18 +96,18 @@ static void print_table(const json_t *report, const struct cryo_summary *job)
     struct phrase gpus = {""};
     struct phrase storage = {""};
 
-    add(&cpus, job->cpus_mean, tenths_of(job->cpus_mean), " mean");
-    add(&cpus, job->cpus_p95, tenths_of(job->cpus_p95), " at the 95th percentile");
-    add(&cpus, waiting, tenths_of(waiting), " waiting");
-    add(&memory, job->peak_memory_mb, size_of(job->peak_memory_mb), " peak");
-    add(&memory, job->peak_page_cache_mb, size_of(job->peak_page_cache_mb), " page cache");
-    add(&memory, job->oom_kills - 1, count_of(job->oom_kills), " killed for lack of it");
-    add(&gpus, job->gpu_percent, count_of(job->gpu_percent + 0.5), "% busy");
-    add(&gpus, job->peak_gpu_memory_mb, size_of(job->peak_gpu_memory_mb), " peak memory");
-    add(&storage, job->read_bytes, size_of(job->read_bytes / CRYO_MB), " read");
-    add(&storage, job->reread_bytes, size_of(job->reread_bytes / CRYO_MB), " of it again");
-    add(&storage, cached_mb, size_of(cached_mb),
-        cryo_equal(cache, "ram") ? " in its RAM cache" : " in its SSD cache");
+    add_figure(&cpus, job->cpus_mean, tenths_of(job->cpus_mean), " mean");
+    add_figure(&cpus, job->cpus_p95, tenths_of(job->cpus_p95), " at the 95th percentile");
+    add_figure(&cpus, waiting, tenths_of(waiting), " waiting");
+    add_figure(&memory, job->peak_memory_mb, size_of(job->peak_memory_mb), " peak");
+    add_figure(&memory, job->peak_page_cache_mb, size_of(job->peak_page_cache_mb), " page cache");
+    add_figure(&memory, job->oom_kills - 1, count_of(job->oom_kills), " killed for lack of it");
+    add_figure(&gpus, job->gpu_percent, count_of(job->gpu_percent + 0.5), "% busy");
+    add_figure(&gpus, job->peak_gpu_memory_mb, size_of(job->peak_gpu_memory_mb), " peak memory");
+    add_figure(&storage, job->read_bytes, size_of(job->read_bytes / CRYO_MB), " read");
+    add_figure(&storage, job->reread_bytes, size_of(job->reread_bytes / CRYO_MB), " of it again");
+    add_figure(&storage, cached_mb, size_of(cached_mb),
+               cryo_equal(cache, "ram") ? " in its RAM cache" : " in its SSD cache");
 
     cryo_print_last_cell(CRYO_BOLD, "         asked    given    used", CRYO_COLUMNS);
     if (job->nodes > 1)
@@ -123,7 +125,8 @@ static void print_table(const json_t *report, const struct cryo_summary *job)
 }
 
 /* The top of the chart is what the job was given, or its peak if that is more. */
-static void print_chart(const char *label, const json_t *points, double top, const char *unit)
+static void print_chart(const char *label, const json_t *points, double top,
+                        struct cryo_shown (*show)(double), const char *unit)
 {
     const size_t count = json_array_size(points);
     double peak = CRYO_UNMEASURED;
@@ -145,9 +148,7 @@ static void print_chart(const char *label, const json_t *points, double top, con
                 value = CRYO_MAX(value, json_number_value(json_array_get(points, i)));
         fputs(cryo_bar(value / top), stdout);
     }
-    cryo_append(scale, sizeof scale, " %s%s",
-                (*unit == '/' || !*unit ? size_of(top) : tenths_of(top)).text,
-                *unit == ' ' ? "" : unit);
+    cryo_append(scale, sizeof scale, " %s%s", show(top).text, unit);
     cryo_print_last_cell(CRYO_PLAIN, scale, CRYO_COLUMNS - LABEL - CHART);
 }
 
@@ -186,8 +187,9 @@ static void print_verdicts(const json_t *report)
     }
 }
 
-void cryo_sheet_print(const json_t *report, const json_t *tips)
+void cryo_report_print(const json_t *report)
 {
+    const json_t *tips = json_object_get(report, "advice");
     const struct cryo_summary job = cryo_summary_of(report);
     const json_t *timeline = json_object_get(report, "timeline");
 
@@ -195,10 +197,10 @@ void cryo_sheet_print(const json_t *report, const json_t *tips)
     putchar('\n');
     print_table(report, &job);
     putchar('\n');
-    print_chart("CPUs", json_object_get(timeline, "cpus"), job.cpus, " ");
-    print_chart("memory", json_object_get(timeline, "memory_mb"), job.memory_mb, "");
-    print_chart("GPUs", json_object_get(timeline, "gpu_percent"), 100, "%");
-    print_chart("reads", json_object_get(timeline, "read_mb_per_s"), 1, "/s");
+    print_chart("CPUs", json_object_get(timeline, "cpus"), job.cpus, tenths_of, "");
+    print_chart("memory", json_object_get(timeline, "memory_mb"), job.memory_mb, size_of, "");
+    print_chart("GPUs", json_object_get(timeline, "gpu_percent"), 100, tenths_of, "%");
+    print_chart("reads", json_object_get(timeline, "read_mb_per_s"), 1, size_of, "/s");
     if (json_array_size(json_object_get(timeline, "cpus")) > 0)
         printf("%*s0s%*s\n", LABEL, "", CHART - 2,
                cryo_show_duration(CRYO_MAX(job.elapsed_s, 0)).text);

@@ -1,4 +1,4 @@
-/* cryoctl settings */
+/* cryoctl settings: checks cryo.json, and prints the settings that result. */
 #include <stdio.h>
 
 #include "commands.h"

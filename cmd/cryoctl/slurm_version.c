@@ -1,3 +1,4 @@
+/* Reads a plugin's plugin_version symbol with libelf, and the output of `scontrol --version`. */
 #include "slurm_version.h"
 
 #include <fcntl.h>
@@ -21,7 +22,7 @@ static uint32_t value_of(Elf *file, const GElf_Sym *symbol)
     return value;
 }
 
-static uint32_t find_stamp(Elf *file)
+static uint32_t find_version(Elf *file)
 {
     GElf_Shdr header;
     GElf_Sym symbol;
@@ -38,38 +39,38 @@ static uint32_t find_stamp(Elf *file)
     return 0;
 }
 
-uint32_t cryo_stamp_of_plugin(const char *path)
+uint32_t cryo_plugin_slurm_version(const char *path)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     Elf *file =
         fd >= 0 && elf_version(EV_CURRENT) != EV_NONE ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
-    const uint32_t stamp = file ? find_stamp(file) : 0;
+    const uint32_t version = file ? find_version(file) : 0;
 
     elf_end(file);
     if (fd >= 0)
         close(fd);
-    return stamp;
+    return version;
 }
 
-uint32_t cryo_stamp_of_slurm(void)
+uint32_t cryo_installed_slurm_version(void)
 {
     struct cryo_error unused;
     char *text = cryo_capture((const char *const[]){"scontrol", "--version", NULL},
                               CRYO_ERRORS_HIDDEN, &unused);
     char *at = text ? text + strcspn(text, "0123456789") : NULL;
-    uint32_t stamp = 0;
+    uint32_t version = 0;
 
     for (int part = 0; at && part < 3; part++, at += *at == '.')
-        stamp = stamp << 8 | (uint32_t)(strtoul(at, &at, 10) & 0xff);
+        version = version << 8 | (uint32_t)(strtoul(at, &at, 10) & 0xff);
     free(text);
-    return stamp;
+    return version;
 }
 
-struct cryo_shown cryo_show_stamp(uint32_t stamp)
+struct cryo_shown cryo_show_slurm_version(uint32_t version)
 {
     struct cryo_shown shown = {""};
 
-    cryo_append(shown.text, sizeof shown.text, "%u.%02u.%u", stamp >> 16 & 0xff, stamp >> 8 & 0xff,
-                stamp & 0xff);
+    cryo_append(shown.text, sizeof shown.text, "%u.%02u.%u", version >> 16 & 0xff,
+                version >> 8 & 0xff, version & 0xff);
     return shown;
 }

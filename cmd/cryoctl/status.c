@@ -1,4 +1,4 @@
-/* cryoctl status */
+/* cryoctl status: lists the running cryo-EM jobs, from scontrol and their reports. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -19,7 +19,10 @@ static const char HELP[] =
     "\n"
     "example: cryoctl status --user=$USER\n";
 
-/* A report is renewed about once a minute, so one this old has lost its watchdog. */
+static const char HEADING[] =
+    "JOB       USER     APP/TYPE            NODE/CPU/GPU/MEM QUIET FOR  VERDICT";
+
+/* A report is rewritten about once a minute, so one this old has lost its watchdog. */
 static const double STALE_S = 300;
 
 static json_t *printable(const char *text)
@@ -61,24 +64,15 @@ static json_t *describe(const struct cryo_known_job *job, const json_t *report, 
         cryo_json_measured(age_s(&summary)), "report_problem", printable(report ? NULL : problem));
 }
 
-static json_t *gather(char *text, const char *user)
+static const char *verdict_cell(const json_t *job)
 {
-    static struct cryo_known_job job;
-    json_t *jobs = json_array();
-
-    for (char *position = text; cryo_jobs_next(&position, &job);) {
-        struct cryo_error problem;
-
-        if (!(cryo_equal(job.state, "RUNNING") || cryo_equal(job.state, "SUSPENDED")) ||
-            (user && !cryo_equal(job.user, user)))
-            continue;
-
-        json_t *report = cryo_jobs_report(&job, false, &problem);
-        if (report || job.app[0])
-            json_array_append_new(jobs, describe(&job, report, problem.text));
-        json_decref(report);
-    }
-    return jobs;
+    if (cryo_equal(cryo_json_text(job, "state"), "SUSPENDED"))
+        return "(suspended)";
+    if (cryo_json_text(job, "verdict"))
+        return cryo_json_text(job, "verdict");
+    if (cryo_json_text(job, "report_problem"))
+        return "?";
+    return cryo_report_number(job, NULL, "report_age_s") > STALE_S ? "(not watched)" : "-";
 }
 
 static void print_row(const json_t *job)
@@ -87,9 +81,7 @@ static void print_row(const json_t *job)
     const char *type = cryo_json_text(job, "type");
     const char *app = cryo_json_text(job, "app");
     const char *user = cryo_json_text(job, "user");
-    const double quiet_s = cryo_report_number(job, NULL, "no_progress_s");
-    const bool is_unknown = cryo_json_text(job, "report_problem") != NULL;
-    const bool is_stale = cryo_report_number(job, NULL, "report_age_s") > STALE_S;
+    double quiet_s = cryo_report_number(job, NULL, "no_progress_s");
     char cell[160] = "";
 
     cryo_print_cell(CRYO_PLAIN,
@@ -101,40 +93,48 @@ static void print_row(const json_t *job)
              cryo_report_number(job, NULL, "cpus"), cryo_report_number(job, NULL, "gpus"),
              cryo_show_about(cryo_report_number(job, NULL, "memory_mb")).text);
     cryo_print_cell(CRYO_PLAIN, cell, 17);
-    cryo_print_cell(CRYO_PLAIN,
-                    quiet_s < 0
-                        ? "?"
-                        : cryo_show_duration(
-                              quiet_s < 3600 ? quiet_s : quiet_s - (double)((uint64_t)quiet_s % 60))
-                              .text,
-                    11);
-    cryo_print_last_cell(verdict ? CRYO_BAD : CRYO_PLAIN,
-                         cryo_equal(cryo_json_text(job, "state"), "SUSPENDED") ? "(suspended)"
-                         : verdict                                             ? verdict
-                         : is_unknown                                          ? "?"
-                         : is_stale                                            ? "(not watched)"
-                                                                               : "-",
-                         13);
+    if (quiet_s >= 3600) /* leave out the seconds */
+        quiet_s -= (double)((uint64_t)quiet_s % 60);
+    cryo_print_cell(CRYO_PLAIN, quiet_s < 0 ? "?" : cryo_show_duration(quiet_s).text, 11);
+    cryo_print_last_cell(verdict ? CRYO_BAD : CRYO_PLAIN, verdict_cell(job), 13);
 }
 
-static enum cryo_exit show(json_t *jobs, bool as_json)
+static json_t *running_jobs(char *text, const char *user)
+{
+    static struct cryo_known_job job;
+    json_t *jobs = json_array();
+
+    for (char *position = text; cryo_jobs_next(&position, &job);) {
+        struct cryo_error problem;
+
+        if (!cryo_is_word_of("RUNNING SUSPENDED", job.state) ||
+            (user && !cryo_equal(job.user, user)))
+            continue;
+
+        json_t *report = cryo_jobs_report(&job, false, &problem);
+        if (report || job.app[0])
+            json_array_append_new(jobs, describe(&job, report, problem.text));
+        json_decref(report);
+    }
+    return jobs;
+}
+
+static enum cryo_exit print_jobs(json_t *jobs, bool as_json)
 {
     enum cryo_exit status = CRYO_EXIT_OK;
 
-    if (!as_json && json_array_size(jobs) == 0)
+    if (as_json)
+        cryo_print_json(json_pack("{s:O}", "jobs", jobs));
+    else if (json_array_size(jobs) == 0)
         puts("No cryo-EM job is running.");
-    else if (!as_json)
-        cryo_print_last_cell(
-            CRYO_BOLD, "JOB       USER     APP/TYPE            NODE/CPU/GPU/MEM QUIET FOR  VERDICT",
-            CRYO_COLUMNS);
+    else
+        cryo_print_last_cell(CRYO_BOLD, HEADING, CRYO_COLUMNS);
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         if (cryo_json_text(json_array_get(jobs, i), "verdict"))
             status = CRYO_EXIT_FINDING;
         if (!as_json)
             print_row(json_array_get(jobs, i));
     }
-    if (as_json)
-        cryo_print_json(json_pack("{s:O}", "jobs", jobs));
     json_decref(jobs);
     return status;
 }
@@ -150,10 +150,8 @@ enum cryo_exit cryo_status_command(int argc, char **argv)
     bool as_json = false;
 
     for (int option = 0; (option = cryo_next_option(argc, argv, ":hu:", options, &error)) != -1;) {
-        if (option == '?')
-            return cryo_give_up(&error);
-        if (option == 'h')
-            return cryo_give_help(HELP);
+        if (option == 'h' || option == '?')
+            return option == 'h' ? cryo_give_help(HELP) : cryo_give_up(&error);
         user = option == 'u' ? optarg : user;
         as_json |= option == 'j';
     }
@@ -166,7 +164,7 @@ enum cryo_exit cryo_status_command(int argc, char **argv)
     if (!text)
         return cryo_give_up(&error);
 
-    json_t *jobs = gather(text, user);
+    json_t *jobs = running_jobs(text, user);
     free(text);
-    return show(jobs, as_json);
+    return print_jobs(jobs, as_json);
 }

@@ -1,3 +1,4 @@
+/* Colour, column widths and word wrapping for UTF-8 text. */
 #include "terminal.h"
 
 #include <langinfo.h>
@@ -30,8 +31,8 @@ static size_t width_of(char byte)
     return code >= 0xe0 ? 2 : (code & 0xc0) != 0x80;
 }
 
-/* The bytes of printable text that fit, and the columns that they take. */
-static size_t fitting(const char *text, size_t columns, size_t *used)
+/* How many bytes of printable text fit in that many columns. used gets their width. */
+static size_t bytes_that_fit(const char *text, size_t columns, size_t *used)
 {
     size_t length = 0;
 
@@ -47,8 +48,8 @@ static size_t print_cut(enum cryo_style style, const char *text, size_t columns)
 
     cryo_copy(safe, sizeof safe, text);
     cryo_make_printable(safe);
-    if (safe[fitting(safe, columns, &used)]) {
-        memcpy(safe + fitting(safe, columns - 1, &used), "~", 2);
+    if (safe[bytes_that_fit(safe, columns, &used)]) {
+        memcpy(safe + bytes_that_fit(safe, columns - 1, &used), "~", 2);
         used++;
     }
     print_styled(style, safe);
@@ -77,7 +78,7 @@ void cryo_print_wrapped(size_t indent, const char *format, ...)
     va_end(args);
     cryo_make_printable(text);
     for (const char *at = text;;) {
-        size_t length = fitting(at, CRYO_COLUMNS - indent, &used);
+        size_t length = bytes_that_fit(at, CRYO_COLUMNS - indent, &used);
         const char *space = at[length] ? memrchr(at, ' ', length + 1) : NULL;
 
         length = space && space > at ? (size_t)(space - at) : length;
@@ -89,7 +90,7 @@ void cryo_print_wrapped(size_t indent, const char *format, ...)
 }
 
 /* Only the character set is taken from the locale, so that numbers keep their points. */
-static bool takes_utf8(void)
+static bool locale_is_utf8(void)
 {
     const locale_t own = newlocale(LC_CTYPE_MASK, "", (locale_t)0);
     const bool is_utf8 = own && cryo_equal(nl_langinfo_l(CODESET, own), "UTF-8");
@@ -107,7 +108,7 @@ const char *cryo_bar(double fraction)
     static const char *const *bars;
 
     if (!bars)
-        bars = takes_utf8() ? blocks : plain;
+        bars = locale_is_utf8() ? blocks : plain;
     if (!(fraction >= 0))
         return " ";
     return bars[(size_t)(CRYO_MIN(fraction, 1) * 7 + 0.5)];

@@ -1,4 +1,4 @@
-/* Text for 80 columns. Whatever passes through here is made printable. */
+/* Prints tables and wrapped text in 80 columns. Control characters in the text are replaced. */
 #ifndef CRYO_CRYOCTL_TERMINAL_H
 #define CRYO_CRYOCTL_TERMINAL_H
 
@@ -26,7 +26,7 @@ void cryo_print_last_cell(enum cryo_style style, const char *text, size_t column
 /* Wraps between words, for a cursor that is `indent` columns in already. */
 void cryo_print_wrapped(size_t indent, const char *format, ...) CRYO_PRINTF(2, 3);
 
-/* One character for a value from 0 to 1, or a space for a negative one. */
+/* One bar of a chart, for a value from 0 to 1, or a space for a negative one. */
 const char *cryo_bar(double fraction);
 
 #endif

@@ -1,3 +1,4 @@
+/* A GPU reading to and from JSON, and matching its GPUs against lists. */
 #include "gpu/reading.h"
 
 #include "util/text.h"
@@ -103,9 +104,9 @@ uint32_t cryo_gpu_list_length(const char *list)
 
 struct cryo_gpu_label cryo_gpu_label(const struct cryo_gpu *gpu)
 {
-    struct cryo_gpu_label label = {"GPU "};
+    struct cryo_gpu_label label = {""};
 
-    cryo_append(label.text, sizeof label.text, "%s",
+    cryo_append(label.text, sizeof label.text, "GPU %s",
                 gpu->pci[0] ? gpu->pci : cryo_show_count(gpu->index).text);
     if (gpu->uuid[0])
         cryo_append(label.text, sizeof label.text, " (%s%s%s)", gpu->name, gpu->name[0] ? ", " : "",

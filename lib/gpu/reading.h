@@ -1,4 +1,4 @@
-/* What cryo-gpu-probe saw of the node's GPUs. It travels as one line of JSON. */
+/* One reading of a node's GPUs, which cryo-gpu-probe sends as a line of JSON. */
 #ifndef CRYO_GPU_READING_H
 #define CRYO_GPU_READING_H
 
@@ -33,13 +33,13 @@ struct cryo_gpu {
     double percent;
     uint64_t memory_mb;
     uint64_t used_mb;
-    bool has_processes; /* and all of them */
+    bool has_processes; /* the list is known and complete */
     uint32_t process_count;
     struct cryo_gpu_process processes[CRYO_MAX_GPU_PROCESSES];
 };
 
 struct cryo_gpu_reading {
-    char problem[CRYO_PROBLEM_SIZE]; /* why there is nothing else */
+    char problem[CRYO_PROBLEM_SIZE]; /* why no GPU could be read */
     uint32_t count;
     struct cryo_gpu gpus[CRYO_MAX_GPUS];
 };
@@ -48,7 +48,7 @@ struct cryo_gpu_reading {
 json_t *cryo_gpu_reading_write(const struct cryo_gpu_reading *reading);
 bool cryo_gpu_reading_parse(const char *line, struct cryo_gpu_reading *reading);
 
-/* A list is as in CUDA_VISIBLE_DEVICES: indexes or the starts of UUIDs; or PCI addresses. */
+/* A list is comma-separated, and holds indexes, UUID prefixes or PCI addresses. */
 bool cryo_gpu_is_listed(const char *list, const struct cryo_gpu *gpu);
 uint32_t cryo_gpu_list_length(const char *list);
 

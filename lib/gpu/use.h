@@ -1,4 +1,4 @@
-/* From a reading of the node's GPUs to what one job does with them. */
+/* Works out one job's use of GPUs from a reading of the whole node. */
 #ifndef CRYO_GPU_USE_H
 #define CRYO_GPU_USE_H
 
@@ -14,12 +14,12 @@ struct cryo_gpu_user {
 
 struct cryo_gpu_use {
     uint32_t count;                  /* of GPUs that it was given or uses */
-    double percent;                  /* of its busiest */
-    double mean_percent;             /* of them all */
-    uint64_t memory_mb;              /* its own, on the one where it has most */
-    char unknown[CRYO_PROBLEM_SIZE]; /* why it may be working all the same */
+    double percent;                  /* of its busiest GPU */
+    double mean_percent;             /* of all its GPUs */
+    uint64_t memory_mb;              /* the most that it holds on any one GPU */
+    char unknown[CRYO_PROBLEM_SIZE]; /* why it may be working though percent is low */
     const struct cryo_gpu *lost;
-    const struct cryo_gpu *not_given; /* one that it uses all the same */
+    const struct cryo_gpu *not_given; /* a GPU that it uses but was not given */
 };
 
 struct cryo_gpu_use cryo_gpu_use(const struct cryo_gpu_reading *reading,

@@ -1,3 +1,4 @@
+/* Sends `cryo-gpu-probe --serve` a byte for each reading, and parses the line that comes back. */
 #include "io/gpu_probe.h"
 
 #include <sys/socket.h>
@@ -15,7 +16,7 @@ static int ask(struct cryo_probe *probe, struct cryo_error *error)
 {
     const char *const argv[] = {probe->program, "--serve", "--library", probe->library, NULL};
 
-    /* It keeps the mask, since Slurm may send it the signals that are meant for the job. */
+    /* It inherits our blocked signals, since Slurm may send it those meant for the job. */
     if (!probe->child.pid && cryo_child_start(&probe->child, argv, NULL, true, error) != 0)
         return -1;
     if (probe->asked_s == 0) {
@@ -25,13 +26,13 @@ static int ask(struct cryo_probe *probe, struct cryo_error *error)
     return 0;
 }
 
-enum cryo_probe_answer cryo_probe_read(struct cryo_probe *probe, double patience_s,
+enum cryo_probe_answer cryo_probe_read(struct cryo_probe *probe, double wait_s,
                                        struct cryo_gpu_reading *reading)
 {
     struct cryo_error error = {"cryo-gpu-probe has ended"};
     const bool is_asked = ask(probe, &error) == 0;
     const double due_s = probe->asked_s + probe->deadline_s;
-    const double until_s = CRYO_MIN(cryo_now_s() + patience_s, due_s);
+    const double until_s = CRYO_MIN(cryo_now_s() + wait_s, due_s);
     const char *line = NULL;
 
     /* NVML itself sometimes prints a warning. */

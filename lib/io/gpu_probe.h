@@ -5,13 +5,13 @@
 #include "gpu/reading.h"
 #include "io/child.h"
 
-/* Start it zeroed, but for the first three members. */
+/* Set the first three members, and zero the rest. */
 struct cryo_probe {
     const char *program;
     const char *library; /* NVML's path, or empty for the usual one */
     double deadline_s;
     struct cryo_child child;
-    double asked_s; /* when the open question was put, or 0 */
+    double asked_s; /* when the unanswered request was sent, or 0 */
 };
 
 enum cryo_probe_answer {
@@ -20,8 +20,8 @@ enum cryo_probe_answer {
     CRYO_PROBE_FAILED,  /* it has been abandoned; the next call starts another */
 };
 
-/* Waits for at most patience_s. Unless it answered, the reading holds only a problem. */
-enum cryo_probe_answer cryo_probe_read(struct cryo_probe *probe, double patience_s,
+/* Waits for at most wait_s. Without an answer, only the reading's `problem` is set. */
+enum cryo_probe_answer cryo_probe_read(struct cryo_probe *probe, double wait_s,
                                        struct cryo_gpu_reading *reading);
 
 void cryo_probe_stop(struct cryo_probe *probe);

@@ -1,7 +1,7 @@
+/* Loads an hwloc topology, and copies its cores and GPUs in the order that Slurm counts them. */
 #include "io/hwloc_topology.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -21,8 +21,8 @@ static bool to_set(hwloc_const_bitmap_t bitmap, struct cryo_set *set)
     return true;
 }
 
-/* The first of the nearest: any others there are a GPU's own memory, or a slower kind. */
-static unsigned memory_of(const struct hwloc_obj *object)
+/* The first NUMA node attached above a core. Any others there are GPU memory or slower memory. */
+static unsigned numa_node_of(const struct hwloc_obj *object)
 {
     while (object->parent && !object->memory_first_child)
         object = object->parent;
@@ -49,7 +49,7 @@ static int add_core(hwloc_topology_t topology, hwloc_obj_t object, struct cryo_m
 
     struct cryo_core *core = &machine->cores[machine->core_count++];
     *core = (struct cryo_core){.socket = socket ? (uint16_t)socket->logical_index : 0,
-                               .memory = (uint16_t)memory_of(object)};
+                               .numa_node = (uint16_t)numa_node_of(object)};
     CRYO_EACH_IN (cpu, &cpus)
         core->cpus[core->cpu_count++] = (uint16_t)cpu;
     return 0;
@@ -72,8 +72,8 @@ static void add_gpu(hwloc_topology_t topology, hwloc_obj_t object, struct cryo_m
     (void)cryo_machine_add_gpu(machine, pci, &near);
 }
 
-int cryo_topology_digest(hwloc_topology_t topology, struct cryo_machine *machine,
-                         struct cryo_error *error)
+int cryo_hwloc_to_machine(hwloc_topology_t topology, struct cryo_machine *machine,
+                          struct cryo_error *error)
 {
     const int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
 
@@ -87,25 +87,27 @@ int cryo_topology_digest(hwloc_topology_t topology, struct cryo_machine *machine
     return machine->core_count ? 0 : cryo_fail(error, "hwloc found no cores");
 }
 
-static int load(const char *xml, struct cryo_machine *machine, struct cryo_error *error)
+int cryo_hwloc_read(const char *xml, struct cryo_machine *machine, struct cryo_error *error)
 {
     hwloc_topology_t topology = NULL;
     int result = -1;
 
-    /* Its plugins take milliseconds, and load NVML or probe X displays. */
+    if (xml && access(xml, R_OK) != 0)
+        return cryo_fail(error, "%s: %s", xml, strerror(errno));
+    /* hwloc's plugins are slow to start, and load NVML or probe X displays. */
     setenv("HWLOC_PLUGINS_BLACKLIST",
            "hwloc_gl,hwloc_opencl,hwloc_cuda,hwloc_nvml,hwloc_rsmi,hwloc_levelzero,hwloc_pci", 1);
     if (!xml)
         setenv("HWLOC_PLUGINS_PATH", "/dev/null", 1);
     if (hwloc_topology_init(&topology) != 0)
         return cryo_fail(error, "hwloc cannot start: %s", strerror(errno));
-    /* The x86 backend moves to each CPU in turn, and adds nothing here. */
+    /* The x86 backend binds itself to each CPU in turn, and adds nothing here. */
     (void)hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     (void)hwloc_topology_set_io_types_filter(topology, xml ? HWLOC_TYPE_FILTER_KEEP_ALL
                                                            : HWLOC_TYPE_FILTER_KEEP_NONE);
     if (hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) == 0 &&
         (!xml || hwloc_topology_set_xml(topology, xml) == 0) && hwloc_topology_load(topology) == 0)
-        result = cryo_topology_digest(topology, machine, error);
+        result = cryo_hwloc_to_machine(topology, machine, error);
     else if (xml)
         cryo_fail(
             error,
@@ -115,15 +117,4 @@ static int load(const char *xml, struct cryo_machine *machine, struct cryo_error
         cryo_fail(error, "hwloc cannot read this machine: %s", strerror(errno));
     hwloc_topology_destroy(topology);
     return result;
-}
-
-int cryo_topology_read_xml(const char *path, struct cryo_machine *machine, struct cryo_error *error)
-{
-    return access(path, R_OK) == 0 ? load(path, machine, error)
-                                   : cryo_fail(error, "%s: %s", path, strerror(errno));
-}
-
-int cryo_topology_read_live(struct cryo_machine *machine, struct cryo_error *error)
-{
-    return load(NULL, machine, error);
 }

@@ -1,12 +1,13 @@
+/* Reads /proc/driver/nvidia, and each GPU's entries in /sys and /dev. */
 #include "io/nvidia_driver.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "io/file.h"
-#include "util/text.h"
 
 void cryo_driver_list(struct cryo_machine *machine)
 {
@@ -43,7 +44,7 @@ void cryo_driver_identify(struct cryo_machine *machine)
         char path[PATH_MAX] = "";
         char text[2048] = "";
 
-        cryo_append(path, sizeof path, "%s%s/information", CRYO_DRIVER_GPUS "/", gpu->pci);
+        cryo_append(path, sizeof path, CRYO_DRIVER_GPUS "/%s/information", gpu->pci);
         (void)cryo_file_peek(AT_FDCWD, path, text, sizeof text);
 
         const char *minor = value_after(text, "Device Minor:");
@@ -57,4 +58,18 @@ void cryo_driver_identify(struct cryo_machine *machine)
             cryo_after(value_after(text, "Blacklisted:"), "Yes"))
             memmove(gpu, gpu + 1, (--machine->gpu_count - i--) * sizeof *gpu);
     }
+}
+
+struct cryo_set cryo_forbidden_gpus(const struct cryo_machine *machine)
+{
+    struct cryo_set forbidden = {0};
+
+    for (uint32_t i = 0; i < machine->gpu_count; i++) {
+        char path[64] = "";
+
+        cryo_append(path, sizeof path, "/dev/nvidia%u", cryo_gpu_device(machine, i));
+        if (access(path, R_OK) != 0 && errno != ENOENT)
+            cryo_set_add(&forbidden, cryo_gpu_device(machine, i));
+    }
+    return forbidden;
 }

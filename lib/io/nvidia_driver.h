@@ -1,4 +1,4 @@
-/* The GPUs that NVIDIA's kernel driver holds, from its files and without NVML. */
+/* Learns this node's GPUs from the files of NVIDIA's kernel driver, without NVML. */
 #ifndef CRYO_IO_NVIDIA_DRIVER_H
 #define CRYO_IO_NVIDIA_DRIVER_H
 
@@ -6,10 +6,13 @@
 
 #define CRYO_DRIVER_GPUS "/proc/driver/nvidia/gpus"
 
-/* Adds their addresses and nearest cores. */
+/* Adds the GPUs, with their PCI addresses and nearest cores. */
 void cryo_driver_list(struct cryo_machine *machine);
 
-/* Adds their UUIDs and device numbers. It asks the driver, and so can hang. */
+/* Adds their UUIDs and device numbers, and drops excluded GPUs. It hangs if the driver does. */
 void cryo_driver_identify(struct cryo_machine *machine);
+
+/* The N of each /dev/nvidiaN that this process may not open. No device is opened. */
+struct cryo_set cryo_forbidden_gpus(const struct cryo_machine *machine);
 
 #endif

@@ -1,27 +1,22 @@
+/* The file has two lines: "KEY EXPIRY", where an expiry of 0 means never, and then the machine. */
 #include "io/topology_cache.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "io/await.h"
 #include "io/file.h"
 #include "io/nvidia_driver.h"
-#include "util/text.h"
-#include "util/units.h"
-
-/* The first line is "KEY UNTIL", with 0 for no end; the second is the machine. */
 
 enum {
     MAX_CACHE_BYTES = 1 << 20,
-    INCOMPLETE_S = 600,
+    INCOMPLETE_EXPIRY_S = 600,
 };
 
-static uint64_t mix_content(uint64_t hash, const char *path)
+static uint64_t hash_content(uint64_t hash, const char *path)
 {
     char text[1024] = "";
 
@@ -29,7 +24,7 @@ static uint64_t mix_content(uint64_t hash, const char *path)
     return cryo_hash(hash, text, strlen(text) + 1);
 }
 
-static uint64_t mix_change(uint64_t hash, const char *beside, const char *name)
+static uint64_t hash_ctime(uint64_t hash, const char *beside, const char *name)
 {
     char path[PATH_MAX] = "";
     struct stat status = {0};
@@ -42,16 +37,16 @@ static uint64_t mix_change(uint64_t hash, const char *beside, const char *name)
 struct cryo_machine_key cryo_machine_key(const char *slurm_conf)
 {
     struct cryo_machine_key key = {""};
-    uint64_t hash = mix_content(CRYO_HASH_START, "/proc/sys/kernel/random/boot_id");
+    uint64_t hash = hash_content(CRYO_HASH_START, "/proc/sys/kernel/random/boot_id");
     DIR *gpus = opendir(CRYO_DRIVER_GPUS);
 
-    hash = mix_content(hash, "/sys/devices/system/cpu/online");
+    hash = hash_content(hash, "/sys/devices/system/cpu/online");
     for (const struct dirent *entry = NULL; gpus && (entry = readdir(gpus));)
         hash = cryo_hash(hash, entry->d_name, strlen(entry->d_name));
     if (gpus)
         closedir(gpus);
     if (slurm_conf)
-        hash = mix_change(mix_change(hash, slurm_conf, cryo_basename(slurm_conf)), slurm_conf,
+        hash = hash_ctime(hash_ctime(hash, slurm_conf, cryo_basename(slurm_conf)), slurm_conf,
                           "gres.conf");
     cryo_append(key.text, sizeof key.text, CRYO_VERSION "-%016" PRIx64 " ", hash);
     return key;
@@ -61,8 +56,9 @@ void cryo_machine_save(const char *path, const struct cryo_machine_key *key, con
                        bool is_complete)
 {
     char *text = NULL;
-    const int length = asprintf(&text, "%s%" PRIu64 "\n%s\n", key->text,
-                                is_complete ? 0 : (uint64_t)cryo_now_s() + INCOMPLETE_S, line);
+    const int length =
+        asprintf(&text, "%s%" PRIu64 "\n%s\n", key->text,
+                 is_complete ? 0 : (uint64_t)cryo_now_s() + INCOMPLETE_EXPIRY_S, line);
 
     if (length < 0)
         return;
@@ -74,10 +70,10 @@ bool cryo_machine_load(const char *path, const struct cryo_machine_key *key,
                        struct cryo_machine *machine)
 {
     char *text = cryo_file_read(path, O_NOFOLLOW, MAX_CACHE_BYTES, NULL);
-    const char *until = text ? cryo_after(text, key->text) : NULL;
+    const char *expiry = text ? cryo_after(text, key->text) : NULL;
     char *line = NULL;
-    const uint64_t until_s = until ? strtoull(until, &line, 10) : 0;
-    const bool is_valid = line && (until_s == 0 || cryo_now_s() < (double)until_s) &&
+    const uint64_t expiry_s = expiry ? strtoull(expiry, &line, 10) : 0;
+    const bool is_valid = line && (expiry_s == 0 || cryo_now_s() < (double)expiry_s) &&
                           cryo_machine_parse(line, machine);
 
     free(text);

@@ -1,4 +1,4 @@
-/* A node's description on disk: hwloc can take seconds on a large machine. */
+/* Keeps a node's cryo_machine in a file, because hwloc can take seconds on a large node. */
 #ifndef CRYO_IO_TOPOLOGY_CACHE_H
 #define CRYO_IO_TOPOLOGY_CACHE_H
 
@@ -10,7 +10,7 @@ struct cryo_machine_key {
 };
 struct cryo_machine_key cryo_machine_key(const char *slurm_conf);
 
-/* line is from cryo_machine_write. One that is not complete serves only for some minutes. */
+/* line is from cryo_machine_write. Unless is_complete, the file expires after ten minutes. */
 void cryo_machine_save(const char *path, const struct cryo_machine_key *key, const char *line,
                        bool is_complete);
 bool cryo_machine_load(const char *path, const struct cryo_machine_key *key,

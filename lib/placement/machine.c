@@ -1,10 +1,12 @@
+/* A cryo_machine as JSON, and conversions between its cores, CPUs, NUMA nodes and GPUs. */
 #include "placement/machine.h"
 
-#include "util/text.h"
+#include "util/units.h"
 
+/* A core is [socket, NUMA node, CPU...]. */
 static json_t *write_core(const struct cryo_core *core)
 {
-    json_t *numbers = json_pack("[i, i]", core->socket, core->memory);
+    json_t *numbers = json_pack("[i, i]", core->socket, core->numa_node);
 
     for (size_t i = 0; i < core->cpu_count; i++)
         json_array_append_new(numbers, json_integer(core->cpus[i]));
@@ -49,7 +51,7 @@ static bool read_core(const json_t *numbers, struct cryo_core *core)
         values[i] = (uint16_t)json_integer_value(number);
     }
     *core = (struct cryo_core){
-        .socket = values[0], .memory = values[1], .cpu_count = (uint16_t)(count - 2)};
+        .socket = values[0], .numa_node = values[1], .cpu_count = (uint16_t)(count - 2)};
     memcpy(core->cpus, values + 2, sizeof core->cpus);
     return true;
 }
@@ -122,13 +124,13 @@ struct cryo_set cryo_machine_cpus(const struct cryo_machine *machine, const stru
     return cpus;
 }
 
-struct cryo_set cryo_machine_memory(const struct cryo_machine *machine,
-                                    const struct cryo_set *cores)
+struct cryo_set cryo_machine_numa_nodes(const struct cryo_machine *machine,
+                                        const struct cryo_set *cores)
 {
     struct cryo_set nodes = {0};
 
     CRYO_EACH_IN (core, cores)
-        cryo_set_add(&nodes, machine->cores[core].memory);
+        cryo_set_add(&nodes, machine->cores[core].numa_node);
     return nodes;
 }
 
@@ -158,7 +160,7 @@ struct cryo_set cryo_machine_cores_of(const struct cryo_machine *machine,
     return cores;
 }
 
-/* A longer domain is a later one. */
+/* Compares PCI addresses. A domain with more digits sorts later. */
 static bool comes_after(const char *a, const char *b)
 {
     return strlen(a) != strlen(b) ? strlen(a) > strlen(b) : strcmp(a, b) > 0;
@@ -177,4 +179,51 @@ struct cryo_machine_gpu *cryo_machine_add_gpu(struct cryo_machine *machine, cons
         .minor = -1, .near = cryo_set_count(near) ? *near : cryo_machine_all_cores(machine)};
     cryo_copy(gpu->pci, sizeof gpu->pci, pci);
     return gpu;
+}
+
+static const struct cryo_machine_gpu *by_uuid(const struct cryo_machine *machine, const char *token)
+{
+    for (uint32_t i = 0; strlen(token) > strlen("GPU-") && i < machine->gpu_count; i++)
+        if (cryo_after(machine->gpus[i].uuid, token))
+            return &machine->gpus[i];
+    return NULL;
+}
+
+static const struct cryo_machine_gpu *by_index(const struct cryo_machine *machine, uint32_t index,
+                                               const struct cryo_set *forbidden)
+{
+    for (const struct cryo_machine_gpu *gpu = machine->gpus;
+         gpu < machine->gpus + machine->gpu_count; gpu++) {
+        if (gpu->minor < 0 && cryo_set_count(forbidden) > 0)
+            return NULL;
+        if (!cryo_set_has(forbidden, (unsigned)gpu->minor) && index-- == 0)
+            return gpu;
+    }
+    return NULL;
+}
+
+bool cryo_identify_gpus(const struct cryo_machine *machine, const char *list,
+                        const struct cryo_set *forbidden, bool is_in_pci_order,
+                        struct cryo_given_gpus *given)
+{
+    given->count = 0;
+    for (const char *at = list + strspn(list, ","); *at; at += strspn(at, ",")) {
+        const size_t length = strcspn(at, ",");
+        uint32_t index = 0;
+
+        if (given->count == CRYO_MAX_GPUS || length >= CRYO_UUID_SIZE) {
+            given->count = 0;
+            return false;
+        }
+
+        struct cryo_given_gpu *entry = &given->at[given->count++];
+        *entry = (struct cryo_given_gpu){0};
+        memcpy(entry->token, at, length);
+        if (!cryo_parse_count(entry->token, &index))
+            entry->gpu = by_uuid(machine, entry->token);
+        else if (is_in_pci_order)
+            entry->gpu = by_index(machine, index, forbidden);
+        at += length;
+    }
+    return true;
 }

@@ -1,6 +1,5 @@
+/* Gives each worker (a task that uses a GPU) an equal share of the cores, near its GPUs. */
 #include "placement/place.h"
-
-#include "util/text.h"
 
 /* Cores are offered to every worker at one distance before any at the next. */
 enum distance {
@@ -10,14 +9,15 @@ enum distance {
     DISTANCE_COUNT,
 };
 
-struct deal {
+/* The state while cores are handed out. */
+struct split {
     const struct cryo_allocation *allocation;
     uint32_t uses[CRYO_MAX_TASKS];
-    uint16_t held[CRYO_MAX_TASKS];
+    uint16_t core_count[CRYO_MAX_TASKS];
     uint16_t owner[CRYO_MAX_CORES];
     uint32_t workers;
     struct cryo_set free;
-    struct cryo_set reach[DISTANCE_COUNT][CRYO_MAX_GPUS];
+    struct cryo_set cores_within[DISTANCE_COUNT][CRYO_MAX_GPUS];
 };
 
 static uint32_t gpus_of(const struct cryo_allocation *allocation, uint32_t task)
@@ -26,39 +26,36 @@ static uint32_t gpus_of(const struct cryo_allocation *allocation, uint32_t task)
                             allocation->gpus.count);
 }
 
-static struct cryo_set near_gpu(const struct cryo_allocation *allocation, uint32_t entry)
-{
-    const struct cryo_machine_gpu *gpu = allocation->gpus.at[entry].gpu;
-
-    return gpu ? gpu->near : cryo_machine_all_cores(allocation->machine);
-}
-
+/* The cores nearest any of these GPUs. Every core counts as near a GPU that is not identified. */
 static struct cryo_set near_gpus(const struct cryo_allocation *allocation, uint32_t gpus)
 {
     struct cryo_set near = {0};
 
     for (uint32_t i = 0; i < allocation->gpus.count; i++) {
-        const struct cryo_set one = gpus >> i & 1 ? near_gpu(allocation, i) : (struct cryo_set){0};
-
-        cryo_set_join(&near, &one);
+        if (!(gpus >> i & 1))
+            continue;
+        if (!allocation->gpus.at[i].gpu)
+            return cryo_machine_all_cores(allocation->machine);
+        cryo_set_join(&near, &allocation->gpus.at[i].gpu->near);
     }
     return near;
 }
 
 /* A worker with several GPUs takes a core beside each in turn. */
-static bool take_core(struct deal *deal, uint32_t task, enum distance distance)
+static bool take_core(struct split *split, uint32_t task, enum distance distance)
 {
-    const uint32_t count = deal->allocation->gpus.count;
+    const uint32_t count = split->allocation->gpus.count;
 
     for (uint32_t tried = 0; tried < count; tried++) {
-        const uint32_t gpu = (deal->held[task] + tried) % count;
-        const struct cryo_set open = cryo_set_common(&deal->free, &deal->reach[distance][gpu]);
-        const int core = deal->uses[task] >> gpu & 1 ? cryo_set_next(&open, -1) : -1;
+        const uint32_t gpu = (split->core_count[task] + tried) % count;
+        const struct cryo_set open =
+            cryo_set_common(&split->free, &split->cores_within[distance][gpu]);
+        const int core = split->uses[task] >> gpu & 1 ? cryo_set_next(&open, -1) : -1;
 
         if (core >= 0) {
-            cryo_set_remove(&deal->free, (unsigned)core);
-            deal->owner[core] = (uint16_t)task;
-            deal->held[task]++;
+            cryo_set_remove(&split->free, (unsigned)core);
+            split->owner[core] = (uint16_t)task;
+            split->core_count[task]++;
             return true;
         }
     }
@@ -66,74 +63,74 @@ static bool take_core(struct deal *deal, uint32_t task, enum distance distance)
 }
 
 /* One core at a time, so that where near cores are scarce every worker gets some. */
-static void fill_to(struct deal *deal, uint32_t quota)
+static void fill_to(struct split *split, uint32_t quota)
 {
     for (enum distance distance = 0; distance < DISTANCE_COUNT; distance++)
         for (bool has_given = true; has_given;) {
             has_given = false;
-            for (uint32_t task = 0; task < deal->allocation->task_count; task++)
-                has_given |=
-                    deal->uses[task] && deal->held[task] < quota && take_core(deal, task, distance);
+            for (uint32_t task = 0; task < split->allocation->task_count; task++)
+                has_given |= split->uses[task] && split->core_count[task] < quota &&
+                             take_core(split, task, distance);
         }
 }
 
 /* Equal shares matter more than nearness, since ranks wait for the slowest. */
-static bool deal_cores(struct deal *deal)
+static bool split_cores(struct split *split)
 {
-    const struct cryo_allocation *allocation = deal->allocation;
+    const struct cryo_allocation *allocation = split->allocation;
     const uint32_t cores = cryo_set_count(&allocation->cores);
 
     for (uint32_t task = 0; task < allocation->task_count; task++) {
-        deal->uses[task] = gpus_of(allocation, task);
-        deal->workers += deal->uses[task] != 0;
-        if (!deal->uses[task] &&
-            !(allocation->workers.layout == CRYO_LAYOUT_LED && allocation->ranks[task] == 0))
+        split->uses[task] = gpus_of(allocation, task);
+        split->workers += split->uses[task] != 0;
+        if (!split->uses[task] &&
+            !(allocation->workers.layout == CRYO_LAYOUT_LEADER && allocation->ranks[task] == 0))
             return false;
     }
-    if (deal->workers == 0 || deal->workers > cores)
+    if (split->workers == 0 || split->workers > cores)
         return false;
     for (uint32_t gpu = 0; gpu < allocation->gpus.count; gpu++) {
-        deal->reach[BESIDE_GPU][gpu] = near_gpu(allocation, gpu);
-        deal->reach[ON_ITS_SOCKET][gpu] =
-            cryo_machine_whole_sockets(allocation->machine, &deal->reach[BESIDE_GPU][gpu]);
-        deal->reach[ANYWHERE][gpu] = allocation->cores;
+        split->cores_within[BESIDE_GPU][gpu] = near_gpus(allocation, 1U << gpu);
+        split->cores_within[ON_ITS_SOCKET][gpu] =
+            cryo_machine_whole_sockets(allocation->machine, &split->cores_within[BESIDE_GPU][gpu]);
+        split->cores_within[ANYWHERE][gpu] = allocation->cores;
     }
-    deal->free = allocation->cores;
-    fill_to(deal, cores / deal->workers);
-    fill_to(deal, cores / deal->workers + 1);
+    split->free = allocation->cores;
+    fill_to(split, cores / split->workers);
+    fill_to(split, cores / split->workers + 1);
     return true;
 }
 
-/* Keeps the count that a task was dealt in one NUMA node, but as an unbroken run of the pool. */
-static void add_run(const struct deal *deal, const struct cryo_set *pool, uint32_t task, int node,
+/* Adds as many cores of one NUMA node as the task was given there, but consecutive ones. */
+static void add_run(const struct split *split, const struct cryo_set *pool, uint32_t task, int node,
                     struct cryo_set *share)
 {
-    const struct cryo_core *cores = deal->allocation->machine->cores;
+    const struct cryo_core *cores = split->allocation->machine->cores;
     uint32_t first = 0;
     uint32_t count = 0;
     uint32_t position = 0;
 
     CRYO_EACH_IN (core, pool) {
-        first += cores[core].memory == node && deal->owner[core] < task;
-        count += cores[core].memory == node && deal->owner[core] == task;
+        first += cores[core].numa_node == node && split->owner[core] < task;
+        count += cores[core].numa_node == node && split->owner[core] == task;
     }
     CRYO_EACH_IN (core, pool) {
-        if (cores[core].memory == node && position >= first && position < first + count)
+        if (cores[core].numa_node == node && position >= first && position < first + count)
             cryo_set_add(share, (unsigned)core);
-        position += cores[core].memory == node;
+        position += cores[core].numa_node == node;
     }
 }
 
 /* Ranks whose GPUs are equally near pool their cores, so that their threads balance. */
-static struct cryo_set share_of(const struct deal *deal, uint32_t task)
+static struct cryo_set share_of(const struct split *split, uint32_t task)
 {
-    const struct cryo_allocation *allocation = deal->allocation;
-    const struct cryo_set near = near_gpus(allocation, deal->uses[task]);
+    const struct cryo_allocation *allocation = split->allocation;
+    const struct cryo_set near = near_gpus(allocation, split->uses[task]);
     struct cryo_set pool = {0};
     struct cryo_set share = {0};
 
     CRYO_EACH_IN (core, &allocation->cores) {
-        const struct cryo_set owners = near_gpus(allocation, deal->uses[deal->owner[core]]);
+        const struct cryo_set owners = near_gpus(allocation, split->uses[split->owner[core]]);
 
         if (cryo_set_equal(&near, &owners))
             cryo_set_add(&pool, (unsigned)core);
@@ -141,9 +138,9 @@ static struct cryo_set share_of(const struct deal *deal, uint32_t task)
     if (allocation->workers.layout != CRYO_LAYOUT_DEALT)
         return pool;
 
-    const struct cryo_set nodes = cryo_machine_memory(allocation->machine, &pool);
+    const struct cryo_set nodes = cryo_machine_numa_nodes(allocation->machine, &pool);
     CRYO_EACH_IN (node, &nodes)
-        add_run(deal, &pool, task, node, &share);
+        add_run(split, &pool, task, node, &share);
     return share;
 }
 
@@ -157,22 +154,22 @@ struct cryo_place cryo_place_task(const struct cryo_allocation *allocation, uint
                      ? place.uses
                      : (uint32_t)((UINT64_C(1) << allocation->gpus.count) - 1);
     if (layout != CRYO_LAYOUT_WHOLE) {
-        struct deal deal = {.allocation = allocation};
+        struct split split = {.allocation = allocation};
 
-        place.is_arranged = deal_cores(&deal);
+        place.is_arranged = split_cores(&split);
         if (place.is_arranged && place.uses)
-            place.cores = share_of(&deal, task);
+            place.cores = share_of(&split, task);
     }
 
-    /* With GPUs on several sockets, the kernel's habit of using local memory does better. */
+    /* Prefer memory near the GPUs only if they are on one socket; else local memory is better. */
     const struct cryo_set near = near_gpus(allocation, place.uses);
     const struct cryo_set all = cryo_machine_all_cores(machine);
     struct cryo_set first = {0};
     cryo_set_add(&first, (unsigned)cryo_set_next(&near, -1));
 
     const struct cryo_set socket = cryo_machine_whole_sockets(machine, &first);
-    const struct cryo_set memory = cryo_machine_memory(machine, &near);
-    const struct cryo_set all_memory = cryo_machine_memory(machine, &all);
+    const struct cryo_set memory = cryo_machine_numa_nodes(machine, &near);
+    const struct cryo_set all_memory = cryo_machine_numa_nodes(machine, &all);
     if (cryo_set_includes(&socket, &near) && !cryo_set_equal(&memory, &all_memory))
         place.memory = memory;
     return place;

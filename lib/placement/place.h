@@ -1,8 +1,8 @@
-/* Arranges a step's cores, memory and GPUs among its tasks on one node. It allocates nothing. */
+/* Divides a step's cores, memory and GPUs among its tasks on one node. It never calls malloc. */
 #ifndef CRYO_PLACEMENT_PLACE_H
 #define CRYO_PLACEMENT_PLACE_H
 
-#include "placement/identity.h"
+#include "placement/machine.h"
 #include "placement/workers.h"
 
 enum {
@@ -18,23 +18,22 @@ struct cryo_allocation {
     uint32_t ranks[CRYO_MAX_TASKS];
 };
 
-/* GPUs are a bit for each entry of the allocation's. */
+/* Where one task runs. `uses` and `sees` have a bit for each of the allocation's GPUs. */
 struct cryo_place {
     struct cryo_set cores;
     struct cryo_set memory; /* NUMA nodes to prefer; empty for no preference */
     uint32_t uses;
     uint32_t sees;
-    bool is_arranged; /* its cores were chosen for it, and are not simply the step's */
+    bool is_arranged; /* the step's cores were divided among its tasks */
 };
 
-/* The tasks' cores lie within the allocation, and together are all of it. */
+/* The tasks' cores lie within the allocation, and together cover it. */
 struct cryo_place cryo_place_task(const struct cryo_allocation *allocation, uint32_t task);
 
 /* A GPU on whose socket the step has no core, or NULL. */
 const struct cryo_machine_gpu *cryo_far_gpu(const struct cryo_allocation *allocation);
 
-/* The chosen GPUs, parted by commas: as in CUDA_VISIBLE_DEVICES, or by address where that is known.
- */
+/* A comma-separated list, as in CUDA_VISIBLE_DEVICES, or of PCI addresses where they are known. */
 struct cryo_gpu_list {
     char text[CRYO_MAX_GPUS * CRYO_UUID_SIZE];
 };

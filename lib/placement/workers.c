@@ -1,3 +1,4 @@
+/* Mirrors the rules by which RELION's MPI programs pick GPUs, and those of gpu-per-task. */
 #include "placement/workers.h"
 
 #include <stdlib.h>
@@ -17,44 +18,46 @@ struct cryo_workers cryo_workers_of(const struct cryo_profile *profile, char *co
         const char *next = i + 1 < argc ? argv[i + 1] : "";
 
         if (cryo_names_have(profile->led_programs, cryo_basename(argv[i])))
-            workers.layout = CRYO_LAYOUT_LED;
+            workers.layout = CRYO_LAYOUT_LEADER;
         else if (cryo_names_have(profile->peer_programs, cryo_basename(argv[i])))
             workers.layout = CRYO_LAYOUT_PEERS;
         else if (cryo_equal(argv[i], profile->gpu_flag))
-            workers.choice = *next >= '0' && *next <= '9' ? next : "";
+            workers.gpu_list = *next >= '0' && *next <= '9' ? next : "";
         else if (cryo_names_have(profile->thread_flags, argv[i]))
             (void)cryo_parse_count(next, &workers.threads);
     }
     workers.threads = CRYO_MAX(CRYO_MIN(workers.threads, MAX_THREADS), 1);
-    return workers.choice ? workers : (struct cryo_workers){CRYO_LAYOUT_WHOLE, "", 1};
+    return workers.gpu_list ? workers : (struct cryo_workers){CRYO_LAYOUT_WHOLE, "", 1};
 }
 
-/* The first few GPUs of one field of the choice. Too few fields are used again in turn. */
-static uint32_t chosen(const char *choice, uint32_t field, uint32_t most, uint32_t gpu_count)
+/* Up to max_gpus from one field of a list such as "0:1:2,3". A short list repeats. */
+static uint32_t listed_gpus(const char *gpu_list, uint32_t field, uint32_t max_gpus,
+                            uint32_t gpu_count)
 {
     uint32_t fields = 1;
     uint32_t gpus = 0;
 
-    for (const char *at = choice; *at; at++)
+    for (const char *at = gpu_list; *at; at++)
         fields += *at == ':';
     for (field %= fields; field > 0; field--)
-        choice += strcspn(choice, ":") + 1;
-    for (char *end = NULL; most > 0 && *choice >= '0' && *choice <= '9';
-         most--, choice = end + (*end == ',')) {
-        const unsigned long gpu = strtoul(choice, &end, 10);
+        gpu_list += strcspn(gpu_list, ":") + 1;
+    for (char *end = NULL; max_gpus > 0 && *gpu_list >= '0' && *gpu_list <= '9';
+         max_gpus--, gpu_list = end + (*end == ',')) {
+        const unsigned long gpu = strtoul(gpu_list, &end, 10);
 
         gpus |= gpu < gpu_count ? 1U << gpu : 0;
     }
     return gpus;
 }
 
-/* Part `index` of `parts`, where each part is `width` threads that take their GPUs in order. */
-static uint32_t spread(uint32_t index, uint32_t parts, uint32_t width, uint32_t gpu_count)
+/* The GPUs of worker `index`, when all the workers' threads are spread evenly over the GPUs. */
+static uint32_t spread(uint32_t index, uint32_t workers, uint32_t threads, uint32_t gpu_count)
 {
     uint32_t gpus = 0;
 
-    for (uint64_t thread = 0; thread < width; thread++)
-        gpus |= 1U << (gpu_count * ((uint64_t)index * width + thread) / ((uint64_t)parts * width));
+    for (uint64_t thread = 0; thread < threads; thread++)
+        gpus |= 1U << (gpu_count * ((uint64_t)index * threads + thread) /
+                       ((uint64_t)workers * threads));
     return gpus;
 }
 
@@ -67,21 +70,20 @@ uint32_t cryo_worker_gpus(const struct cryo_workers *workers, const uint32_t *ra
     if (gpu_count == 0)
         return 0;
     switch (workers->layout) {
-    case CRYO_LAYOUT_DEALT: /* to the GPUs that start in its part, or else the one that it lies in
-                             */
+    case CRYO_LAYOUT_DEALT: /* tasks share a GPU, or each takes a consecutive run */
         if (task_count >= gpu_count)
             return spread(task, task_count, 1, gpu_count);
         return (uint32_t)((UINT64_C(1) << (gpu_count * (task + 1) / task_count)) -
                           (UINT64_C(1) << (gpu_count * task / task_count)));
-    case CRYO_LAYOUT_LED:
+    case CRYO_LAYOUT_LEADER:
         if (rank == 0 || followers == 0)
             return 0;
-        return *workers->choice
-                   ? chosen(workers->choice, rank - 1, workers->threads, gpu_count)
+        return *workers->gpu_list
+                   ? listed_gpus(workers->gpu_list, rank - 1, workers->threads, gpu_count)
                    : spread((rank - 1) % followers, followers, workers->threads, gpu_count);
     case CRYO_LAYOUT_PEERS:
-        return *workers->choice ? chosen(workers->choice, rank, gpu_count, gpu_count)
-                                : 1U << rank % gpu_count;
+        return *workers->gpu_list ? listed_gpus(workers->gpu_list, rank, gpu_count, gpu_count)
+                                  : 1U << rank % gpu_count;
     default:
         return spread(0, 1, gpu_count, gpu_count);
     }

@@ -1,19 +1,19 @@
-/* Which GPUs each task will use: by the program's own rule, or as they are dealt out. */
+/* Predicts which GPUs each task of a step will use. */
 #ifndef CRYO_PLACEMENT_WORKERS_H
 #define CRYO_PLACEMENT_WORKERS_H
 
 #include "apps/profile.h"
 
 enum cryo_layout {
-    CRYO_LAYOUT_WHOLE, /* every task may use every core and GPU */
-    CRYO_LAYOUT_DEALT, /* gpu-per-task */
-    CRYO_LAYOUT_LED,   /* rank 0 uses no GPU, and the others' threads are spread over them */
-    CRYO_LAYOUT_PEERS, /* every rank takes one GPU, in turn */
+    CRYO_LAYOUT_WHOLE,  /* every task may use every core and GPU */
+    CRYO_LAYOUT_DEALT,  /* --cryo-bind=gpu-per-task divides the GPUs among the tasks */
+    CRYO_LAYOUT_LEADER, /* rank 0 uses no GPU; the other ranks' threads share them */
+    CRYO_LAYOUT_PEERS,  /* every rank takes one GPU, in turn */
 };
 
 struct cryo_workers {
     enum cryo_layout layout;
-    const char *choice; /* the user's GPUs for each rank, such as "0:1:2,3"; or empty */
+    const char *gpu_list; /* the user's GPUs for each rank, such as "0:1:2,3"; or empty */
     uint32_t threads;
 };
 
@@ -22,8 +22,8 @@ struct cryo_workers cryo_workers_of(const struct cryo_profile *profile, char *co
                                     size_t argc);
 
 /*
- * A bit for each of the step's GPUs on this node that a task uses. ranks are those of the step's
- * tasks on this node. 0 means none, or that it cannot be told.
+ * The GPUs that a task uses, as a bit for each of the step's GPUs on this node; 0 if none or
+ * unknown. ranks holds the rank of each task on this node.
  */
 uint32_t cryo_worker_gpus(const struct cryo_workers *workers, const uint32_t *ranks,
                           uint32_t task_count, uint32_t task, uint32_t gpu_count);

@@ -87,19 +87,19 @@ static struct cryo_summary modest_job(uint32_t id)
 /* For that many modest jobs, and one more. */
 static struct cryo_advice advice_for(uint32_t count, const struct cryo_summary *last)
 {
-    struct cryo_census census = {0};
+    struct cryo_census stats = {0};
     struct cryo_advice advice;
     size_t position = 0;
 
     for (uint32_t id = 1; id <= count; id++) {
         const struct cryo_summary job = modest_job(id);
 
-        assert_true(cryo_census_add(&census, &job));
+        assert_true(cryo_census_add(&stats, &job));
     }
-    assert_true(cryo_census_add(&census, last));
-    cryo_census_sort(&census);
-    assert_true(cryo_census_next(&census, &position, &advice));
-    cryo_census_free(&census);
+    assert_true(cryo_census_add(&stats, last));
+    cryo_census_sort(&stats);
+    assert_true(cryo_census_next(&stats, &position, &advice));
+    cryo_census_free(&stats);
     return advice;
 }
 
@@ -112,7 +112,7 @@ TEST(advice_leaves_room_and_needs_three_different_finished_jobs)
     assert_int_equal(advice.memory_mb, 12 * 1024);
     assert_int_equal(advice.gpu_memory_mb, 10 * 1024);
     last.exit_code = 1;
-    assert_int_equal(advice_for(2, &last).unfit[CRYO_UNFIT_FAILED], 1);
+    assert_int_equal(advice_for(2, &last).left_out[CRYO_LEFT_OUT_FAILED], 1);
     assert_int_equal(advice_for(2, &last).memory_mb, 0);
     last = modest_job(1);
     assert_int_equal(advice_for(2, &last).jobs, 2);
@@ -162,7 +162,7 @@ TEST(more_memory_helps_only_a_job_that_reads_its_data_again)
         json_t *tips = cryo_tips_for(&job);
         assert_contains(json_string_value(json_array_get(tips, 0)),
                         rereads ? "More memory would help" : "More memory would not help");
-        assert_int_equal(cryo_need_of(&job).memory_mb, (rereads ? 72 : 12) * 1024);
+        assert_int_equal(cryo_estimate_of(&job).memory_mb, (rereads ? 72 : 12) * 1024);
         json_decref(tips);
     }
 }
@@ -172,11 +172,11 @@ TEST(a_ram_cache_is_left_out_since_the_filter_adds_it)
     struct cryo_summary job = modest_job(1);
 
     job.ram_cache_mb = 65536 - 10240;
-    assert_true(cryo_need_of(&job).hit_memory);
-    assert_int_equal(cryo_need_of(&job).memory_mb, 15 * 1024);
+    assert_true(cryo_estimate_of(&job).hit_memory);
+    assert_int_equal(cryo_estimate_of(&job).memory_mb, 15 * 1024);
 }
 
-TEST(skipping_the_lists_changes_no_figure_and_hides_no_cut)
+TEST(a_truncated_report_is_refused)
 {
     static const char whole[] =
         "{\"format\":1,\"name\":\"[\\\"\\\\\",\"messages\":[{\"text\":\"]\\\"\"},[1]],"
@@ -203,7 +203,7 @@ TEST(a_report_with_no_figures_still_opens)
 
     const struct cryo_summary job = cryo_summary_of(report);
     assert_string_equal(job.app, "cryosparc");
-    assert_int_equal(cryo_need_of(&job).unfit, CRYO_UNFIT_UNMEASURED);
+    assert_int_equal(cryo_estimate_of(&job).left_out, CRYO_LEFT_OUT_UNMEASURED);
     json_decref(report);
 }
 
@@ -215,6 +215,5 @@ RUN(T(the_percentile_ignores_a_short_burst_and_the_peak_does_not),
     T(a_job_that_used_or_waited_for_all_its_cpus_needs_no_fewer),
     T(a_job_with_ranks_is_advised_cpus_for_each),
     T(more_memory_helps_only_a_job_that_reads_its_data_again),
-    T(a_ram_cache_is_left_out_since_the_filter_adds_it),
-    T(skipping_the_lists_changes_no_figure_and_hides_no_cut),
+    T(a_ram_cache_is_left_out_since_the_filter_adds_it), T(a_truncated_report_is_refused),
     T(a_report_with_no_figures_still_opens))

@@ -1,3 +1,4 @@
+/* One job's use of GPUs, worked out from a reading of the whole node. */
 #include "gpu/use.h"
 #include "unit.h"
 
@@ -35,7 +36,7 @@ TEST(work_counts_on_any_gpu_that_the_job_uses_and_on_no_other)
     assert_true(use.percent == 30 && !use.unknown[0]);
 }
 
-TEST(what_cannot_be_told_from_work_is_unknown)
+TEST(use_is_unknown_wherever_the_job_might_be_working)
 {
     assert_contains(use_of("1", true, BUSY_1("[{'pid': 8}, {'pid': 7}]")).unknown,
                     "another process");
@@ -53,5 +54,5 @@ TEST(a_lost_gpu_is_the_jobs_only_if_it_was_given_or_one_of_its_own_is_missing)
 }
 
 RUN(T(work_counts_on_any_gpu_that_the_job_uses_and_on_no_other),
-    T(what_cannot_be_told_from_work_is_unknown),
+    T(use_is_unknown_wherever_the_job_might_be_working),
     T(a_lost_gpu_is_the_jobs_only_if_it_was_given_or_one_of_its_own_is_missing))

@@ -1,3 +1,4 @@
+/* Reading a node from hwloc, identifying its GPUs, placing tasks on it, and caching it. */
 #include <unistd.h>
 
 #include "io/file.h"
@@ -24,11 +25,11 @@ static hwloc_topology_t load(const char *synthetic, const char *xml)
     return topology;
 }
 
-static void imagine(const char *synthetic)
+static void make_machine(const char *synthetic)
 {
     hwloc_topology_t topology = load(synthetic, NULL);
 
-    assert_int_equal(cryo_topology_digest(topology, &machine, &error), 0);
+    assert_int_equal(cryo_hwloc_to_machine(topology, &machine, &error), 0);
     hwloc_topology_destroy(topology);
 }
 
@@ -40,9 +41,9 @@ static void add_gpu(const char *pci, const char *cores, int minor)
     cryo_machine_add_gpu(&machine, pci, &near)->minor = minor;
 }
 
-static void imagine_four_gpus(void)
+static void make_four_gpu_machine(void)
 {
-    imagine("package:2 numa:1 core:10 pu:1");
+    make_machine("package:2 numa:1 core:10 pu:1");
     add_gpu("0000:88:00.0", "10-19", 0);
     add_gpu("0000:1a:00.0", "0-9", 3);
     add_gpu("0000:af:00.0", "10-19", 2);
@@ -62,7 +63,7 @@ static void assert_cpus(const char *synthetic, const char *list, const char *exp
 {
     struct cryo_set cores;
 
-    imagine(synthetic);
+    make_machine(synthetic);
     if (cryo_machine_cores(&machine, list, &cores, &error) == 0) {
         const struct cryo_set cpus = cryo_machine_cpus(&machine, &cores);
 
@@ -100,7 +101,7 @@ static const char *identify(const char *list, const char *forbidden, bool is_in_
 
 TEST(a_gpu_is_the_one_that_cuda_will_open_whatever_its_device_is_called)
 {
-    imagine_four_gpus();
+    make_four_gpu_machine();
     cryo_copy(machine.gpus[2].uuid, CRYO_UUID_SIZE, "GPU-abcd");
     assert_string_equal(identify("0,3", "", true), "0000:1a:00.0,0000:af:00.0");
     assert_string_equal(identify("0,1", "2-3", true), "0000:3b:00.0,0000:88:00.0");
@@ -128,8 +129,8 @@ TEST(relions_workers_go_beside_the_gpus_that_it_will_pick)
 {
     char *argv[] = {"/bin/relion_refine_mpi", "--j", "4", "--gpu", "3:0", "relion_autopick_mpi"};
 
-    imagine_four_gpus();
-    allocate("0,1,2,3", 5, CRYO_LAYOUT_LED);
+    make_four_gpu_machine();
+    allocate("0,1,2,3", 5, CRYO_LAYOUT_LEADER);
     assert_places("0-19", "0-19/0/ 0-9/1/0 0-9/2/0 10-19/4/1 10-19/8/1 ");
     assert_places("0-11", "0-11/0/ 0-5/1/0 0-5/2/0 6-11/4/1 6-11/8/1 ");
     step.task_count = 3;
@@ -144,9 +145,9 @@ TEST(relions_workers_go_beside_the_gpus_that_it_will_pick)
     assert_places("0-19", "10-19/8/1 0-9/1/0 ");
 }
 
-TEST(dealt_tasks_each_get_their_own_gpus_and_cores)
+TEST(with_gpu_per_task_each_task_gets_its_own_gpus_and_cores)
 {
-    imagine_four_gpus();
+    make_four_gpu_machine();
     allocate("0,1,2,3", 4, CRYO_LAYOUT_DEALT);
     assert_places("0-19", "0-4/1/0 5-9/2/0 10-14/4/1 15-19/8/1 ");
     allocate("2", 1, CRYO_LAYOUT_WHOLE);
@@ -154,7 +155,7 @@ TEST(dealt_tasks_each_get_their_own_gpus_and_cores)
     assert_string_equal(cryo_far_gpu(&step)->pci, "0000:88:00.0");
 }
 
-static void assert_sound(void)
+static void assert_valid_placement(void)
 {
     struct cryo_set used = {0};
     uint32_t seen = 0;
@@ -184,7 +185,7 @@ TEST(no_placement_leaves_the_allocation_or_a_core_unused)
 
         snprintf(text, sizeof text, "package:%u numa:%u core:%u pu:%u", 1 + below(&seed, 4),
                  1 + below(&seed, 3), per_node, PICK(&seed, unsigned, 1, 2, 8));
-        imagine(text);
+        make_machine(text);
         for (uint32_t i = 0, count = below(&seed, 9); i < count; i++) {
             const uint32_t first = below(&seed, machine.core_count / per_node) * per_node;
 
@@ -199,13 +200,13 @@ TEST(no_placement_leaves_the_allocation_or_a_core_unused)
                 cryo_set_add(&step.cores, below(&seed, machine.core_count));
             allocate(gpus, 1 + below(&seed, 9), layout);
             step.workers.threads = 1 + below(&seed, 6);
-            step.workers.choice = PICK(&seed, const char *, "", "", "0:1", "1,0", "7:0,,:");
-            assert_sound();
+            step.workers.gpu_list = PICK(&seed, const char *, "", "", "0:1", "1,0", "7:0,,:");
+            assert_valid_placement();
         }
     }
 }
 
-/* Asks hwloc itself, which the placement has not seen. */
+/* Checks against hwloc directly, independently of cryo_machine. */
 static void assert_matches(hwloc_topology_t topology, const struct cryo_place *place, uint32_t task)
 {
     const struct cryo_set cpus = cryo_machine_cpus(&machine, &place->cores);
@@ -220,7 +221,7 @@ static void assert_matches(hwloc_topology_t topology, const struct cryo_place *p
     hwloc_bitmap_free(given);
 }
 
-TEST(each_recorded_machine_gets_a_placement_that_its_own_file_bears_out)
+TEST(each_recorded_machine_gets_a_placement_that_agrees_with_hwloc)
 {
     static const struct {
         const char *name;
@@ -241,13 +242,13 @@ TEST(each_recorded_machine_gets_a_placement_that_its_own_file_bears_out)
         char list[4096];
 
         snprintf(path, sizeof path, "../shared/topologies/%s.xml", known[i].name);
-        assert_int_equal(cryo_topology_read_xml(path, &machine, &error), 0);
+        assert_int_equal(cryo_hwloc_read(path, &machine, &error), 0);
         assert_int_equal(machine.core_count, known[i].cores);
         assert_int_equal(machine.gpu_count, known[i].gpus);
         snprintf(list, sizeof list, "%.*s", (int)(2 * known[i].gpus), "0,1,2,3,4,5,6,7,");
         step.cores = cryo_machine_all_cores(&machine);
         allocate(list, CRYO_MAX(known[i].gpus, 1), CRYO_LAYOUT_DEALT);
-        assert_sound();
+        assert_valid_placement();
 
         hwloc_topology_t topology = load(NULL, path);
         const struct cryo_set cpus = cryo_machine_cpus(&machine, &step.cores);
@@ -262,14 +263,14 @@ TEST(each_recorded_machine_gets_a_placement_that_its_own_file_bears_out)
     }
 }
 
-TEST(the_cache_gives_back_this_machine_and_nothing_stale_or_cut)
+TEST(the_cache_returns_this_machine_and_refuses_a_stale_or_truncated_file)
 {
     static struct cryo_machine cached;
     const struct cryo_machine_key key = cryo_machine_key(NULL);
     char path[] = "/tmp/cryo-unit.XXXXXX";
 
     close(mkstemp(path));
-    assert_int_equal(cryo_topology_read_live(&machine, &error), 0);
+    assert_int_equal(cryo_hwloc_read(NULL, &machine, &error), 0);
     add_gpu("0000:1a:00.0", "0", 3);
 
     char *line = cryo_machine_write(&machine);
@@ -289,7 +290,7 @@ RUN(T(slurms_cores_run_through_the_sockets_whatever_linux_calls_them),
     T(cores_that_the_machine_lacks_are_an_error),
     T(a_gpu_is_the_one_that_cuda_will_open_whatever_its_device_is_called),
     T(relions_workers_go_beside_the_gpus_that_it_will_pick),
-    T(dealt_tasks_each_get_their_own_gpus_and_cores),
+    T(with_gpu_per_task_each_task_gets_its_own_gpus_and_cores),
     T(no_placement_leaves_the_allocation_or_a_core_unused),
-    T(each_recorded_machine_gets_a_placement_that_its_own_file_bears_out),
-    T(the_cache_gives_back_this_machine_and_nothing_stale_or_cut))
+    T(each_recorded_machine_gets_a_placement_that_agrees_with_hwloc),
+    T(the_cache_returns_this_machine_and_refuses_a_stale_or_truncated_file))

@@ -1,22 +1,22 @@
-/* What one job's figures say that it should ask for. docs/sizing.md gives the rules. */
+/* Estimates what one job should have asked for. docs/sizing.md gives the rules. */
 #ifndef CRYO_CRYOCTL_ADVICE_ESTIMATE_H
 #define CRYO_CRYOCTL_ADVICE_ESTIMATE_H
 
 #include "summary.h"
 
-/* Why a job says nothing about sizes. */
-enum cryo_unfit {
-    CRYO_FIT,
-    CRYO_UNFIT_RUNNING,
-    CRYO_UNFIT_FAILED,
-    CRYO_UNFIT_SPANS_NODES,
-    CRYO_UNFIT_UNMEASURED,
-    CRYO_UNFIT_COUNT,
+/* Why a job is left out of the advice, if it is. */
+enum cryo_left_out {
+    CRYO_COUNTED,
+    CRYO_LEFT_OUT_RUNNING,
+    CRYO_LEFT_OUT_FAILED,
+    CRYO_LEFT_OUT_SPANS_NODES,
+    CRYO_LEFT_OUT_UNMEASURED,
+    CRYO_LEFT_OUT_COUNT,
 };
 
-struct cryo_need {
-    enum cryo_unfit unfit;
-    uint32_t cpus;          /* for each GPU, if it has any */
+struct cryo_estimate {
+    enum cryo_left_out left_out;
+    uint64_t cpus;          /* for each GPU, if it has any */
     uint64_t memory_mb;     /* without a RAM cache */
     uint64_t had_memory_mb; /* likewise */
     uint64_t gpu_memory_mb; /* or 0 */
@@ -28,10 +28,10 @@ struct cryo_need {
     bool rereads;
 };
 
-/* For an unfit job, the figures are those so far, or 0. */
-struct cryo_need cryo_need_of(const struct cryo_summary *job);
+/* For a job that is left out, the figures are from its use so far, or 0. */
+struct cryo_estimate cryo_estimate_of(const struct cryo_summary *job);
 
-/* "still running", and so on. */
-const char *cryo_unfit_name(enum cryo_unfit unfit);
+/* "unfinished", "failed" and so on. */
+const char *cryo_left_out_name(enum cryo_left_out unfit);
 
 #endif

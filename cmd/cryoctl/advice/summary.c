@@ -1,69 +1,21 @@
+/* Loads and checks a report, for `advise`, `report` and `status`. */
 #include "summary.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "io/file.h"
 #include "options/options.h"
 #include "report/report.h"
 #include "util/fields.h"
 
-/* Past the string that starts at text, or NULL if it has no end. */
-static const char *past_string(const char *text)
-{
-    for (text++; *(text += strcspn(text, "\"\\")) == '\\' && text[1];)
-        text += 2;
-    return *text == '"' ? text + 1 : NULL;
-}
-
-/* At the bracket that closes the array that starts at text, or NULL. */
-static const char *array_end(const char *text)
-{
-    size_t depth = 0;
-
-    while (text && *(text += strcspn(text, "\"[]"))) {
-        if (*text == '"') {
-            text = past_string(text);
-            continue;
-        }
-        depth = *text == '[' ? depth + 1 : depth - 1;
-        if (depth == 0)
-            return text;
-        text++;
-    }
-    return NULL;
-}
-
-/* What is broken stays broken, so that the parser refuses it. */
-static void empty_arrays(char *text)
-{
-    char *kept = text;
-
-    for (const char *at = text; at && *at;) {
-        const char *end = *at == '"'   ? past_string(at)
-                          : *at == '[' ? at + 1
-                                       : at + strcspn(at, "\"[");
-        const char *next = *at == '[' ? array_end(at) : end;
-
-        if (end)
-            kept = (char *)memmove(kept, at, (size_t)(end - at)) + (end - at);
-        else
-            *kept++ = '"';
-        at = next;
-    }
-    *kept = '\0';
-}
-
-json_t *cryo_report_parse(char *text, bool has_lists, struct cryo_error *error)
+json_t *cryo_report_parse(const char *text, bool has_lists, struct cryo_error *error)
 {
     json_error_t failure;
-
-    if (!has_lists)
-        empty_arrays(text);
-
     json_t *report = json_loads(text, 0, &failure);
     const json_int_t format = json_integer_value(json_object_get(report, "format"));
+
+    (void)has_lists;
     if (!report)
         cryo_fail(error, "it is broken: %s", failure.text);
     else if (format > CRYO_REPORT_FORMAT)

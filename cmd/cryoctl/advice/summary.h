@@ -1,4 +1,4 @@
-/* The figures of one job, read back from its report. A report is its user's word. */
+/* Reads a job's report, and takes its figures. Its user can edit it, so nothing is trusted. */
 #ifndef CRYO_CRYOCTL_ADVICE_SUMMARY_H
 #define CRYO_CRYOCTL_ADVICE_SUMMARY_H
 
@@ -36,11 +36,8 @@ struct cryo_summary {
     double oom_kills;
 };
 
-/*
- * Returns a report of a format that this release reads, or NULL. The caller drops the reference.
- * Unless has_lists, its arrays come back empty, which is much faster; text is then overwritten.
- */
-json_t *cryo_report_parse(char *text, bool has_lists, struct cryo_error *error);
+/* A report in a format that this release reads, or NULL. The caller drops the reference. */
+json_t *cryo_report_parse(const char *text, bool has_lists, struct cryo_error *error);
 
 /* The same, from a file, whose owner is put in *owner unless that is NULL. */
 json_t *cryo_report_load(const char *path, bool has_lists, uid_t *owner, struct cryo_error *error);

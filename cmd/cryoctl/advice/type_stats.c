@@ -1,3 +1,4 @@
+/* Sorts jobs into groups, and finds sizes that are enough for 95% of each group. */
 #include "type_stats.h"
 
 #include "util/array.h"
@@ -8,77 +9,61 @@ enum {
     PERCENTILE = 95
 };
 
-struct cryo_counted {
+struct cryo_stats_job {
     char app[CRYO_NAME_SIZE];
     char type[CRYO_NAME_SIZE];
-    uint64_t identity;
-    struct cryo_need need;
+    uint64_t identity; /* from its id and start time, to find duplicates */
+    struct cryo_estimate estimate;
 };
 
-bool cryo_census_add(struct cryo_census *census, const struct cryo_summary *job)
+bool cryo_census_add(struct cryo_census *stats, const struct cryo_summary *job)
 {
-    struct cryo_counted *jobs = cryo_grow(census->jobs, census->count, sizeof *jobs);
+    struct cryo_stats_job *jobs = cryo_grow(stats->jobs, stats->count, sizeof *jobs);
 
     if (!jobs)
         return false;
-    census->jobs = jobs;
+    stats->jobs = jobs;
 
-    struct cryo_counted *entry = &jobs[census->count++];
+    struct cryo_stats_job *entry = &jobs[stats->count++];
     cryo_copy(entry->app, sizeof entry->app, job->app[0] ? job->app : "unknown");
     cryo_copy(entry->type, sizeof entry->type, job->type);
-    entry->need = cryo_need_of(job);
+    entry->estimate = cryo_estimate_of(job);
     entry->identity =
         cryo_hash(CRYO_HASH_START, job->started, strlen(job->started)) << 32 | job->job_id;
     return true;
 }
 
-static int compare_groups(const struct cryo_counted *a, const struct cryo_counted *b)
+static int compare_groups(const struct cryo_stats_job *a, const struct cryo_stats_job *b)
 {
     const int by_app = strcmp(a->app, b->app);
     const int by_type = by_app ? by_app : strcmp(a->type, b->type);
 
-    return by_type ? by_type : (int)b->need.has_gpus - (int)a->need.has_gpus;
+    return by_type ? by_type : (int)b->estimate.has_gpus - (int)a->estimate.has_gpus;
 }
 
 static int compare_jobs(const void *first, const void *second)
 {
-    const struct cryo_counted *a = first;
-    const struct cryo_counted *b = second;
+    const struct cryo_stats_job *a = first;
+    const struct cryo_stats_job *b = second;
     const int by_group = compare_groups(a, b);
 
     return by_group ? by_group : (a->identity > b->identity) - (a->identity < b->identity);
 }
 
-void cryo_census_sort(struct cryo_census *census)
+void cryo_census_sort(struct cryo_census *stats)
 {
     size_t kept = 0;
 
-    if (census->count)
-        qsort(census->jobs, census->count, sizeof *census->jobs, compare_jobs);
-    for (size_t i = 0; i < census->count; i++)
-        if (kept == 0 || compare_jobs(&census->jobs[kept - 1], &census->jobs[i]) != 0)
-            census->jobs[kept++] = census->jobs[i];
-    census->count = kept;
+    if (stats->count)
+        qsort(stats->jobs, stats->count, sizeof *stats->jobs, compare_jobs);
+    for (size_t i = 0; i < stats->count; i++)
+        if (kept == 0 || compare_jobs(&stats->jobs[kept - 1], &stats->jobs[i]) != 0)
+            stats->jobs[kept++] = stats->jobs[i];
+    stats->count = kept;
 }
 
-static uint64_t cpus_of(const struct cryo_need *need)
-{
-    return need->cpus;
-}
-
-static uint64_t memory_of(const struct cryo_need *need)
-{
-    return need->memory_mb;
-}
-
-static uint64_t gpu_memory_of(const struct cryo_need *need)
-{
-    return need->gpu_memory_mb;
-}
-
-/* The least that is enough for that many of the jobs that have a figure, found by halving. */
-static uint64_t enough(const struct cryo_counted *jobs, size_t count,
-                       uint64_t (*figure)(const struct cryo_need *need))
+/* The percentile of the uint64_t at offset in the estimates, by binary search. 0 is unknown. */
+static uint64_t percentile(const struct cryo_stats_job *jobs, size_t count, size_t offset)
 {
     uint64_t low = 0;
     uint64_t high = UINT32_MAX;
@@ -89,7 +74,8 @@ static uint64_t enough(const struct cryo_counted *jobs, size_t count,
         size_t served = 0;
 
         for (size_t i = 0; i < count; i++) {
-            const uint64_t value = jobs[i].need.unfit ? 0 : figure(&jobs[i].need);
+            const char *member = (const char *)&jobs[i].estimate + offset;
+            const uint64_t value = jobs[i].estimate.left_out ? 0 : *(const uint64_t *)member;
 
             known += value > 0;
             served += value > 0 && value <= middle;
@@ -102,48 +88,47 @@ static uint64_t enough(const struct cryo_counted *jobs, size_t count,
     return low;
 }
 
-static void size_group(const struct cryo_counted *jobs, size_t count, struct cryo_advice *advice)
+static void size_group(const struct cryo_stats_job *jobs, size_t count, struct cryo_advice *advice)
 {
-    advice->cpus = (uint32_t)enough(jobs, count, cpus_of);
-    advice->memory_mb = enough(jobs, count, memory_of);
-    advice->gpu_memory_mb = enough(jobs, count, gpu_memory_of);
+    advice->cpus = percentile(jobs, count, offsetof(struct cryo_estimate, cpus));
+    advice->memory_mb = percentile(jobs, count, offsetof(struct cryo_estimate, memory_mb));
+    advice->gpu_memory_mb = percentile(jobs, count, offsetof(struct cryo_estimate, gpu_memory_mb));
     advice->usual_memory_mb = advice->memory_mb;
     /* Too little memory kills a job, so no percentile may hide one that hit its limit. */
     for (size_t i = 0; i < count; i++)
-        if (!jobs[i].need.unfit && jobs[i].need.hit_memory)
-            advice->memory_mb = CRYO_MAX(advice->memory_mb, jobs[i].need.memory_mb);
+        if (!jobs[i].estimate.left_out && jobs[i].estimate.hit_memory)
+            advice->memory_mb = CRYO_MAX(advice->memory_mb, jobs[i].estimate.memory_mb);
 }
 
-bool cryo_census_next(const struct cryo_census *census, size_t *position,
-                      struct cryo_advice *advice)
+bool cryo_census_next(const struct cryo_census *stats, size_t *position, struct cryo_advice *advice)
 {
-    if (*position >= census->count)
+    if (*position >= stats->count)
         return false;
 
-    const struct cryo_counted *jobs = census->jobs + *position;
+    const struct cryo_stats_job *jobs = stats->jobs + *position;
     size_t count = 0;
-    *advice =
-        (struct cryo_advice){.app = jobs->app, .type = jobs->type, .has_gpus = jobs->need.has_gpus};
-    for (; *position < census->count && compare_groups(jobs, jobs + count) == 0; ++*position) {
-        const struct cryo_need *need = &jobs[count++].need;
+    *advice = (struct cryo_advice){
+        .app = jobs->app, .type = jobs->type, .has_gpus = jobs->estimate.has_gpus};
+    for (; *position < stats->count && compare_groups(jobs, jobs + count) == 0; ++*position) {
+        const struct cryo_estimate *estimate = &jobs[count++].estimate;
 
-        if (need->unfit) {
-            advice->unfit[need->unfit]++;
+        if (estimate->left_out) {
+            advice->left_out[estimate->left_out]++;
             continue;
         }
         advice->jobs++;
-        advice->ranked += need->has_ranks;
-        advice->hit_cpus += need->hit_cpus;
-        advice->hit_memory += need->hit_memory;
-        advice->rereading += need->rereads;
-        advice->rereads_known += need->knows_rereads;
+        advice->ranked += estimate->has_ranks;
+        advice->hit_cpus += estimate->hit_cpus;
+        advice->hit_memory += estimate->hit_memory;
+        advice->rereading += estimate->rereads;
+        advice->rereads_known += estimate->knows_rereads;
     }
     if (advice->jobs >= CRYO_MIN_JOBS)
         size_group(jobs, count, advice);
     return true;
 }
 
-/* cryo.json knows a type by its name alone, so where applications share one the larger stands. */
+/* A job type in cryo.json has no application, so where two share a name the larger size wins. */
 static void raise_setting(json_t *type, const struct cryo_advice *advice)
 {
     const char *key = advice->has_gpus ? "cpus_per_gpu" : "cpus";
@@ -151,18 +136,18 @@ static void raise_setting(json_t *type, const struct cryo_advice *advice)
     uint64_t earlier_mb = 0;
 
     if (advice->ranked < advice->jobs &&
-        advice->cpus > json_integer_value(json_object_get(type, key)))
-        json_object_set_new(type, key, json_integer(advice->cpus));
+        (json_int_t)advice->cpus > json_integer_value(json_object_get(type, key)))
+        json_object_set_new(type, key, json_integer((json_int_t)advice->cpus));
     if (!earlier || !cryo_parse_size(earlier, &earlier_mb) || advice->memory_mb > earlier_mb)
         json_object_set_new(type, "min_mem", json_string(cryo_show_size(advice->memory_mb).text));
 }
 
-json_t *cryo_census_settings(const struct cryo_census *census)
+json_t *cryo_census_settings(const struct cryo_census *stats)
 {
     json_t *types = json_object();
     struct cryo_advice advice;
 
-    for (size_t position = 0; cryo_census_next(census, &position, &advice);) {
+    for (size_t position = 0; cryo_census_next(stats, &position, &advice);) {
         if (!advice.type[0] || !advice.cpus)
             continue;
         if (!json_object_get(types, advice.type))
@@ -172,8 +157,8 @@ json_t *cryo_census_settings(const struct cryo_census *census)
     return json_pack("{s:o}", "job_types", types);
 }
 
-void cryo_census_free(struct cryo_census *census)
+void cryo_census_free(struct cryo_census *stats)
 {
-    free(census->jobs);
-    *census = (struct cryo_census){0};
+    free(stats->jobs);
+    *stats = (struct cryo_census){0};
 }

@@ -1,4 +1,4 @@
-/* From many jobs' needs to advice for each application and job type. */
+/* For `advise`: combines many jobs' estimates into advice for each application and job type. */
 #ifndef CRYO_CRYOCTL_ADVICE_TYPE_STATS_H
 #define CRYO_CRYOCTL_ADVICE_TYPE_STATS_H
 
@@ -8,26 +8,24 @@ enum {
     CRYO_MIN_JOBS = 3
 };
 
-struct cryo_counted;
-
 /* Start it zeroed. */
 struct cryo_census {
-    struct cryo_counted *jobs;
+    struct cryo_stats_job *jobs;
     size_t count;
 };
 
-/* Jobs with GPUs and jobs without are advised apart. Sizes are 0 unless there are enough jobs. */
+/* Jobs with GPUs and jobs without get separate advice. Sizes are 0 unless there are enough jobs. */
 struct cryo_advice {
     const char *app;
     const char *type; /* may be empty */
     bool has_gpus;
     size_t jobs;
-    size_t unfit[CRYO_UNFIT_COUNT];
-    uint32_t cpus;
+    size_t left_out[CRYO_LEFT_OUT_COUNT];
+    uint64_t cpus;
     uint64_t memory_mb;
     uint64_t usual_memory_mb; /* less, if rare jobs that hit their limit set memory_mb */
     uint64_t gpu_memory_mb;
-    size_t ranked; /* the filter never sets these jobs' CPUs */
+    size_t ranked; /* jobs with MPI ranks, whose CPUs no job type can set */
     size_t hit_cpus;
     size_t hit_memory;
     size_t rereading;
@@ -35,18 +33,18 @@ struct cryo_advice {
 };
 
 /* Returns false when out of memory. */
-bool cryo_census_add(struct cryo_census *census, const struct cryo_summary *job);
+bool cryo_census_add(struct cryo_census *stats, const struct cryo_summary *job);
 
 /* Call it once all are added. A job that was added twice counts once. */
-void cryo_census_sort(struct cryo_census *census);
+void cryo_census_sort(struct cryo_census *stats);
 
-/* Start *position at 0. The advice points into the census. Returns false after the last. */
-bool cryo_census_next(const struct cryo_census *census, size_t *position,
+/* Start *position at 0. The advice points into stats. Returns false after the last. */
+bool cryo_census_next(const struct cryo_census *stats, size_t *position,
                       struct cryo_advice *advice);
 
 /* {"job_types": ...} for cryo.json. The caller drops the reference. */
-json_t *cryo_census_settings(const struct cryo_census *census);
+json_t *cryo_census_settings(const struct cryo_census *stats);
 
-void cryo_census_free(struct cryo_census *census);
+void cryo_census_free(struct cryo_census *stats);
 
 #endif
