@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# cryoctl doctor and init. Each check's test breaks the thing, and sees it named.
+# cryoctl doctor and init. Each test breaks something, and checks that doctor reports it.
 # shellcheck disable=SC2016,SC2154
 
 load common
@@ -47,8 +47,8 @@ with_mounts() {
     DOCTOR=(unshare --mount sh -ec "$1"'; exec cryoctl doctor "$@"' -)
 }
 
-# stale PLUGIN   Makes a plugin of that name for Slurm 21.08.0.
-stale() {
+# old_plugin PLUGIN   Makes a plugin of that name for Slurm 21.08.0.
+old_plugin() {
     echo 'const unsigned plugin_version = 21 << 16 | 8 << 8;' | cc -shared -fPIC -xc - -o "$COPY/$1"
 }
 
@@ -65,7 +65,7 @@ stale() {
     run -1 cryoctl doctor
     sed -i "s|$RIG/lib/slurm-cryo|$COPY|" "$SLURM_CONF"
     finds 'fault filter' 'No directory in PluginDir holds'
-    stale job_submit_cryo.so
+    old_plugin job_submit_cryo.so
     finds 'fault filter' 'built for Slurm 21.08.0' "$(slurmd -V | cut -d' ' -f2) is installed" 'slurmctld will not start'
     sed -i '/^jobsubmit/d' "$SLURM_CONF"
     finds 'fault filter' 'does not list cryo'
@@ -73,7 +73,7 @@ stale() {
     finds 'fault filter' '"/nowhere", which this machine lacks' "leaves out Slurm's own"
 }
 
-@test "a SPANK plugin that is not listed, missing, stale, required or without its helpers" {
+@test "a SPANK plugin that is not listed, missing, built for another Slurm, required or without its helpers" {
     mkdir "$COPY/stack" && mv "$COPY/plugstack.conf" "$COPY/stack/cryo.conf"
     finds 'fault spank' 'does not list spank_cryo.so'
     echo "include $COPY/stack/*.conf" >"$COPY/plugstack.conf"
@@ -82,7 +82,7 @@ stale() {
     finds 'warning spank' 'Make it `optional`'
     echo "optional $COPY/spank_cryo.so" >"$COPY/plugstack.conf"
     finds 'fault spank' 'which is missing'
-    stale spank_cryo.so
+    old_plugin spank_cryo.so
     finds 'fault spank' 'built for Slurm 21.08.0' 'cryo-watchdog cannot be run' 'cryo_stepd.so cannot be read'
     echo "include $COPY/stack/*.conf" >>"$COPY/plugstack.conf"
     finds 'fault spank' 'list spank_cryo.so 2 times'
@@ -189,7 +189,7 @@ driver() {
     finds 'fault routing' '"cpus", which is not a partition'
 }
 
-@test "cache and state directories that are missing, closed, unsafe or taken" {
+@test "cache and state directories that are missing, unreachable, world-writable or not root's" {
     settings ".cache.ssd = \"$COPY/ssd\""
     finds 'fault cache' 'cache.ssd is' 'not a directory'
     mkdir -m 777 "$COPY/ssd"
@@ -198,9 +198,9 @@ driver() {
     finds 'fault cache' "chmod a+x $COPY/ssd"
     ((EUID == 0)) || skip 'slurmd is not root'
     ln -s / "$COPY/ssd/slurm-cryo"
-    finds 'fault cache' "is not root's alone"
+    finds 'fault cache' "is not a directory that only root can write"
     settings ".state_dir = \"$COPY/ssd/slurm-cryo\""
-    finds 'fault state' "is not root's alone"
+    finds 'fault state' "is not a directory that only root can write"
 }
 
 @test "a cache on the wrong kind of filesystem, or in a /dev/shm that jobs do not share" {

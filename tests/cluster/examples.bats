@@ -107,7 +107,7 @@ manual() {
     ((${#words[@]} > 10))
     contains "$page" "${words[@]}"
     page=$(manual cryoctl.1)
-    contains "$page" 'A fault: It comes before Lua.'
+    contains "$page" 'A fault: The filter comes before Lua'
     for command in $(cryoctl --help | awk '/^  [a-z]/ {print $1}'); do
         contains "$(cryoctl "$command" --help)" "usage: cryoctl $command" 'example: '
         mapfile -t words < <(cryoctl "$command" --help | grep -oE -- '^ +--[a-z-]+|\[--[a-z-]+' | tr -d ' [')

@@ -18,6 +18,10 @@ probe() {
     cryo-gpu-probe "--library=$NVML/nvml.so" "$@"
 }
 
+waits_in_cuda() {
+    [[ $(cryo-stacks look 1000 <<<"$target $target") == *cudaStreamSynchronize* ]]
+}
+
 every_state() {
     echo 'busy 41:60 42:0' >"$NVML/gpu.0"
     echo lost >"$NVML/gpu.2"
@@ -50,7 +54,7 @@ every_state() {
     echo hung >"$NVML/init"
     run -1 probe --deadline=1s
     contains "$output" 'NVML did not answer within 1s'
-    wait_until 5 helpers_number exe 0
+    wait_until 30 helpers_number exe 0
     echo nodriver >"$NVML/init"
     run -1 probe
     contains "$output" 'NVML cannot start: Driver Not Loaded'
@@ -62,7 +66,7 @@ every_state() {
     ! ptrace_is_limited || skip 'ptrace is limited here'
     yes >/dev/null 3>&- &
     target=$!
-    sleep 0.2
+    wait_until 30 grep -qx yes "/proc/$target/comm"
     is "$(cryo-stacks look 1000 <<<"$target $target" | jq .look) $(cryo-stacks stacks 1000 <<<"$target $target" | jq -c .stacks)" '2 []'
 }
 
@@ -71,18 +75,17 @@ every_state() {
     ! ptrace_is_limited || skip 'ptrace is limited here'
     "$RIG/fakes/workload" cuda-wait 300 >/dev/null 3>&- &
     target=$!
-    sleep 0.2
-    contains "$(cryo-stacks look 1000 <<<"$target $target")" cudaStreamSynchronize
+    wait_until 30 waits_in_cuda
     yes "$target $target" | head -n 4000 >"$CLUSTER/threads"
     # cryo-stacks exits early if a snapshot misses the CUDA wait, so count only those that were killed.
     for ((tries = 0; killed < 40 && tries < 200; tries++)); do
         cryo-stacks look 9000 <"$CLUSTER/threads" &
         tracer=$! ending=0
-        sleep "0.0$((10 + killed))"
+        sleep "0.0$((10 + killed))" # not a wait: each kill comes at a different moment
         kill -KILL "$tracer" || true
         wait "$tracer" || ending=$?
         ((ending != 128 + 9)) || killed=$((killed + 1))
-        wait_until 5 grep -q '^State:.R' "/proc/$target/status"
+        wait_until 30 grep -q '^State:.R' "/proc/$target/status"
     done
     is "$killed" 40
 }

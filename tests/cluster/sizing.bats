@@ -88,6 +88,13 @@ agrees_with_time() {
     contains "$output" 'nowhere: No such file'
 }
 
+# only_one_is_unreadable BUSY HIDDEN   Removes HIDDEN's report, which its watchdog may write again at any time.
+only_one_is_unreadable() {
+    rm -f "cryo-$2.json"
+    is "$(cryoctl status --json | jq -c "[.jobs[] | select(.job_id == $1 or .job_id == $2) |
+        [.verdict, .no_progress_s != null, .report_problem != null]]")" '[[null,true,false],[null,false,true]]'
+}
+
 @test "status shows each running cryo-EM job, as far as its report can be read" {
     local stuck busy hidden
     stuck=$(submit "$WORK deadlock 300" --cryo-stall=2s --gres=gpu:2 --mem=3G --cryo-type=refine)
@@ -95,13 +102,12 @@ agrees_with_time() {
     hidden=$(submit "$WORK count 300")
     wait_for_start "$(submit 'sleep 300')"
     wait_for_verdict "$stuck"
-    rm "cryo-$hidden.json"
+    wait_until 30 test -e "cryo-$hidden.json"
+    wait_until 30 only_one_is_unreadable "$busy" "$hidden"
     run -1 cryoctl status
     fits_the_screen "$output"
     is "${#lines[@]}" 4
     contains "$(grep "^$stuck" <<<"$output")" cryosparc/refine 1/8/2/3G stalled
-    is "$(cryoctl status --json | jq -c "[.jobs[] | select(.job_id == $busy or .job_id == $hidden) |
-        [.verdict, .no_progress_s != null, .report_problem != null]]")" '[[null,true,false],[null,false,true]]'
     run -0 cryoctl status --user=somebody-else
     is "$output" 'No cryo-EM job is running.'
 }
