@@ -32,6 +32,6 @@ struct cryo_estimate {
 struct cryo_estimate cryo_estimate_of(const struct cryo_summary *job);
 
 /* "unfinished", "failed" and so on. */
-const char *cryo_left_out_name(enum cryo_left_out unfit);
+const char *cryo_left_out_name(enum cryo_left_out why);
 
 #endif
