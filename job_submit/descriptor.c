@@ -1,11 +1,13 @@
-/* Reading a job's request, script and options from Slurm's descriptor. */
+/* Reads a job's request, script and options from Slurm's descriptor. */
 #include "descriptor.h"
 
 #include <stdlib.h>
 
+#include "protocol/admin_comment.h"
+
 enum {
     MAX_HOSTS = 65536,
-    MAX_FIELD_LENGTH = 1024, /* of those that are matched against every kind of node */
+    MAX_FIELD_LENGTH = 1024, /* for fields that are matched against every shape */
 };
 
 static uint32_t from32(uint32_t value)
@@ -23,9 +25,8 @@ static const char *unless_empty(const char *text)
     return text && *text ? text : NULL;
 }
 
-/* Returns false if the list cannot be expanded. *names ends with NULL. */
-static bool read_hosts(const char *list, char ***names, struct cryo_hosts *hosts,
-                       bool *lacked_memory)
+/* Returns false if the list cannot be expanded. */
+static bool read_hosts(const char *list, struct cryo_hosts *hosts, bool *out_of_memory)
 {
     if (!unless_empty(list))
         return true;
@@ -36,26 +37,18 @@ static bool read_hosts(const char *list, char ***names, struct cryo_hosts *hosts
     slurm_hostlist_uniq(expanded);
 
     const size_t count = (size_t)slurm_hostlist_count(expanded);
-    *names = count <= MAX_HOSTS ? calloc(count + 1, sizeof **names) : NULL;
-    *lacked_memory |= count <= MAX_HOSTS && !*names;
-    while (*names && hosts->count < count &&
-           ((*names)[hosts->count] = slurm_hostlist_shift(expanded)))
+    char **names = count <= MAX_HOSTS ? calloc(count + 1, sizeof *names) : NULL;
+    *out_of_memory |= count <= MAX_HOSTS && !names;
+    while (names && hosts->count < count && (names[hosts->count] = slurm_hostlist_shift(expanded)))
         hosts->count++;
-    hosts->names = *names;
+    hosts->names = names;
     slurm_hostlist_destroy(expanded);
     return hosts->count == count;
 }
 
-static uint64_t per_gpu(const char *tres)
-{
-    struct cryo_gpus value;
-
-    return cryo_gpus_parse(tres, &value, NULL) ? cryo_gpus_total(&value) : 0;
-}
-
 static struct cryo_memory read_memory(const job_desc_msg_t *job)
 {
-    const uint64_t per_gpu_mb = per_gpu(job->mem_per_tres);
+    const uint64_t per_gpu_mb = cryo_gpus_count(job->mem_per_tres);
     const uint64_t mb = job->pn_min_memory & ~MEM_PER_CPU;
 
     if (per_gpu_mb)
@@ -69,15 +62,15 @@ static struct cryo_memory read_memory(const job_desc_msg_t *job)
 static const char *unusual_kind(const job_desc_msg_t *job)
 {
     if (job->bitflags & CRON_JOB) /* first, because its het_job_offset is 0 */
-        return "a scrontab job";
+        return "it is a scrontab job";
     if (job->het_job_offset != NO_VAL)
-        return "a heterogeneous job";
+        return "it is a heterogeneous job";
     if (job->min_nodes == 0)
-        return "a job with no nodes";
+        return "it is a job with no nodes";
     if (job->core_spec != NO_VAL16)
-        return "a job that sets cores aside";
+        return "it is a job that sets cores aside";
     if ((job->task_dist & SLURM_DIST_STATE_BASE) == SLURM_DIST_ARBITRARY)
-        return "a job that places its own tasks";
+        return "it is a job that places its own tasks";
     return NULL;
 }
 
@@ -141,24 +134,22 @@ static void read_request(const job_desc_msg_t *job, struct cryo_descriptor *desc
         .tasks_per_gpu = from16(job->ntasks_per_tres),
         .cpus_per_task = from16(job->cpus_per_task),
         .cpus_per_node = from16(job->pn_min_cpus),
-        .cpus_per_gpu = (uint32_t)per_gpu(job->cpus_per_tres),
+        .cpus_per_gpu = (uint32_t)cryo_gpus_count(job->cpus_per_tres),
         .memory = read_memory(job),
     };
     if (has_long_field(job)) {
-        request->unusual = "a job with a very long constraint, GRES or QOS";
+        request->unusual = "it is a job with a very long constraint, GRES or QOS";
         request->constraint = request->gres = request->qos = NULL;
     } else {
         cryo_request_read_tres(request, tres);
     }
-    if (!read_hosts(job->req_nodes, &descriptor->required, &request->required,
-                    &descriptor->lacked_memory) ||
-        !read_hosts(job->exc_nodes, &descriptor->excluded, &request->excluded,
-                    &descriptor->lacked_memory))
-        request->unusual = "a job whose node lists could not be read";
+    if (!read_hosts(job->req_nodes, &request->required, &descriptor->out_of_memory) ||
+        !read_hosts(job->exc_nodes, &request->excluded, &descriptor->out_of_memory))
+        request->unusual = "it is a job whose node lists could not be read";
     read_total_cpus(job, request);
 }
 
-/* Slurm 22.05 sends only srun's program. Its arguments are in submit_line, less their quotes. */
+/* Slurm 22.05 sends only srun's program. Its arguments are in submit_line, without quotes. */
 static void recover_arguments(const job_desc_msg_t *job, struct cryo_descriptor *descriptor)
 {
     struct cryo_scan_input *source = &descriptor->submission.source;
@@ -167,7 +158,7 @@ static void recover_arguments(const job_desc_msg_t *job, struct cryo_descriptor 
     size_t count = 0;
 
     if (!(descriptor->command_line = strdup(job->submit_line))) {
-        descriptor->lacked_memory = true;
+        descriptor->out_of_memory = true;
         return;
     }
     for (char *word = strtok_r(descriptor->command_line, " ", &position);
@@ -183,11 +174,10 @@ static void recover_arguments(const job_desc_msg_t *job, struct cryo_descriptor 
 void cryo_descriptor_read(const job_desc_msg_t *job, struct cryo_descriptor *descriptor)
 {
     struct cryo_submission *submission = &descriptor->submission;
+    struct cryo_comment_tag tag;
     size_t argc = 0;
 
-    descriptor->required = descriptor->excluded = NULL;
-    descriptor->command_line = NULL;
-    descriptor->lacked_memory = false;
+    *descriptor = (struct cryo_descriptor){0};
     read_request(job, descriptor);
 
     while (job->argv && argc < job->argc && job->argv[argc])
@@ -198,26 +188,23 @@ void cryo_descriptor_read(const job_desc_msg_t *job, struct cryo_descriptor *des
         recover_arguments(job, descriptor);
 
     submission->has_cache_reserved =
-        job->admin_comment && strstr(job->admin_comment, CRYO_CACHE_MARK);
-    submission->options = (struct cryo_options){0};
-    /* Only a client without our SPANK plugin can send a bad one. */
-    submission->bad_option =
-        cryo_options_from_env(job->spank_job_env, job->spank_job_env_size, &submission->options,
-                              &descriptor->bad_option) != 0
-            ? descriptor->bad_option.text
-            : NULL;
+        cryo_admin_comment_read(job->admin_comment, &tag) && tag.cache_reserved;
+    /* Our SPANK plugin checks the options, but a client may not have it. */
+    if (cryo_options_from_env(job->spank_job_env, job->spank_job_env_size, &submission->options,
+                              &descriptor->bad_option) != 0)
+        submission->bad_option = descriptor->bad_option.text;
 }
 
-static void free_hosts(char **names)
+static void free_hosts(struct cryo_hosts hosts)
 {
-    for (size_t i = 0; names && names[i]; i++)
-        free(names[i]);
-    free(names);
+    for (size_t i = 0; i < hosts.count; i++)
+        free(hosts.names[i]);
+    free((void *)hosts.names);
 }
 
 void cryo_descriptor_free(struct cryo_descriptor *descriptor)
 {
-    free_hosts(descriptor->required);
-    free_hosts(descriptor->excluded);
+    free_hosts(descriptor->submission.request.required);
+    free_hosts(descriptor->submission.request.excluded);
     free(descriptor->command_line);
 }

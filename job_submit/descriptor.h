@@ -1,4 +1,4 @@
-/* From Slurm's job descriptor to a submission. Slurm's sentinels and flag bits stop here. */
+/* Converts Slurm's job descriptor to a submission. NO_VAL and Slurm's flag bits go no further. */
 #ifndef CRYO_JOB_SUBMIT_DESCRIPTOR_H
 #define CRYO_JOB_SUBMIT_DESCRIPTOR_H
 
@@ -8,12 +8,11 @@
 /* The submission points into the descriptor, and into the rest of this struct. */
 struct cryo_descriptor {
     struct cryo_submission submission;
-    char **required;
-    char **excluded;
+
     char *command_line;
     char *words[64];
     struct cryo_error bad_option;
-    bool lacked_memory; /* an allocation failed, so part of the submission is missing */
+    bool out_of_memory; /* an allocation failed, so part of the submission is missing */
 };
 
 void cryo_descriptor_read(const job_desc_msg_t *job, struct cryo_descriptor *descriptor);

@@ -1,36 +1,32 @@
-/* The refresh thread, and the lock under which job_submit reads what it has found. */
+/* The thread that reloads settings, nodes and limits, and the lock under which they are read. */
 #include "refresh.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <sys/socket.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-#include "accounting_feed.h"
 #include "filter/crosscheck.h"
 #include "filter/snapshot.h"
 #include "io/await.h"
 #include "io/file.h"
-#include "settings_feed.h"
-#include "shapes.h"
+#include "load.h"
 #include "slurm/compat.h"
 
 enum {
     MAX_SNAPSHOT_BYTES = 64 << 20,
     TICK_US = 100000,
     TICKS_PER_SETTINGS_CHECK = 5,
-    FIRST_DESCRIPTORS = 256,
 };
 
-/* Between looks at the nodes. The pause doubles while they have time to register. */
+/* The pause between loads of the nodes. It starts short, while nodes register, and doubles. */
 static const double MIN_PAUSE_S = 1;
 static const double MAX_PAUSE_S = CRYO_OCCUPANCY_PERIOD_S;
 static const double ACCOUNTING_PAUSE_S = 15;
-/* After this, slurmctld is asked even if it was not seen to listen. */
-static const double PATIENCE_S = 30;
 
 /* The writer holds the lock only to swap pointers. */
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
@@ -38,19 +34,18 @@ static struct cryo_settings *settings;
 static struct cryo_cluster *cluster;
 static struct cryo_occupancy *occupancy; /* of that cluster, or NULL */
 static struct cryo_accounting *accounting;
-static time_t confirmed_stamp = -1;
+static time_t loaded_change = -1; /* last_change() when the cluster was loaded */
 
 static atomic_bool active;
-static atomic_uint_least64_t gpus_just_asked;
+static atomic_uint_least64_t gpus_just_submitted;
 
-/* After cryo_site_start, only the thread touches these. */
-static struct cryo_settings_feed feed;
+/* After cryo_refresh_start, only the thread touches these. */
 static char snapshot_path[PATH_MAX];
 static char *saved_snapshot;
 static bool settings_are_checked;
 
-/* When slurmctld last changed its configuration or a partition. It tells plugins of neither. */
-static time_t change_stamp(void)
+/* When slurmctld last changed its configuration or a partition. Plugins are not notified. */
+static time_t last_change(void)
 {
     const time_t conf = __atomic_load_n(&slurm_conf.last_update, __ATOMIC_RELAXED);
     const time_t partitions =
@@ -59,31 +54,34 @@ static time_t change_stamp(void)
     return CRYO_MAX(conf, partitions);
 }
 
-void cryo_site_acquire(struct cryo_site *site)
+struct cryo_context cryo_context_acquire(void)
 {
     pthread_rwlock_rdlock(&lock);
-    *site = (struct cryo_site){.settings = settings,
-                               .cluster = cluster,
-                               .confirmed = confirmed_stamp == change_stamp(),
-                               .occupancy = occupancy,
-                               .gpus_just_asked = atomic_load(&gpus_just_asked),
-                               .has_accounting = cryo_accounting_is_enforced(),
-                               .accounting = accounting};
+    return (struct cryo_context){.settings = settings,
+                                 .cluster = cluster,
+                                 .confirmed = loaded_change == last_change(),
+                                 .occupancy = occupancy,
+                                 .gpus_just_submitted = atomic_load(&gpus_just_submitted),
+                                 .has_accounting = cryo_accounting_is_enforced(),
+                                 .accounting = accounting};
 }
 
-void cryo_site_release(void)
+void cryo_context_release(void)
 {
     pthread_rwlock_unlock(&lock);
 }
 
-void cryo_site_count_gpus(uint64_t gpus)
+void cryo_context_add_gpus(const struct cryo_request *request)
 {
-    atomic_fetch_add(&gpus_just_asked, gpus);
+    struct cryo_gpus gpus;
+
+    cryo_request_all_gpus(request, &gpus);
+    atomic_fetch_add(&gpus_just_submitted, cryo_gpus_total(&gpus));
 }
 
 static void refresh_settings(void)
 {
-    struct cryo_settings *fresh = cryo_settings_feed_poll(&feed);
+    struct cryo_settings *fresh = cryo_load_settings();
 
     if (!fresh)
         return;
@@ -106,8 +104,7 @@ static void save_snapshot(const struct cryo_cluster *fresh)
     slurm_info("cryo: %zu node%s of %zu shape%s in %zu partition%s", fresh->node_count,
                cryo_plural(fresh->node_count), fresh->shape_count, cryo_plural(fresh->shape_count),
                fresh->partition_count, cryo_plural(fresh->partition_count));
-    if (cryo_file_replace(snapshot_path, text, strlen(text), 0600) != 0) {
-        slurm_error("cryo: cannot save %s: %s", snapshot_path, strerror(errno));
+    if (!cryo_save_state(snapshot_path, text)) {
         free(text);
         return;
     }
@@ -127,40 +124,40 @@ static void load_snapshot(void)
         slurm_error("cryo: ignoring %s: %s", snapshot_path, error.text);
     if (cluster) {
         cluster->counts_memory = slurm_conf.select_type_param & CRYO_SELECT_MEMORY;
-        cryo_shapes_shorten(cluster);
+        cryo_compress_hostlists(cluster);
     }
     free(text);
 }
 
-static void refresh_shapes(time_t stamp)
+static void refresh_cluster(time_t change)
 {
     struct cryo_occupancy *fresh_occupancy = NULL;
-    struct cryo_cluster *fresh = cryo_shapes_fetch(&fresh_occupancy);
+    struct cryo_cluster *fresh = cryo_load_cluster(&fresh_occupancy);
 
     if (!fresh) {
-        slurm_verbose("cryo: cannot read the node shapes yet: %s", slurm_strerror(errno));
+        slurm_verbose("cryo: cannot read the nodes yet: %s", slurm_strerror(errno));
         return;
     }
     if (occupancy)
-        cryo_occupancy_follow(fresh_occupancy, fresh, occupancy, cluster);
+        cryo_occupancy_keep_history(fresh_occupancy, occupancy);
     pthread_rwlock_wrlock(&lock);
     struct cryo_cluster *old = cluster;
     struct cryo_occupancy *old_occupancy = occupancy;
     cluster = fresh;
     occupancy = fresh_occupancy;
-    atomic_store(&gpus_just_asked, 0);
-    confirmed_stamp = stamp;
+    atomic_store(&gpus_just_submitted, 0);
+    loaded_change = change;
     pthread_rwlock_unlock(&lock);
     cryo_cluster_destroy(old);
     cryo_occupancy_destroy(old_occupancy);
     save_snapshot(fresh);
 }
 
-/* Limits that cannot be read again may have changed, so they are then unknown. */
+/* If the limits cannot be reloaded they may have changed, so they become unknown. */
 static void refresh_accounting(void)
 {
     const bool is_enforced = cryo_accounting_is_enforced();
-    struct cryo_accounting *fresh = is_enforced ? cryo_accounting_fetch() : NULL;
+    struct cryo_accounting *fresh = is_enforced ? cryo_load_accounting() : NULL;
 
     if (is_enforced && !fresh)
         slurm_info("cryo: cannot read the limits, so no job is resized until they can be: %s",
@@ -180,53 +177,39 @@ static void log_warning(const char *text, void *unused)
 
 static void check_settings(void)
 {
-    if (settings_are_checked || !settings || confirmed_stamp != change_stamp())
+    if (settings_are_checked || !settings || loaded_change != last_change())
         return;
     cryo_crosscheck(settings, cluster, log_warning, NULL);
     settings_are_checked = true;
 }
 
-/* An RPC that comes too early sleeps for a second before it tries again. */
-static bool slurmctld_listens(void)
+/* Until slurmctld listens, an RPC waits or fails. No lock of ours is held during one. */
+static void *refresh_loop(void *unused)
 {
-    for (int fd = 0; fd < FIRST_DESCRIPTORS; fd++) {
-        int listening = 0;
-        socklen_t size = sizeof listening;
-
-        if (getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) == 0 && listening)
-            return true;
-    }
-    return false;
-}
-
-static void *keep_fresh(void *unused)
-{
-    const double patient_until_s = cryo_now_s() + PATIENCE_S;
     double pause_s = MIN_PAUSE_S;
     double due_s = 0;
     double accounting_due_s = 0;
-    time_t seen_stamp = -1;
-    bool answers = false;
+    time_t seen_change = -1;
 
-    for (unsigned tick = 1;; tick++, usleep(TICK_US)) {
+    for (unsigned tick = 1;; tick++) {
+        usleep(TICK_US);
         if (!atomic_load(&active))
             continue;
         if (tick % TICKS_PER_SETTINGS_CHECK == 0)
             refresh_settings();
         check_settings();
-        answers = answers || slurmctld_listens() || cryo_now_s() > patient_until_s;
 
-        const time_t stamp = change_stamp();
-        if (!answers || (stamp == seen_stamp && cryo_now_s() < due_s))
+        const time_t change = last_change();
+        if (change == seen_change && cryo_now_s() < due_s)
             continue;
-        /* The stamp counts whole seconds, so a change is always followed by a second look. */
-        pause_s = stamp != seen_stamp ? MIN_PAUSE_S : CRYO_MIN(pause_s * 2, MAX_PAUSE_S);
-        if (stamp != seen_stamp || !accounting || cryo_now_s() >= accounting_due_s) {
+        /* Two changes in one second look like one, so load again soon after any change. */
+        pause_s = change != seen_change ? MIN_PAUSE_S : CRYO_MIN(pause_s * 2, MAX_PAUSE_S);
+        if (change != seen_change || !accounting || cryo_now_s() >= accounting_due_s) {
             accounting_due_s = cryo_now_s() + ACCOUNTING_PAUSE_S;
             refresh_accounting();
         }
-        seen_stamp = stamp;
-        refresh_shapes(stamp);
+        seen_change = change;
+        refresh_cluster(change);
         due_s = cryo_now_s() + pause_s;
     }
     return unused;
@@ -240,17 +223,17 @@ static void start_once(void)
 
     snprintf(snapshot_path, sizeof snapshot_path, "%s/cryo_shapes.json",
              slurm_conf.state_save_location);
-    cryo_settings_feed_open(&feed, slurm_conf.slurm_conf, slurm_conf.state_save_location);
+    cryo_load_settings_init(slurm_conf.slurm_conf, slurm_conf.state_save_location);
     refresh_settings();
     load_snapshot();
 
     /* slurmctld's signals belong to its own threads. */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int failure = pthread_create(&thread, NULL, keep_fresh, NULL);
+    const int failure = pthread_create(&thread, NULL, refresh_loop, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (failure) {
-        slurm_error("cryo: cannot start a thread, so shapes and settings will not be refreshed: %s",
+        slurm_error("cryo: cannot start a thread, so nodes and settings will not be refreshed: %s",
                     strerror(failure));
         return;
     }
@@ -258,7 +241,7 @@ static void start_once(void)
     pthread_detach(thread);
 }
 
-void cryo_site_start(void)
+void cryo_refresh_start(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -270,7 +253,7 @@ void cryo_site_start(void)
  * Slurm 22.05 unloads a plugin while it holds the locks that the thread's RPC may be waiting for,
  * so joining could deadlock. The thread idles instead, and -z nodelete keeps its code mapped.
  */
-void cryo_site_stop(void)
+void cryo_refresh_stop(void)
 {
     atomic_store(&active, false);
 }

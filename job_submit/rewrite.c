@@ -1,7 +1,8 @@
-/* Every new string is allocated first, so that a job is rewritten whole or not at all. */
+/* Rewrites a job in two phases: stage allocates every new string, and commit cannot fail. */
 #include "rewrite.h"
 
 #include "filter/environment.h"
+#include "filter/record.h"
 #include "protocol/variables.h"
 
 enum {
@@ -17,8 +18,8 @@ struct changes {
     } strings[16];
     size_t string_count;
     struct cryo_env_edits edits;
-    char *variables[MAX_EDITS]; /* "NAME=value" for each edit that is not an unset */
-    char *undos[MAX_EDITS];     /* for each that changes one of Slurm's own variables */
+    char *variables[2 * MAX_EDITS]; /* to add: for each edit, its new value and its undo */
+    size_t variable_count;
     char **environment;
     bool failed;
 };
@@ -33,8 +34,8 @@ static void release(void *pointer)
     slurm_xfree(&pointer);
 }
 
-/* first may be NULL, and then the separator is left out. */
-static char *joined(const char *first, const char *separator, const char *second)
+/* If first is NULL or empty, the separator is left out. Returns NULL when out of memory. */
+static char *join(const char *first, const char *separator, const char *second)
 {
     if (!first || !*first)
         first = separator = "";
@@ -45,10 +46,12 @@ static char *joined(const char *first, const char *separator, const char *second
     return text;
 }
 
-void cryo_add_message(char **message, const char *line)
+void cryo_add_message(char **message, const char *prefix, const char *text)
 {
-    char *longer = message ? joined(*message, "\n", line) : NULL;
+    char *line = message ? join(prefix, "", text) : NULL;
+    char *longer = line ? join(*message, "\n", line) : NULL;
 
+    release(line);
     if (longer) {
         release(*message);
         *message = longer;
@@ -58,7 +61,7 @@ void cryo_add_message(char **message, const char *line)
 static void stage_joined(struct changes *changes, char **field, const char *first,
                          const char *separator, const char *second)
 {
-    char *value = *second ? joined(first, separator, second) : NULL;
+    char *value = *second ? join(first, separator, second) : NULL;
 
     changes->failed |= *second && !value;
     changes->strings[changes->string_count].field = field;
@@ -81,7 +84,7 @@ static void stage_gpus(struct changes *changes, job_desc_msg_t *job,
     char text[TRES_SIZE];
 
     for (size_t scope = 0; scope < CRYO_SCOPE_COUNT; scope++) {
-        /* From 23.11, -c is repeated in tres_per_task, and srun dies if the two disagree. */
+        /* From 23.11, -c is repeated in tres_per_task, and srun fails if the two disagree. */
         const bool per_task = scope == CRYO_PER_TASK;
         const bool cpus_differ =
             per_task && *fields[scope] && asked->cpus_per_task != given->cpus_per_task;
@@ -89,7 +92,7 @@ static void stage_gpus(struct changes *changes, job_desc_msg_t *job,
         if (!cpus_differ && cryo_gpus_equal(&asked->gpus[scope], &given->gpus[scope]))
             continue;
         cryo_tres_rewrite(text, sizeof text, *fields[scope],
-                          per_task ? CRYO_TASK_DIALECT : CRYO_DIALECT, &given->gpus[scope],
+                          per_task ? CRYO_TASK_TRES_SYNTAX : CRYO_TRES_SYNTAX, &given->gpus[scope],
                           given->cpus_per_task);
         stage(changes, fields[scope], text);
         if (per_task)
@@ -98,8 +101,8 @@ static void stage_gpus(struct changes *changes, job_desc_msg_t *job,
     }
 }
 
-static void stage_shape(struct changes *changes, job_desc_msg_t *job,
-                        const struct cryo_request *asked, const struct cryo_decision *decision)
+static void stage_request(struct changes *changes, job_desc_msg_t *job,
+                          const struct cryo_request *asked, const struct cryo_decision *decision)
 {
     const struct cryo_request *given = &decision->given;
 
@@ -116,11 +119,10 @@ static void stage_shape(struct changes *changes, job_desc_msg_t *job,
         stage(changes, &job->req_nodes, given->required.names[0]);
     if (decision->exclude)
         stage_joined(changes, &job->exc_nodes, job->exc_nodes, ",", decision->exclude);
-#if CRYO_HAS_JOB_SIZE_STR
-    if (given->max_nodes != asked->max_nodes)
-        stage(changes, &job->job_size_str, "");
-#endif
-    /* A binding that deals GPUs out to tasks would hide most of them from the only one. */
+    char **const node_counts = CRYO_JOB_SIZE_STR(job);
+    if (node_counts && given->max_nodes != asked->max_nodes)
+        stage(changes, node_counts, "");
+    /* A binding that divides the GPUs among tasks would hide most of them from a single task. */
     if (cryo_request_tasks(asked) > 1 && given->tasks == 1 && job->tres_bind &&
         (strstr(job->tres_bind, "per_task:") || strstr(job->tres_bind, "single:"))) {
         stage(changes, &job->tres_bind, "");
@@ -129,83 +131,74 @@ static void stage_shape(struct changes *changes, job_desc_msg_t *job,
     }
 }
 
-/* Lets sbatch, run by this job, put the variable back for the job that it submits. */
-static void stage_undo(struct changes *changes, const job_desc_msg_t *job, size_t index)
+static void stage_variable(struct changes *changes, const char *name, const char *separator,
+                           const char *value)
 {
-    const struct cryo_env_edit *edit = &changes->edits.edit[index];
+    changes->failed |=
+        !(changes->variables[changes->variable_count++] = join(name, separator, value));
+}
+
+/* Saves a variable's original value, for sbatch to restore in a job that this one submits. */
+static void stage_undo(struct changes *changes, const struct cryo_env_edit *edit, const char *found)
+{
+    const struct cryo_shown unfiltered = cryo_show_count(edit->unfiltered_value);
+    const char *original = edit->unfiltered_value ? unfiltered.text : found ? found : "";
     const char *ours = edit->kind == CRYO_EDIT_UNSET ? "" : edit->value;
     char undo[TRES_SIZE] = CRYO_ENV_UNDO;
 
-    if (cryo_after(edit->name, CRYO_ENV_PREFIX))
-        return;
-
-    const char *found = cryo_env_find(job->environment, job->env_size, edit->name);
-    const struct cryo_shown stock = cryo_show_count(edit->stock_count);
-    const char *submitted = found ? found : "";
-    const char *original = edit->stock_count ? stock.text : submitted;
-    if (cryo_equal(ours, original) || (!found && edit->kind == CRYO_EDIT_UPDATE))
+    if (cryo_equal(ours, original))
         return;
     cryo_append(undo, sizeof undo, "%s=%s", edit->name, ours);
-    changes->failed |= !(changes->undos[index] = joined(undo, "|", original));
+    stage_variable(changes, undo, "|", original);
 }
 
 static void stage_environment(struct changes *changes, const job_desc_msg_t *job)
 {
     for (size_t i = 0; i < changes->edits.count; i++) {
         const struct cryo_env_edit *edit = &changes->edits.edit[i];
+        const char *found = cryo_env_find(job->environment, job->env_size, edit->name);
 
+        if (edit->kind == CRYO_EDIT_UPDATE && !found)
+            continue;
         if (edit->kind == CRYO_EDIT_SET || edit->kind == CRYO_EDIT_UPDATE)
-            changes->failed |= !(changes->variables[i] = joined(edit->name, "=", edit->value));
-        stage_undo(changes, job, i);
+            stage_variable(changes, edit->name, "=", edit->value);
+        if (!cryo_after(edit->name, CRYO_ENV_PREFIX))
+            stage_undo(changes, edit, found);
     }
-    changes->environment = allocate(job->env_size + 2 * changes->edits.count + 1, sizeof(char *));
+    changes->environment = allocate(job->env_size + changes->variable_count + 1, sizeof(char *));
     changes->failed |= !changes->environment || changes->edits.overflowed;
 }
 
-/* The index of the edit for a "NAME=value", or the number of edits. */
-static size_t edit_for(const struct cryo_env_edits *edits, const char *variable)
+/* Whether a "NAME=value" is replaced or removed. Only SLURM_* and SRUN_* ever are. */
+static bool is_edited(const struct cryo_env_edits *edits, const char *variable)
 {
-    const bool is_slurms = variable[0] == 'S' && (variable[1] == 'L' || variable[1] == 'R');
-    const size_t length = is_slurms ? strcspn(variable, "=") : 0;
+    const size_t length = variable[0] == 'S' ? strcspn(variable, "=") : 0;
 
     for (size_t i = 0; length && i < edits->count; i++)
         if (strncmp(edits->edit[i].name, variable, length) == 0 && !edits->edit[i].name[length])
-            return i;
-    return edits->count;
+            return true;
+    return false;
 }
 
 /* slurmctld writes the array by its size and frees it up to its NULL, so the two must agree. */
 static void commit_environment(struct changes *changes, job_desc_msg_t *job)
 {
-    struct cryo_env_edits *edits = &changes->edits;
     uint32_t count = 0;
 
     for (uint32_t i = 0; i < job->env_size; i++) {
         char *variable = job->environment[i];
-        const size_t edit = variable ? edit_for(edits, variable) : edits->count;
 
-        if (edit < edits->count) {
-            release(variable);
-            if (edits->edit[edit].kind == CRYO_EDIT_UPDATE)
-                edits->edit[edit].kind = CRYO_EDIT_SET;
-        } else if (variable) {
+        if (variable && !is_edited(&changes->edits, variable))
             changes->environment[count++] = variable;
-        }
+        else
+            release(variable);
     }
-    for (size_t i = 0; i < edits->count; i++) {
-        if (edits->edit[i].kind == CRYO_EDIT_SET) {
-            changes->environment[count++] = changes->variables[i];
-            changes->variables[i] = NULL;
-        }
-        if (changes->undos[i])
-            changes->environment[count++] = changes->undos[i];
-        changes->undos[i] = NULL;
-    }
+    for (size_t i = 0; i < changes->variable_count; i++)
+        changes->environment[count++] = changes->variables[i];
     changes->environment[count] = NULL;
     release((void *)job->environment);
     job->environment = changes->environment;
     job->env_size = count;
-    changes->environment = NULL;
 }
 
 static uint16_t to16(uint32_t value)
@@ -242,43 +235,46 @@ static void commit_numbers(job_desc_msg_t *job, const struct cryo_request *asked
     }
 }
 
+static void discard(struct changes *changes)
+{
+    for (size_t i = 0; i < changes->string_count; i++)
+        release(changes->strings[i].value);
+    for (size_t i = 0; i < changes->variable_count; i++)
+        release(changes->variables[i]);
+    release((void *)changes->environment);
+}
+
 int cryo_rewrite(job_desc_msg_t *job, const struct cryo_request *asked,
                  const struct cryo_decision *decision, const char *record, const char *log_line)
 {
-    const bool reshapes = decision->outcome == CRYO_SHAPED && !decision->audit;
-    struct changes changes;
-
-    changes.string_count = 0;
-    changes.environment = NULL;
-    changes.failed = false;
-    memset((void *)changes.variables, 0, sizeof changes.variables);
-    memset((void *)changes.undos, 0, sizeof changes.undos);
+    const bool changes_request = decision->outcome == CRYO_CHANGED && !decision->audit;
+    const struct cryo_comment_tag tag = cryo_record_tag(decision);
+    struct cryo_comment_tag earlier;
+    struct changes changes = {0};
+    char comment[CRYO_RECORD_SIZE + CRYO_COMMENT_TAG_SIZE];
 
     cryo_environment_edits(asked, decision, log_line, &changes.edits);
-    if (reshapes)
-        stage_shape(&changes, job, asked, decision);
+    if (changes_request)
+        stage_request(&changes, job, asked, decision);
     /* srun and salloc keep their environment to themselves. */
     if (job->environment && job->script && changes.edits.count)
         stage_environment(&changes, job);
-    /* In a federation, each sibling's filter sees the job again. */
-    if (reshapes || !job->admin_comment || !strstr(job->admin_comment, "cryo: "))
-        stage_joined(&changes, &job->admin_comment, job->admin_comment, "; ", record);
+    /* In a federation each sibling's filter sees the job again, and adds only a new change. */
+    cryo_admin_comment_write(comment, sizeof comment, record, &tag);
+    if (changes_request || !cryo_admin_comment_read(job->admin_comment, &earlier))
+        stage_joined(&changes, &job->admin_comment, job->admin_comment, "; ", comment);
+    if (changes.failed) {
+        discard(&changes);
+        return -1;
+    }
 
-    if (!changes.failed && reshapes)
+    if (changes_request)
         commit_numbers(job, asked, decision);
-    if (!changes.failed && changes.environment && job->environment)
+    if (changes.environment)
         commit_environment(&changes, job);
     for (size_t i = 0; i < changes.string_count; i++) {
-        char **field = changes.strings[i].field;
-
-        release(changes.failed ? changes.strings[i].value : *field);
-        if (!changes.failed)
-            *field = changes.strings[i].value;
+        release(*changes.strings[i].field);
+        *changes.strings[i].field = changes.strings[i].value;
     }
-    for (size_t i = 0; i < changes.edits.count; i++) {
-        release(changes.variables[i]);
-        release(changes.undos[i]);
-    }
-    release((void *)changes.environment);
-    return changes.failed ? -1 : 0;
+    return 0;
 }

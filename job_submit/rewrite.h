@@ -1,4 +1,4 @@
-/* From a decision back to Slurm's job descriptor. */
+/* Writes a decision back into Slurm's job descriptor. */
 #ifndef CRYO_JOB_SUBMIT_REWRITE_H
 #define CRYO_JOB_SUBMIT_REWRITE_H
 
@@ -6,14 +6,14 @@
 #include "slurm/compat.h"
 
 /*
- * Applies the decision and appends record to AdminComment: all of it, or if memory runs out none
- * of it, and then it returns -1. log_line is for the job's log, and may be NULL. Afterwards asked
- * and decision point at freed strings.
+ * Applies the decision and appends the record to AdminComment. If memory runs out, it changes
+ * nothing and returns -1. log_line is for the job's log, and may be NULL. Afterwards, asked and
+ * decision may point at freed strings.
  */
 int cryo_rewrite(job_desc_msg_t *job, const struct cryo_request *asked,
                  const struct cryo_decision *decision, const char *record, const char *log_line);
 
 /* Adds a line to the message for the user, after any that an earlier plugin left there. */
-void cryo_add_message(char **message, const char *line);
+void cryo_add_message(char **message, const char *prefix, const char *text);
 
 #endif

@@ -1,11 +1,12 @@
+/* Parses `scontrol show job`, and finds a job's report. */
 #include "jobs.h"
 
 #include <stdlib.h>
 
 #include "advice/summary.h"
 #include "filter/gres.h"
-#include "filter/record.h"
 #include "io/timed_call.h"
+#include "protocol/admin_comment.h"
 #include "run.h"
 #include "scontrol_parse.h"
 #include "util/units.h"
@@ -39,14 +40,6 @@ static void read_tres(const char *tres, struct cryo_known_job *job)
     (void)cryo_parse_size(size, &job->memory_mb);
 }
 
-/* Without accounting for GPUs, only the request tells. */
-static uint64_t gpus_in(const char *request)
-{
-    struct cryo_gpus gpus;
-
-    return cryo_gpus_parse(request, &gpus, NULL) ? cryo_gpus_total(&gpus) : 0;
-}
-
 static void read_words(char *record, struct cryo_known_job *job)
 {
     const struct cryo_words words = cryo_words_cut(record, strlen(record));
@@ -64,16 +57,18 @@ static void read_words(char *record, struct cryo_known_job *job)
     job->nodes = cryo_number_of(words, "NumNodes");
     job->cpus = cryo_number_of(words, "NumCPUs");
     read_tres(allocated ? allocated : cryo_value_of(words, "TRES"), job);
+    /* If GPUs are not in AccountingStorageTRES, only the request shows them. */
     if (!job->gpus)
-        job->gpus = gpus_in(cryo_value_of(words, "TresPerJob"));
+        job->gpus = cryo_gpus_count(cryo_value_of(words, "TresPerJob"));
     if (!job->gpus)
-        job->gpus = gpus_in(cryo_value_of(words, "TresPerNode")) * job->nodes;
+        job->gpus = cryo_gpus_count(cryo_value_of(words, "TresPerNode")) * job->nodes;
 }
 
 bool cryo_jobs_next(char **position, struct cryo_known_job *job)
 {
     char *record = *position ? strstr(*position, "JobId=") : NULL;
-    char comment[1024];
+    char comment[UINT16_MAX]; /* the most that accounting stores */
+    struct cryo_comment_tag tag;
 
     if (!record)
         return false;
@@ -89,15 +84,9 @@ bool cryo_jobs_next(char **position, struct cryo_known_job *job)
         copy_rest(record, "\n   StdOut=", job->places[0], PATH_MAX);
     job->places[0][cryo_basename(job->places[0]) - job->places[0]] = '\0';
     copy_rest(record, "\n   WorkDir=", job->places[1], PATH_MAX);
-    copy_rest(record, "\n   AdminComment=", comment, sizeof comment);
-
-    const char *app = strstr(comment, "cryo: ");
-    if (app) {
-        app += strlen("cryo: ");
-        app = cryo_after(app, "audit, ") && strstr(app, ": ") ? strstr(app, ": ") + 2 : app;
-        if (!cryo_after(app, CRYO_OTHER_JOB) && !cryo_after(app, CRYO_LEFT_TO_SLURM))
-            cryo_copy(job->app, CRYO_MIN(sizeof job->app, strcspn(app, ": ") + 1), app);
-    }
+    copy_rest(fields ? fields : record, "\n   AdminComment=", comment, sizeof comment);
+    if (cryo_admin_comment_read(comment, &tag))
+        cryo_copy(job->app, sizeof job->app, tag.app);
     read_words(fields ? fields : record, job);
     return true;
 }
@@ -122,8 +111,8 @@ static void search_places(void *argument)
 
         if (job->places[i][0] != '/')
             continue;
-        cryo_append(path, sizeof path, "%s%scryo-%s.json", job->places[i],
-                    cryo_basename(job->places[i])[0] ? "/" : "", cryo_show_count(job->id).text);
+        cryo_append(path, sizeof path, "%s%scryo-%u.json", job->places[i],
+                    cryo_basename(job->places[i])[0] ? "/" : "", job->id);
         search->report = cryo_report_load(path, search->has_lists, &owner, &cause);
         if (search->report &&
             (owner != job->uid || cryo_report_number(search->report, NULL, "job_id") != job->id)) {

@@ -8,7 +8,7 @@
 
 #include "util/text.h"
 
-/* Its user chose several of the texts. */
+/* Several of the strings are the user's own, and may not be printable. */
 struct cryo_known_job {
     uint32_t id;
     uid_t uid;
@@ -16,7 +16,7 @@ struct cryo_known_job {
     char name[128];
     char state[24];
     char run_time[24];
-    char app[CRYO_NAME_SIZE]; /* from the filter's record, or empty */
+    char app[CRYO_NAME_SIZE]; /* from the tag in AdminComment, or empty */
     uint64_t nodes;
     uint64_t cpus;
     uint64_t gpus;
@@ -27,10 +27,10 @@ struct cryo_known_job {
 /* Returns scontrol's text for one job, or for all if id is NULL. The caller frees it. */
 char *cryo_jobs_fetch(const char *id, struct cryo_error *error);
 
-/* Start *position at that text, which is cut up. Returns false after the last job. */
+/* Start with *position at that text, which is modified. Returns false after the last job. */
 bool cryo_jobs_next(char **position, struct cryo_known_job *job);
 
-/* Its report, or NULL. One on a mount that hangs is given up. The caller drops the reference. */
+/* The job's report, or NULL, also if its filesystem hangs. The caller drops the reference. */
 json_t *cryo_jobs_report(const struct cryo_known_job *job, bool has_lists,
                          struct cryo_error *error);
 

@@ -1,4 +1,4 @@
-/* From sacctmgr's tables to a cryo_accounting. */
+/* Converts sacctmgr's tables of QOSes, associations and users. */
 #include "sacctmgr.h"
 
 #include <pwd.h>
@@ -23,7 +23,7 @@ static const char *next_field(char **rest)
     return field ? field : "";
 }
 
-/* Takes a field such as "cpu=10,mem=64G" for each of the kinds. */
+/* Reads one field such as "cpu=10,mem=64G" for each of the kinds, in order. */
 static void read_limits(char **rest, const enum cryo_limit_kind *kinds, size_t count,
                         struct cryo_limits *limits)
 {
@@ -49,7 +49,7 @@ static void read_limits(char **rest, const enum cryo_limit_kind *kinds, size_t c
 static int read_qos(struct reader *reader, char *rest)
 {
     static const enum cryo_limit_kind kinds[] = {
-        CRYO_LIMIT_LEAST,          CRYO_LIMIT_PER_JOB,        CRYO_LIMIT_PER_NODE,
+        CRYO_LIMIT_MINIMUM,        CRYO_LIMIT_PER_JOB,        CRYO_LIMIT_PER_NODE,
         CRYO_LIMIT_SHARED,         CRYO_LIMIT_SHARED,         CRYO_LIMIT_SHARED,
         CRYO_LIMIT_SHARED_MINUTES, CRYO_LIMIT_SHARED_MINUTES, CRYO_LIMIT_JOB_MINUTES};
     struct cryo_qos qos = {.name = next_field(&rest)};
@@ -102,7 +102,7 @@ static int read_user(struct reader *reader, char *rest)
                : 0;
 }
 
-/* The header is asked for so that an empty table still prints something. where may be NULL. */
+/* The header line stays on, so that an empty table still prints something. where may be NULL. */
 static int read_table(struct reader *reader, const char *what, const char *format,
                       const char *where, int (*read)(struct reader *reader, char *line),
                       struct cryo_error *error)

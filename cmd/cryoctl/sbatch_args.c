@@ -1,4 +1,5 @@
-#include "sbatch_args.h"
+/* Parses sbatch's options from a command line, #SBATCH lines and SBATCH_* variables. */
+#include "sbatch.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -91,8 +92,8 @@ static int add(struct cryo_args *args, const char *name, const char *value,
     return 0;
 }
 
-/* One that is like none of sbatch's may belong to another SPANK plugin. */
-static int pass_over_unknown(const struct table *table, const char *word, struct cryo_error *error)
+/* Rejects what looks like a typo. Any other unknown option may belong to another SPANK plugin. */
+static int skip_unknown(const struct table *table, const char *word, struct cryo_error *error)
 {
     char name[CRYO_NAME_SIZE];
 
@@ -106,7 +107,7 @@ static int pass_over_unknown(const struct table *table, const char *word, struct
     if (nearest.edits <= 2 || cryo_after(name, "cryo"))
         return cryo_fail(error, "%s is not an option of sbatch; the nearest is --%s", word,
                          nearest.best);
-    cryo_complain("passing over %s, which is not one of sbatch's own options", word);
+    cryo_complain("ignoring %s, which is not one of sbatch's own options", word);
     return 0;
 }
 
@@ -124,7 +125,7 @@ int cryo_args_from_argv(struct cryo_args *args, int argc, char **argv, struct cr
         while (i < table->count && table->options[i].val != found)
             i++;
         if (i < table->count ? add(args, table->names[i], optarg, error)
-                             : pass_over_unknown(table, argv[optind - 1], error))
+                             : skip_unknown(table, argv[optind - 1], error))
             return -1;
     }
     return optind;

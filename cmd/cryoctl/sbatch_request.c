@@ -1,4 +1,5 @@
-#include "sbatch_request.h"
+/* Builds a request from parsed options, and infers the counts that sbatch would. */
+#include "sbatch.h"
 
 #include <pwd.h>
 #include <strings.h>
@@ -45,7 +46,7 @@ static bool read_nodes(const char *value, struct cryo_request *request)
     while (*end == '-' || *end == ',')
         request->max_nodes = (uint32_t)strtoul(end + 1, &end, 10);
     if (request->min_nodes == 0)
-        request->unusual = "a job with no nodes";
+        request->unusual = "it is a job with no nodes";
     return (!*end || *end == ':') &&
            (!request->max_nodes || request->min_nodes <= request->max_nodes);
 }
@@ -185,11 +186,11 @@ static void read_choices(const struct cryo_args *args, struct cryo_request *requ
     if (hint && strcasecmp(hint, "multithread") != 0)
         request->threads_per_core = 1;
     if (args->is_heterogeneous)
-        request->unusual = "a heterogeneous job";
+        request->unusual = "it is a heterogeneous job";
     else if (text_of(args, "core-spec") || text_of(args, "thread-spec"))
-        request->unusual = "a job that sets cores aside";
+        request->unusual = "it is a job that sets cores aside";
     else if (distribution && strcasestr(distribution, "arbitrary"))
-        request->unusual = "a job that places its own tasks";
+        request->unusual = "it is a job that places its own tasks";
 }
 
 /* What sbatch works out for itself before it sends a request. */

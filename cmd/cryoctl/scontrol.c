@@ -1,10 +1,43 @@
+/*
+ * Converts scontrol's text about nodes, partitions and reservations to a cluster and its occupancy.
+ */
 #include "scontrol.h"
 
 #include <stdlib.h>
 
+#include "filter/slurm_fields.h"
 #include "run.h"
 #include "scontrol_parse.h"
+#include "slurm/release.h"
 #include "util/units.h"
+
+struct reader {
+    struct cryo_cluster *cluster;
+    struct cryo_slurm_defaults defaults; /* the cluster's */
+    struct cryo_occupancy *occupancy;
+    struct cryo_error *error;
+};
+
+static int out_of_memory(const struct reader *reader)
+{
+    return cryo_fail(reader->error, "out of memory");
+}
+
+/* Calls read for each record of `scontrol show WHAT`, until one fails. */
+static int read_each(const struct reader *reader, const char *what,
+                     int (*read)(const struct reader *reader, struct cryo_words line))
+{
+    char *text = cryo_capture(
+        (const char *const[]){"scontrol", "--all", "--oneliner", "--details", "show", what, NULL},
+        CRYO_ERRORS_SHOWN, reader->error);
+    char *rest = text;
+    int result = text ? 0 : -1;
+
+    for (char *line = NULL; result == 0 && (line = strsep(&rest, "\n"));)
+        result = read(reader, cryo_words_cut(line, strlen(line)));
+    free(text);
+    return result;
+}
 
 static uint32_t minutes_of(struct cryo_words record, const char *key, uint32_t otherwise)
 {
@@ -14,49 +47,50 @@ static uint32_t minutes_of(struct cryo_words record, const char *key, uint32_t o
     return value && cryo_parse_duration(value, &seconds) ? (uint32_t)(seconds / 60) : otherwise;
 }
 
-/* A partition's own figure, of either kind, replaces the cluster's. */
-static void read_memory(struct cryo_words own, struct cryo_words conf, const char *per_cpu_key,
-                        const char *per_node_key, uint64_t *per_cpu, uint64_t *per_node)
+static struct cryo_memory memory_of(struct cryo_words record, const char *per_cpu_key,
+                                    const char *per_node_key)
 {
-    const struct cryo_words from =
-        cryo_number_of(own, per_cpu_key) || cryo_number_of(own, per_node_key) ? own : conf;
+    const uint64_t per_cpu_mb = cryo_number_of(record, per_cpu_key);
+    const uint64_t per_node_mb = cryo_number_of(record, per_node_key);
 
-    *per_cpu = cryo_number_of(from, per_cpu_key);
-    *per_node = cryo_number_of(from, per_node_key);
+    if (per_cpu_mb)
+        return (struct cryo_memory){CRYO_MEM_PER_CPU, per_cpu_mb};
+    return (struct cryo_memory){per_node_mb ? CRYO_MEM_PER_NODE : CRYO_MEM_DEFAULT, per_node_mb};
 }
 
-static uint64_t job_default(struct cryo_words own, struct cryo_words conf, const char *label)
+static uint64_t job_default(struct cryo_words record, const char *label)
 {
-    const char *lists[] = {cryo_value_of(own, "JobDefaults"), cryo_value_of(conf, "JobDefaults")};
+    const char *list = cryo_value_of(record, "JobDefaults");
+    const char *found = list ? strstr(list, label) : NULL;
 
-    for (size_t i = 0; i < CRYO_COUNT(lists); i++) {
-        const char *found = lists[i] ? strstr(lists[i], label) : NULL;
-
-        if (found)
-            return strtoull(found + strlen(label), NULL, 10);
-    }
-    return 0;
+    return found ? strtoull(found + strlen(label), NULL, 10) : CRYO_NOT_SET;
 }
 
-static int add_partition(struct cryo_cluster *cluster, struct cryo_words line,
-                         struct cryo_words conf)
+/* record is the configuration or a partition. */
+static struct cryo_slurm_defaults defaults_of(struct cryo_words record, bool exclusive)
 {
-    static const char *const gate_keys[CRYO_GATE_COUNT] = {
-        [CRYO_GATE_ALLOW_GROUPS] = "AllowGroups",
-        [CRYO_GATE_ALLOW_ACCOUNTS] = "AllowAccounts",
-        [CRYO_GATE_DENY_ACCOUNTS] = "DenyAccounts",
-        [CRYO_GATE_ALLOW_QOS] = "AllowQos",
-        [CRYO_GATE_DENY_QOS] = "DenyQos",
-        [CRYO_GATE_ALLOC_NODES] = "AllocNodes",
-        [CRYO_GATE_QOS] = "QoS"};
+    return (struct cryo_slurm_defaults){memory_of(record, "DefMemPerCPU", "DefMemPerNode"),
+                                        memory_of(record, "MaxMemPerCPU", "MaxMemPerNode"),
+                                        job_default(record, "DefCpuPerGPU="),
+                                        job_default(record, "DefMemPerGPU="), exclusive};
+}
+
+static int add_partition(const struct reader *reader, struct cryo_words line)
+{
+    static const char *const acl_keys[CRYO_ACL_COUNT] = {
+        [CRYO_ACL_ALLOW_GROUPS] = "AllowGroups",   [CRYO_ACL_ALLOW_ACCOUNTS] = "AllowAccounts",
+        [CRYO_ACL_DENY_ACCOUNTS] = "DenyAccounts", [CRYO_ACL_ALLOW_QOS] = "AllowQos",
+        [CRYO_ACL_DENY_QOS] = "DenyQos",           [CRYO_ACL_ALLOC_NODES] = "AllocNodes",
+        [CRYO_ACL_PARTITION_QOS] = "QoS"};
+    struct cryo_cluster *cluster = reader->cluster;
+    const struct cryo_slurm_defaults own = defaults_of(
+        line, cryo_says(line, "OverSubscribe", "EXCLUSIVE") ||
+                  cryo_says(line, "Exclusive", "NODE") || cryo_says(line, "Exclusive", "TOPO"));
     const uint32_t max_minutes = minutes_of(line, "MaxTime", CRYO_FOREVER);
     struct cryo_partition partition = {
         .name = cryo_after(line.start, "PartitionName=") ? strchr(line.start, '=') + 1 : NULL,
         .is_default = cryo_says(line, "Default", "YES"),
         .hidden = cryo_says(line, "Hidden", "YES"),
-        .exclusive = cryo_says(line, "OverSubscribe", "EXCLUSIVE") ||
-                     cryo_says(line, "Exclusive", "NODE") || cryo_says(line, "Exclusive", "TOPO") ||
-                     cryo_says(conf, "SelectType", "select/linear"),
         .closed = !cryo_says(line, "State", "UP") || cryo_says(line, "MaxNodes", "0") ||
                   cryo_says(line, "RootOnly", "YES") || cryo_says(line, "ReqResv", "YES"),
         .is_down = cryo_says(line, "State", "DOWN") || cryo_says(line, "State", "INACTIVE"),
@@ -64,8 +98,6 @@ static int add_partition(struct cryo_cluster *cluster, struct cryo_words line,
         .spans_nodes = cryo_number_of(line, "MinNodes") > 1,
         .max_cpus_per_node = (uint32_t)cryo_number_of(line, "MaxCPUsPerNode"),
         .max_cpus_per_socket = (uint32_t)cryo_number_of(line, "MaxCPUsPerSocket"),
-        .def_cpus_per_gpu = (uint32_t)job_default(line, conf, "DefCpuPerGPU="),
-        .def_mem_per_gpu_mb = job_default(line, conf, "DefMemPerGPU="),
         .default_minutes = minutes_of(line, "DefaultTime", max_minutes),
         .max_minutes = max_minutes,
     };
@@ -78,67 +110,48 @@ static int add_partition(struct cryo_cluster *cluster, struct cryo_words line,
                           strlen(partition.name)))
             seen += cluster->shapes[i].node_count;
     partition.has_unseen_nodes = seen < cryo_number_of(line, "TotalNodes");
-    for (size_t gate = 0; gate < CRYO_GATE_COUNT; gate++)
-        partition.gates[gate] = cryo_value_of(line, gate_keys[gate]);
-    read_memory(line, conf, "DefMemPerCPU", "DefMemPerNode", &partition.def_mem_per_cpu_mb,
-                &partition.def_mem_per_node_mb);
-    read_memory(line, conf, "MaxMemPerCPU", "MaxMemPerNode", &partition.max_mem_per_cpu_mb,
-                &partition.max_mem_per_node_mb);
-    return cryo_cluster_add_partition(cluster, &partition);
+    for (size_t acl = 0; acl < CRYO_ACL_COUNT; acl++)
+        partition.acls[acl] = cryo_value_of(line, acl_keys[acl]);
+    cryo_partition_inherit(&partition, &own, &reader->defaults);
+    return cryo_cluster_add_partition(cluster, &partition) == 0 ? 0 : out_of_memory(reader);
 }
 
-static int add_node(struct cryo_cluster *cluster, struct cryo_words line, struct cryo_words conf)
+static int add_node(const struct reader *reader, struct cryo_words line)
 {
-    const uint64_t cores = cryo_number_of(line, "Sockets") * cryo_number_of(line, "CoresPerSocket");
-    const uint64_t memory_mb = cryo_number_of(line, "RealMemory");
-    const uint64_t system_mb = cryo_number_of(line, "MemSpecLimit");
     const struct cryo_node_info node = {
         .name = cryo_value_of(line, "NodeName"),
         .partitions = cryo_value_of(line, "Partitions"),
         .gres = cryo_value_of(line, "Gres"),
         .features = cryo_value_of(line, "AvailableFeatures"),
-        .cpus = (uint32_t)cryo_number_of(line, "CPUEfctv"),
+        .cpus = (uint32_t)cryo_number_of(line, "CPUTot"),
         .sockets = (uint32_t)cryo_number_of(line, "Sockets"),
-        .threads = cores ? (uint32_t)(cryo_number_of(line, "CPUTot") / cores) : 1,
-        .mem_mb = memory_mb - CRYO_MIN(system_mb, memory_mb),
+        .mem_mb = cryo_number_of(line, "RealMemory"),
         .tmp_mb = cryo_number_of(line, "TmpDisk"),
     };
 
-    (void)conf;
-    return node.name && node.cpus ? cryo_cluster_add_node(cluster, &node) : 0;
-}
-
-static int add_each(const char *what, struct cryo_cluster *cluster, struct cryo_words conf,
-                    int (*add)(struct cryo_cluster *cluster, struct cryo_words line,
-                               struct cryo_words conf),
-                    struct cryo_error *error)
-{
-    char *text = cryo_scontrol_show(what, NULL, error);
-    char *position = NULL;
-    int result = text ? 0 : -1;
-
-    for (char *line = text ? strtok_r(text, "\n", &position) : NULL; line && result == 0;
-         line = strtok_r(NULL, "\n", &position))
-        if (add(cluster, cryo_words_cut(line, strlen(line)), conf) != 0)
-            result = cryo_fail(error, "out of memory");
-    free(text);
-    return result;
+    if (cryo_cluster_add_slurm_node(
+            reader->cluster, node, (uint32_t)cryo_number_of(line, "CoresPerSocket"),
+            (uint32_t)cryo_number_of(line, "CPUEfctv"), cryo_number_of(line, "MemSpecLimit")) != 0)
+        return out_of_memory(reader);
+    return 0;
 }
 
 static int read_cluster(struct cryo_cluster *cluster, struct cryo_words conf,
                         struct cryo_error *error)
 {
     const char *select = cryo_value_of(conf, "SelectTypeParameters");
-    const char *version = cryo_value_of(conf, "SLURM_VERSION");
+    const unsigned long release = cryo_release_parse(cryo_value_of(conf, "SLURM_VERSION"));
+    const struct reader reader = {
+        cluster, defaults_of(conf, cryo_says(conf, "SelectType", "select/linear")), NULL, error};
 
     cluster->whole_sockets = select && strcasestr(select, "CR_SOCKET");
     cluster->one_task_per_core = select && strcasestr(select, "CR_ONE_TASK_PER_CORE");
     cluster->counts_memory = select && strcasestr(select, "MEMORY");
-    cluster->steps_inherit_c = version && strcmp(version, "23.11") >= 0;
-    if (add_each("node", cluster, conf, add_node, error) != 0 ||
-        add_each("partition", cluster, conf, add_partition, error) != 0)
+    cluster->steps_inherit_c = release >= CRYO_RELEASE_STEPS_INHERIT_C;
+    if (read_each(&reader, "node", add_node) != 0 ||
+        read_each(&reader, "partition", add_partition) != 0)
         return -1;
-    return cryo_cluster_finish(cluster) == 0 ? 0 : cryo_fail(error, "out of memory");
+    return cryo_cluster_finish(cluster) == 0 ? 0 : out_of_memory(&reader);
 }
 
 struct cryo_cluster *cryo_scontrol_cluster(char slurm_conf[PATH_MAX], struct cryo_error *error)
@@ -197,4 +210,101 @@ void cryo_scontrol_free_hosts(struct cryo_hosts *hosts)
 {
     free((void *)hosts->names);
     *hosts = (struct cryo_hosts){0};
+}
+
+/* Whether a list such as IDLE+DRAIN or FLEX,MAINT has the word. */
+static bool has_flag(const char *list, char separator, const char *word)
+{
+    return list && cryo_list_has(list, separator, word, strlen(word));
+}
+
+static int read_node_load(const struct reader *reader, struct cryo_words line)
+{
+    const char *state = cryo_value_of(line, "State");
+    const struct cryo_node_load load = {
+        .name = cryo_value_of(line, "NodeName"),
+        .down = has_flag(state, '+', "DOWN") || has_flag(state, '+', "DRAIN") ||
+                has_flag(state, '+', "FAIL") ||
+                (has_flag(state, '+', "NOT_RESPONDING") && !has_flag(state, '+', "UNKNOWN")),
+        .cpus = (uint32_t)cryo_number_of(line, "CPUAlloc"),
+        .mem_mb = cryo_number_of(line, "AllocMem"),
+        .gres = cryo_value_of(line, "GresUsed"),
+    };
+
+    if (load.name)
+        cryo_occupancy_set_node(reader->occupancy, &load);
+    return 0;
+}
+
+/* Each node of a reservation of cores is given as NodeName=g1 CoreIDs=0-2. */
+static int reserve_cores(const struct reader *reader, struct cryo_words line)
+{
+    for (const char *word = line.start; word < line.end; word += strlen(word) + 1) {
+        const char *node = cryo_after(word, "NodeName=");
+        const char *cores =
+            node ? cryo_value_of((struct cryo_words){(char *)word, line.end}, "CoreIDs") : NULL;
+
+        if (cores && cryo_occupancy_reserve(reader->occupancy, node, cores) != 0)
+            return out_of_memory(reader);
+    }
+    return 0;
+}
+
+static int reserve_nodes(const struct reader *reader, const char *list)
+{
+    struct cryo_hosts hosts;
+    int result = cryo_scontrol_hosts(list, &hosts, reader->error);
+
+    for (size_t i = 0; result == 0 && i < hosts.count; i++)
+        if (cryo_occupancy_reserve(reader->occupancy, hosts.names[i], NULL) != 0)
+            result = out_of_memory(reader);
+    cryo_scontrol_free_hosts(&hosts);
+    return result;
+}
+
+static time_t time_of(struct cryo_words line, const char *key)
+{
+    const char *text = cryo_value_of(line, key);
+    struct tm local = {.tm_isdst = -1};
+
+    return text && strptime(text, "%Y-%m-%dT%H:%M:%S", &local) ? mktime(&local) : 0;
+}
+
+static int read_reservation(const struct reader *reader, struct cryo_words line)
+{
+    const char *flags = cryo_value_of(line, "Flags");
+    const bool has_cores = cryo_value_of(line, "CoreIDs") != NULL;
+    const bool is_flexible = has_flag(flags, ',', "FLEX") || has_flag(flags, ',', "ANY_NODES");
+    const struct cryo_reservation reservation = {
+        .name = cryo_value_of(line, "ReservationName"),
+        .partition = cryo_value_of(line, "PartitionName"),
+        .kind = cryo_reservation_kind(is_flexible, has_cores),
+        .starts_in_min =
+            cryo_minutes_until(time_of(line, "StartTime"), time_of(line, "EndTime"), time(NULL))};
+
+    if (!reservation.name)
+        return 0;
+    if (cryo_occupancy_add_reservation(reader->occupancy, &reservation) != 0)
+        return out_of_memory(reader);
+    return has_cores ? reserve_cores(reader, line)
+                     : reserve_nodes(reader, cryo_value_of(line, "Nodes"));
+}
+
+struct cryo_occupancy *cryo_scontrol_occupancy(const struct cryo_cluster *cluster,
+                                               struct cryo_error *error)
+{
+    const struct reader reader = {.occupancy = cryo_occupancy_create(cluster), .error = error};
+
+    if (!reader.occupancy) {
+        cryo_fail(error, "out of memory");
+        return NULL;
+    }
+    unsetenv("SLURM_TIME_FORMAT");
+    if (read_each(&reader, "node", read_node_load) != 0 ||
+        read_each(&reader, "reservation", read_reservation) != 0) {
+        cryo_occupancy_destroy(reader.occupancy);
+        return NULL;
+    }
+    cryo_occupancy_finish(reader.occupancy, 0);
+    return reader.occupancy;
 }

@@ -1,20 +1,24 @@
 /*
- * Learning about the cluster from scontrol. cryoctl links no Slurm library, so that it still
- * starts after Slurm is upgraded under it.
+ * Reads the cluster from scontrol. cryoctl links no Slurm library, so that it still starts after
+ * Slurm is upgraded.
  */
 #ifndef CRYOCTL_SCONTROL_H
 #define CRYOCTL_SCONTROL_H
 
 #include <limits.h>
 
-#include "filter/cluster.h"
+#include "filter/occupancy.h"
 #include "filter/request.h"
 #include "util/text.h"
 
 /* Returns a finished cluster, or NULL. slurm_conf gets the path that slurmctld runs with. */
 struct cryo_cluster *cryo_scontrol_cluster(char slurm_conf[PATH_MAX], struct cryo_error *error);
 
-/* Expands a list such as g[1-3]. Free the result with cryo_scontrol_free_hosts. */
+/* What is free now stands in for the last half minute. Returns NULL on an error. */
+struct cryo_occupancy *cryo_scontrol_occupancy(const struct cryo_cluster *cluster,
+                                               struct cryo_error *error);
+
+/* Expands a list such as g[1-3], or NULL. Free the result with cryo_scontrol_free_hosts. */
 int cryo_scontrol_hosts(const char *list, struct cryo_hosts *hosts, struct cryo_error *error);
 void cryo_scontrol_free_hosts(struct cryo_hosts *hosts);
 

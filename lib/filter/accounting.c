@@ -6,7 +6,7 @@
 #include "util/array.h"
 
 enum {
-    DEEPEST_ACCOUNT = 64
+    MAX_ACCOUNT_DEPTH = 64
 };
 
 struct user {
@@ -47,8 +47,8 @@ static int append(struct table *table, const void *item, size_t size)
     return 0;
 }
 
-/* Replaces *text by a copy that the tables own. An empty text becomes NULL. */
-static int keep(struct cryo_accounting *accounting, const char **text)
+/* Replaces *text by a copy that the tables own. An empty string becomes NULL. */
+static int own_copy(struct cryo_accounting *accounting, const char **text)
 {
     if (!*text || !**text) {
         *text = NULL;
@@ -69,7 +69,7 @@ int cryo_accounting_add_user(struct cryo_accounting *accounting, uid_t uid,
 {
     struct user user = {uid, default_account};
 
-    if (keep(accounting, &user.default_account) != 0)
+    if (own_copy(accounting, &user.default_account) != 0)
         return -1;
     return append(&accounting->users, &user, sizeof user);
 }
@@ -79,8 +79,8 @@ int cryo_accounting_add_association(struct cryo_accounting *accounting,
 {
     struct cryo_association copy = *association;
 
-    if (keep(accounting, &copy.account) != 0 || keep(accounting, &copy.partition) != 0 ||
-        keep(accounting, &copy.default_qos) != 0)
+    if (own_copy(accounting, &copy.account) != 0 || own_copy(accounting, &copy.partition) != 0 ||
+        own_copy(accounting, &copy.default_qos) != 0)
         return -1;
     return append(&accounting->associations, &copy, sizeof copy);
 }
@@ -89,7 +89,7 @@ int cryo_accounting_add_qos(struct cryo_accounting *accounting, const struct cry
 {
     struct cryo_qos copy = *qos;
 
-    if (keep(accounting, &copy.name) != 0)
+    if (own_copy(accounting, &copy.name) != 0)
         return -1;
     return append(&accounting->qoses, &copy, sizeof copy);
 }
@@ -145,12 +145,12 @@ static const void *find(const struct table *table, const void *key, size_t size,
     return table->count ? bsearch(key, table->items, table->count, size, compare) : NULL;
 }
 
-/* The table must be sorted by id. */
+/* Gives a user's association the shared limits of the accounts above it. table is sorted by id. */
 static void inherit_from_accounts(const struct table *table, struct cryo_association *member)
 {
     const struct cryo_association *account = member;
 
-    for (size_t depth = 0; account && depth < DEEPEST_ACCOUNT; depth++) {
+    for (size_t depth = 0; account && depth < MAX_ACCOUNT_DEPTH; depth++) {
         const struct cryo_association key = {.id = account->parent_id};
 
         if ((account = find(table, &key, sizeof key, compare_ids)))

@@ -1,6 +1,6 @@
 /*
- * What the filter knows of Slurm's accounting: users, their associations, and QOSes. A finished
- * table never changes, and a lookup is a binary search.
+ * The users, associations and QOSes of Slurm's accounting database. The tables are read-only once
+ * they are finished, and a lookup is a binary search.
  */
 #ifndef CRYO_FILTER_ACCOUNTING_H
 #define CRYO_FILTER_ACCOUNTING_H
@@ -9,7 +9,7 @@
 
 #include "filter/limits.h"
 
-/* The user of an account's own association. */
+/* The uid of an association that belongs to an account and not to a user. */
 #define CRYO_NO_USER ((uid_t)-1)
 
 struct cryo_association {
@@ -18,7 +18,7 @@ struct cryo_association {
     uid_t uid;
     const char *account;
     const char *partition;   /* NULL for all */
-    const char *default_qos; /* what a job gets that names none */
+    const char *default_qos; /* for a job with no --qos */
     struct cryo_limits limits;
 };
 
@@ -32,8 +32,8 @@ struct cryo_qos {
 struct cryo_accounting;
 
 /*
- * Create, add in any order, finish. Arguments are copied. NULL or -1 means out of memory. Slurm
- * may require associations and yet enforce no limits.
+ * Create the tables, add records in any order, then finish them. Arguments are copied, and NULL or
+ * -1 means out of memory. enforces_limits is false if Slurm only requires associations.
  */
 struct cryo_accounting *cryo_accounting_create(bool enforces_limits);
 int cryo_accounting_add_user(struct cryo_accounting *accounting, uid_t uid,
@@ -46,7 +46,7 @@ void cryo_accounting_destroy(struct cryo_accounting *accounting);
 
 bool cryo_accounting_enforces_limits(const struct cryo_accounting *accounting);
 
-/* The one that Slurm would use, with its accounts' shared limits, or NULL. account may be NULL. */
+/* The association that Slurm would use, or NULL. A NULL account means the default one. */
 const struct cryo_association *cryo_accounting_association(const struct cryo_accounting *accounting,
                                                            uid_t uid, const char *account,
                                                            const char *partition);

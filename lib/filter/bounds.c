@@ -1,11 +1,11 @@
 /*
- * No change may pass a limit of the job's QOS, its partitions' QOSes, its association or its
- * reservation, or let fewer of its user's jobs run at once. Slurm lets some of these limits
- * override others; here the strictest counts, but only against a change for the worse.
+ * Keeps every change within the limits of the job's QOS, partition QOS, association and
+ * reservation, and lets no fewer of the user's jobs run at once. Slurm lets some limits override
+ * others; here the strictest counts. A job that is already past a limit may stay there.
  */
 #include "filter/plan.h"
 
-/* What the job's QOSes multiply, at their strictest. */
+/* The strictest LimitFactor and UsageFactor among the job's QOSes. */
 struct factors {
     double limit;
     double usage;
@@ -21,7 +21,7 @@ static bool add_qoses(struct cryo_plan *plan, const char *names, struct factors 
         cryo_copy(name, CRYO_MIN(sizeof name, length + 1), names);
         names += length + (names[length] == ',');
 
-        const struct cryo_qos *qos = cryo_accounting_qos(plan->site->accounting, name);
+        const struct cryo_qos *qos = cryo_accounting_qos(plan->context->accounting, name);
         if (!qos)
             return false;
         cryo_limits_merge(&plan->limits, &qos->limits, 1);
@@ -46,10 +46,10 @@ static void divide_minutes(struct cryo_limits *limits, double minutes)
 
 static bool find_accounting_limits(struct cryo_plan *plan)
 {
-    const struct cryo_accounting *accounting = plan->site->accounting;
+    const struct cryo_accounting *accounting = plan->context->accounting;
     const struct cryo_request *asked = plan->asked;
     struct factors factors = {1, 1};
-    uint32_t minutes = CRYO_MAX(asked->minutes, 1);
+
     bool has_association = false;
 
     if (!accounting)
@@ -62,23 +62,22 @@ static bool find_accounting_limits(struct cryo_plan *plan)
             cryo_accounting_association(accounting, asked->uid, asked->account, partition->name);
         const char *qos = asked->qos || !association ? asked->qos : association->default_qos;
 
-        if (!add_qoses(plan, partition->gates[CRYO_GATE_QOS], &factors) ||
+        if (!add_qoses(plan, partition->acls[CRYO_ACL_PARTITION_QOS], &factors) ||
             !add_qoses(plan, qos, &factors))
             return false;
         if (association)
             cryo_limits_merge(&plan->limits, &association->limits, factors.limit);
         has_association |= association != NULL;
-        minutes = asked->minutes ? minutes : CRYO_MAX(minutes, partition->default_minutes);
     }
-    divide_minutes(&plan->limits, minutes * factors.usage);
+    divide_minutes(&plan->limits, CRYO_MAX(cryo_longest_minutes(plan), 1) * factors.usage);
     return has_association;
 }
 
-/* The cores that a reservation holds on each of several nodes are not read. */
+/* Returns false if we cannot tell what the reservation holds on one node. */
 static bool find_reservation(struct cryo_plan *plan)
 {
     const struct cryo_reservation *reservation =
-        cryo_occupancy_reservation(plan->site->occupancy, plan->asked->reservation);
+        cryo_occupancy_reservation(plan->context->occupancy, plan->asked->reservation);
 
     if (!reservation || reservation->kind == CRYO_RESERVES_OTHER || reservation->node_count == 0)
         return false;
@@ -91,9 +90,10 @@ bool cryo_bounds_find(struct cryo_plan *plan)
 {
     plan->limits = cryo_limits_none();
     if (plan->asked->reservation && !find_reservation(plan))
-        return cryo_plan_keep(plan, "it is not known what its reservation holds on one node");
-    return !plan->site->has_accounting || find_accounting_limits(plan) ||
-           cryo_plan_keep(plan, "the limits of its QOS and association are not known yet");
+        return cryo_plan_leave(plan,
+                               "the filter cannot tell what its reservation holds on each node");
+    return !plan->context->has_accounting || find_accounting_limits(plan) ||
+           cryo_plan_leave(plan, "the limits of its QOS and association are not known yet");
 }
 
 static uint64_t cluster_total(const struct cryo_cluster *cluster, enum cryo_resource resource)
@@ -117,8 +117,8 @@ bool cryo_bounds_limit_billing(const struct cryo_plan *plan)
 }
 
 /*
- * Whatever more a job takes of a shared allowance, the user's other jobs go without. Under
- * a limit on nodes they must fit beside each other.
+ * Under a shared limit, what one job gains the user's other jobs lose. A shared limit on nodes
+ * counts too, because those jobs must then fit on the same nodes.
  */
 static bool may_grow(const struct cryo_plan *plan, enum cryo_resource resource)
 {
@@ -127,16 +127,17 @@ static bool may_grow(const struct cryo_plan *plan, enum cryo_resource resource)
     if (plan->limits.value[CRYO_LIMIT_SHARED_MINUTES][resource] != CRYO_NO_LIMIT ||
         cryo_bounds_limit_billing(plan) ||
         plan->limits.value[CRYO_LIMIT_SHARED][CRYO_RESOURCE_NODES] <
-            plan->site->cluster->node_count ||
+            plan->context->cluster->node_count ||
         (plan->reservation && plan->reservation->kind == CRYO_RESERVES_CORES &&
          resource == CRYO_RESOURCE_CPUS))
         return false;
     return shared == CRYO_NO_LIMIT || (cryo_plan_sees_every_node(plan) &&
-                                       shared >= cluster_total(plan->site->cluster, resource));
+                                       shared >= cluster_total(plan->context->cluster, resource));
 }
 
-/* The most that a job may have on its one node, where Slurm would have given it `before` in all. */
-static uint64_t most_of(const struct cryo_plan *plan, enum cryo_resource resource, uint64_t before)
+/* The most of a resource that the job may have on one node. `before` is its unfiltered total. */
+static uint64_t max_allowed(const struct cryo_plan *plan, enum cryo_resource resource,
+                            uint64_t before)
 {
     const uint64_t per_job = plan->limits.value[CRYO_LIMIT_PER_JOB][resource];
     const uint64_t per_node = plan->limits.value[CRYO_LIMIT_PER_NODE][resource];
@@ -147,16 +148,12 @@ static uint64_t most_of(const struct cryo_plan *plan, enum cryo_resource resourc
     return CRYO_MIN(in_all, on_node);
 }
 
-static uint64_t least_of(const struct cryo_plan *plan, enum cryo_resource resource, uint64_t before)
+static uint64_t min_allowed(const struct cryo_plan *plan, enum cryo_resource resource,
+                            uint64_t before)
 {
-    const uint64_t *least = plan->limits.value[CRYO_LIMIT_LEAST];
+    const uint64_t *least = plan->limits.value[CRYO_LIMIT_MINIMUM];
 
     return least[CRYO_RESOURCE_BILLING] ? before : CRYO_MIN(least[resource], before);
-}
-
-uint64_t cryo_bounds_least_cpus(const struct cryo_plan *plan)
-{
-    return least_of(plan, CRYO_RESOURCE_CPUS, plan->decision->cpus_asked);
 }
 
 /*
@@ -178,10 +175,10 @@ uint64_t cryo_bounds_cpus(struct cryo_plan *plan, uint64_t cpus)
     const uint64_t charged = cpus_charged(plan);
     const uint64_t before = cryo_slurm_model_allocated(plan, charged);
     const uint64_t unit = cryo_slurm_model_allocated(plan, 1);
-    const uint64_t most = most_of(plan, CRYO_RESOURCE_CPUS, before);
+    const uint64_t most = max_allowed(plan, CRYO_RESOURCE_CPUS, before);
     /* Slurm checks the CPUs that were asked for, and then those that it would allocate. */
     const uint64_t whole = most == before ? charged : CRYO_MAX(most - most % unit, 1);
-    const uint64_t least = cryo_bounds_least_cpus(plan);
+    const uint64_t least = min_allowed(plan, CRYO_RESOURCE_CPUS, asked);
     const uint64_t bounded = CRYO_MAX(CRYO_MIN(cpus, whole), least);
 
     if (bounded != cpus && bounded == asked)
@@ -198,17 +195,16 @@ uint64_t cryo_bounds_cpus(struct cryo_plan *plan, uint64_t cpus)
 static void measure(const struct cryo_plan *plan, const struct cryo_request *request,
                     uint32_t nodes, uint64_t cpus, uint64_t amounts[CRYO_RESOURCE_BILLING])
 {
-    struct cryo_plan measured = *plan;
+
     struct cryo_gpus gpus;
 
-    measured.asked = request;
     cryo_request_gpus_on(request, 1, &gpus);
 
     const uint64_t all_gpus =
         cryo_times(cryo_gpus_total(&gpus), cryo_request_has_gpus_by_node(request) ? nodes : 1);
-    const struct cryo_memory_need memory = cryo_memory_need(&measured, cpus, all_gpus);
+    const struct cryo_memory_need memory = cryo_memory_need(plan, request->memory, cpus, all_gpus);
     const bool is_per_node = !memory.per_cpu && request->memory.kind != CRYO_MEM_PER_GPU;
-    const uint64_t mb = memory.mb ? memory.mb : cryo_candidates_sizes(plan).most_mem_mb;
+    const uint64_t mb = memory.mb ? memory.mb : cryo_candidates_sizes(plan).max_mem_mb;
 
     amounts[CRYO_RESOURCE_CPUS] = cryo_slurm_model_allocated(plan, cpus);
     amounts[CRYO_RESOURCE_MEMORY] = cryo_times(mb, is_per_node ? nodes : 1);
@@ -216,7 +212,7 @@ static void measure(const struct cryo_plan *plan, const struct cryo_request *req
     amounts[CRYO_RESOURCE_GPUS] = all_gpus;
 }
 
-/* The last check of a job that has been put on one node. */
+/* The final check that a job which was put on one node is within its limits. */
 bool cryo_bounds_hold(const struct cryo_plan *plan)
 {
     const struct cryo_decision *decision = plan->decision;
@@ -227,16 +223,16 @@ bool cryo_bounds_hold(const struct cryo_plan *plan)
     if (plan->given->max_nodes != 1)
         return true;
     if (may_spread &&
-        (plan->limits.value[CRYO_LIMIT_LEAST][CRYO_RESOURCE_BILLING] ||
+        (plan->limits.value[CRYO_LIMIT_MINIMUM][CRYO_RESOURCE_BILLING] ||
          plan->limits.value[CRYO_LIMIT_PER_NODE][CRYO_RESOURCE_BILLING] != CRYO_NO_LIMIT))
         return false;
     measure(plan, plan->asked, decision->nodes_asked, cpus_charged(plan), before);
     measure(plan, plan->given, 1, decision->cpus_given, after);
     /* A job that Slurm may spread can reach a minimum by taking more nodes than it needs. */
     for (enum cryo_resource resource = 0; resource < CRYO_RESOURCE_BILLING; resource++)
-        if (after[resource] > most_of(plan, resource, before[resource]) ||
-            after[resource] < least_of(plan, resource, before[resource]) ||
-            (may_spread && after[resource] < plan->limits.value[CRYO_LIMIT_LEAST][resource]))
+        if (after[resource] > max_allowed(plan, resource, before[resource]) ||
+            after[resource] < min_allowed(plan, resource, before[resource]) ||
+            (may_spread && after[resource] < plan->limits.value[CRYO_LIMIT_MINIMUM][resource]))
             return false;
-    return decision->cpus_given >= cryo_bounds_least_cpus(plan);
+    return decision->cpus_given >= min_allowed(plan, CRYO_RESOURCE_CPUS, decision->cpus_asked);
 }

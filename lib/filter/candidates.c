@@ -1,75 +1,61 @@
-/* The kinds of node that a job could use, and what each could give it. */
+/* Finds the candidates, which are the shapes that a job could use, and what each could give it. */
 #include <stdlib.h>
 
-#include "filter/constraint.h"
 #include "filter/plan.h"
 
-static bool has_features(const struct cryo_request *request, const struct cryo_shape *shape,
-                         size_t group)
+static bool has_features(const struct cryo_request *request, const char *features)
 {
-    return !request->constraint ||
-           cryo_constraint_matches(request->constraint, shape->groups[group].features);
+    return !request->constraint || cryo_constraint_matches(request->constraint, features);
 }
 
-/* Adds to counts, for each shape, the listed nodes that have the features asked for. */
-static void count_hosts(const struct cryo_plan *plan, struct cryo_hosts hosts, size_t *counts)
-{
-    const struct cryo_cluster *cluster = plan->site->cluster;
-
-    for (size_t i = 0; i < hosts.count; i++) {
-        const struct cryo_node *node = cryo_cluster_node(cluster, hosts.names[i]);
-
-        if (node && has_features(plan->asked, &cluster->shapes[node->shape], node->group))
-            counts[node->shape]++;
-    }
-}
-
-/* By its node lists, reservation and constraint. */
+/* Whether the job's node lists, reservation and constraint allow this node. */
 bool cryo_node_is_allowed(const struct cryo_plan *plan, size_t index)
 {
-    const struct cryo_cluster *cluster = plan->site->cluster;
+    const struct cryo_cluster *cluster = plan->context->cluster;
     const struct cryo_node *node = &cluster->nodes[index];
 
     return (!plan->listed || plan->listed[index]) &&
-           has_features(plan->asked, &cluster->shapes[node->shape], node->group);
+           has_features(plan->asked, cluster->shapes[node->shape].features[node->features]);
 }
 
-static bool has_group_with_features(const struct cryo_plan *plan, const struct cryo_shape *shape)
+/* Whether the job may use some node of this shape. Without node lists, no node is visited. */
+static bool shape_is_allowed(const struct cryo_plan *plan, size_t index)
 {
-    for (size_t group = 0; group < shape->group_count; group++)
-        if (has_features(plan->asked, shape, group))
+    const struct cryo_shape *shape = &plan->context->cluster->shapes[index];
+
+    if (plan->listed)
+        return plan->counts[index].allowed > 0;
+    for (size_t i = 0; i < shape->features_count; i++)
+        if (has_features(plan->asked, shape->features[i]))
             return true;
     return false;
 }
 
-static void mark_hosts(const struct cryo_plan *plan, struct cryo_hosts hosts, bool value)
+/* Fills in plan->listed and plan->counts. */
+static void apply_node_lists(const struct cryo_plan *plan)
 {
-    const struct cryo_cluster *cluster = plan->site->cluster;
-
-    for (size_t i = 0; i < hosts.count; i++) {
-        const struct cryo_node *node = cryo_cluster_node(cluster, hosts.names[i]);
-
-        if (node)
-            plan->listed[node - cluster->nodes] = value;
-    }
-}
-
-/* Fills in plan->listed, and counts the nodes of each shape that the job may then use. */
-static void apply_node_lists(const struct cryo_plan *plan, size_t *counts)
-{
-    const struct cryo_cluster *cluster = plan->site->cluster;
+    const struct cryo_cluster *cluster = plan->context->cluster;
     const struct cryo_request *asked = plan->asked;
+    const struct cryo_node *node = NULL;
 
-    if (asked->required.count)
-        mark_hosts(plan, asked->required, true);
-    else if (plan->reservation)
+    if (asked->required.count) {
+        for (size_t i = 0; i < asked->required.count; i++)
+            if ((node = cryo_cluster_node(cluster, asked->required.names[i])))
+                plan->listed[node - cluster->nodes] = true;
+    } else if (plan->reservation) {
         for (size_t i = 0; i < plan->reservation->node_count; i++)
             plan->listed[plan->reservation->nodes[i]] = true;
-    else
+    } else {
         memset(plan->listed, true, cluster->node_count);
-    mark_hosts(plan, asked->excluded, false);
+    }
+    for (size_t i = 0; i < asked->excluded.count; i++)
+        if ((node = cryo_cluster_node(cluster, asked->excluded.names[i]))) {
+            plan->listed[node - cluster->nodes] = false;
+            plan->counts[node->shape].excluded +=
+                has_features(asked, cluster->shapes[node->shape].features[node->features]);
+        }
     for (size_t i = 0; i < cluster->node_count; i++)
-        counts[cluster->nodes[i].shape] += cryo_node_is_allowed(plan, i);
+        plan->counts[cluster->nodes[i].shape].allowed += cryo_node_is_allowed(plan, i);
 }
 
 static bool has_hardware(const struct cryo_request *request, const struct cryo_shape *shape)
@@ -96,18 +82,14 @@ static struct cryo_candidate candidate_for(const struct cryo_plan *plan,
     };
 }
 
-/* counts is NULL for a job with no node lists. */
-static void add_partition(struct cryo_plan *plan, const struct cryo_partition *partition,
-                          const size_t *counts)
+static void add_partition(struct cryo_plan *plan, const struct cryo_partition *partition)
 {
-    const struct cryo_rules *rules = cryo_settings_rules(plan->site->settings, partition->name);
+    const struct cryo_rules *rules = cryo_settings_rules(plan->context->settings, partition->name);
 
     for (size_t i = 0; i < partition->shape_count; i++) {
-        const size_t index = partition->shapes[i];
-        const struct cryo_shape *shape = &plan->site->cluster->shapes[index];
+        const struct cryo_shape *shape = &plan->context->cluster->shapes[partition->shapes[i]];
 
-        if (!(counts ? counts[index] > 0 : has_group_with_features(plan, shape)) ||
-            !has_hardware(plan->asked, shape))
+        if (!shape_is_allowed(plan, partition->shapes[i]) || !has_hardware(plan->asked, shape))
             continue;
 
         struct cryo_candidate *candidate = &plan->candidates[plan->candidate_count];
@@ -123,55 +105,47 @@ static void add_partition(struct cryo_plan *plan, const struct cryo_partition *p
 bool cryo_candidates_gather(struct cryo_plan *plan)
 {
     const struct cryo_request *asked = plan->asked;
-    const struct cryo_cluster *cluster = plan->site->cluster;
+    const struct cryo_cluster *cluster = plan->context->cluster;
     const bool has_lists = asked->required.count || asked->excluded.count || plan->reservation;
-    size_t most = 1;
+    size_t capacity = 1;
 
     for (size_t i = 0; i < plan->partition_count; i++)
-        most += plan->partitions[i]->shape_count;
-    plan->candidates = reallocarray(NULL, most, sizeof *plan->candidates);
+        capacity += plan->partitions[i]->shape_count;
+    plan->candidates = reallocarray(NULL, capacity, sizeof *plan->candidates);
     plan->candidate_count = 0;
     plan->listed = has_lists ? calloc(cluster->node_count + 1, sizeof(bool)) : NULL;
-    plan->excluded = has_lists ? calloc(cluster->shape_count + 1, sizeof(size_t)) : NULL;
-    size_t *counts = has_lists ? calloc(cluster->shape_count + 1, sizeof(size_t)) : NULL;
+    plan->counts = has_lists ? calloc(cluster->shape_count + 1, sizeof *plan->counts) : NULL;
+    if (!plan->candidates || (has_lists && !(plan->listed && plan->counts)))
+        return cryo_plan_out_of_memory(plan);
 
-    const bool has_memory =
-        plan->candidates && (!has_lists || (plan->listed && plan->excluded && counts));
-    if (has_memory && has_lists) {
-        count_hosts(plan, asked->excluded, plan->excluded);
-        apply_node_lists(plan, counts);
-    }
-    for (size_t i = 0; has_memory && i < plan->partition_count; i++)
-        if (!plan->partitions[i]->spans_nodes || plan->freedom == CRYO_OPTIONS_ONLY)
-            add_partition(plan, plan->partitions[i], counts);
-    free(counts);
-    if (!has_memory)
-        return cryo_plan_lacks_memory(plan);
+    if (has_lists)
+        apply_node_lists(plan);
+    for (size_t i = 0; i < plan->partition_count; i++)
+        if (!plan->partitions[i]->spans_nodes || plan->allowed_changes == CRYO_OPTIONS_ONLY)
+            add_partition(plan, plan->partitions[i]);
     for (size_t i = 0; i < plan->candidate_count; i++)
         if (plan->candidates[i].shape->gpus_unknown)
-            return cryo_plan_keep(plan, "a node's GRES could not be read: %s",
-                                  plan->candidates[i].shape->gres);
+            return cryo_plan_leave(plan, "a node's GRES could not be read: %s",
+                                   plan->candidates[i].shape->gres);
     return plan->candidate_count > 0 ||
-           cryo_plan_keep(
-               plan, "no one node matches its partition, constraint, GRES, --tmp and node lists");
+           cryo_plan_leave(
+               plan,
+               "no single node matches its partition, constraint, GRES, --tmp and node lists");
 }
 
 void cryo_candidates_free(struct cryo_plan *plan)
 {
     free(plan->candidates);
     free(plan->listed);
-    free(plan->excluded);
+    free(plan->counts);
 }
 
-bool cryo_candidates_narrow(struct cryo_plan *plan,
-                            bool (*passes)(const struct cryo_candidate *candidate,
-                                           const struct cryo_plan *plan, const void *context),
-                            const void *context)
+bool cryo_candidates_narrow(struct cryo_plan *plan, cryo_candidate_test *passes)
 {
     size_t kept = 0;
 
     for (size_t i = 0; i < plan->candidate_count; i++)
-        if (passes(&plan->candidates[i], plan, context))
+        if (passes(plan, &plan->candidates[i]))
             plan->candidates[kept++] = plan->candidates[i];
     if (kept)
         plan->candidate_count = kept;
@@ -186,7 +160,12 @@ bool cryo_shape_holds(const struct cryo_shape *shape, const struct cryo_gpus *gp
     return cryo_gpus_total(&shape->gpus) >= cryo_gpus_total(gpus);
 }
 
-/* Slurm tells only which sockets have GPUs of a type, so they are taken to be spread evenly. */
+bool cryo_candidate_has_gpus(const struct cryo_plan *plan, const struct cryo_candidate *candidate)
+{
+    return cryo_shape_holds(candidate->shape, &plan->gpus);
+}
+
+/* The sockets that these GPUs need. Slurm gives no count per socket, so assume an even spread. */
 static uint64_t sockets_for(const struct cryo_shape *shape, const struct cryo_gpu_kind *wanted)
 {
     uint64_t sockets = 0;
@@ -209,28 +188,27 @@ static uint64_t sockets_for(const struct cryo_shape *shape, const struct cryo_gp
 }
 
 /* With enforce-binding, a job has only the cores on its GPUs' sockets. */
-uint32_t cryo_candidate_reach(const struct cryo_candidate *candidate,
-                              const struct cryo_request *request, const struct cryo_gpus *gpus)
+uint32_t cryo_candidate_usable_cpus(const struct cryo_candidate *candidate,
+                                    const struct cryo_request *request,
+                                    const struct cryo_gpus *gpus)
 {
     const uint32_t cores = candidate->node_cpus / candidate->core_cpus;
     uint64_t sockets = request->gpus[CRYO_PER_SOCKET].kinds ? request->sockets_per_node : 0;
 
     if (!request->enforce_binding || gpus->kinds == 0)
         return candidate->cpus;
-    for (size_t i = 0; i < gpus->kinds; i++) {
-        const uint64_t needed = sockets_for(candidate->shape, &gpus->kind[i]);
-
-        sockets = CRYO_MAX(sockets, needed);
-    }
+    for (size_t i = 0; i < gpus->kinds; i++)
+        sockets = CRYO_MAX(sockets, sockets_for(candidate->shape, &gpus->kind[i]));
 
     const uint32_t allowed = candidate->partition->max_cpus_per_socket / candidate->shape->threads;
     const uint32_t on_socket = cores / candidate->shape->sockets;
-    const uint64_t reach = sockets *
-                           CRYO_MAX(allowed ? CRYO_MIN(allowed, on_socket) : on_socket, 1) *
-                           candidate->core_cpus;
-    return (uint32_t)CRYO_MIN(reach, candidate->cpus);
+    const uint64_t usable = sockets *
+                            CRYO_MAX(allowed ? CRYO_MIN(allowed, on_socket) : on_socket, 1) *
+                            candidate->core_cpus;
+    return (uint32_t)CRYO_MIN(usable, candidate->cpus);
 }
 
+/* The CPUs that go with so many of a node's GPUs, in whole cores and at least one. */
 uint32_t cryo_candidate_share(const struct cryo_candidate *candidate, uint64_t gpus)
 {
     const uint64_t node_gpus = cryo_gpus_total(&candidate->shape->gpus);
@@ -251,18 +229,17 @@ uint64_t cryo_candidate_mem_mb(const struct cryo_candidate *candidate)
 
 struct cryo_sizes cryo_candidates_sizes(const struct cryo_plan *plan)
 {
-    struct cryo_sizes sizes = {
-        .fewest_cpus = UINT32_MAX, .core_cpus = 1, .least_mem_mb = UINT64_MAX};
+    struct cryo_sizes sizes = {.min_cpus = UINT32_MAX, .core_cpus = 1, .min_mem_mb = UINT64_MAX};
 
     for (size_t i = 0; i < plan->candidate_count; i++) {
         const struct cryo_candidate *candidate = &plan->candidates[i];
         const uint64_t mem_mb = cryo_candidate_mem_mb(candidate);
 
-        sizes.fewest_cpus = CRYO_MIN(sizes.fewest_cpus, candidate->cpus);
-        sizes.most_cpus = CRYO_MAX(sizes.most_cpus, candidate->cpus);
+        sizes.min_cpus = CRYO_MIN(sizes.min_cpus, candidate->cpus);
+        sizes.max_cpus = CRYO_MAX(sizes.max_cpus, candidate->cpus);
         sizes.core_cpus = CRYO_MAX(sizes.core_cpus, candidate->core_cpus);
-        sizes.most_mem_mb = CRYO_MAX(sizes.most_mem_mb, mem_mb);
-        sizes.least_mem_mb = CRYO_MIN(sizes.least_mem_mb, mem_mb);
+        sizes.max_mem_mb = CRYO_MAX(sizes.max_mem_mb, mem_mb);
+        sizes.min_mem_mb = CRYO_MIN(sizes.min_mem_mb, mem_mb);
     }
     return sizes;
 }

@@ -1,4 +1,7 @@
+/* Builds a cluster, grouping its nodes into shapes, and looks up nodes and partitions by name. */
 #include "filter/cluster.h"
+
+#include <stdio.h>
 
 #include "util/array.h"
 #include "util/text.h"
@@ -29,11 +32,11 @@ int cryo_cluster_add_partition(struct cryo_cluster *cluster, const struct cryo_p
     copy->name = strdup(partition->name);
 
     bool copied = copy->name != NULL;
-    for (size_t i = 0; i < CRYO_GATE_COUNT; i++) {
-        const bool is_set = *or_empty(partition->gates[i]);
+    for (size_t i = 0; i < CRYO_ACL_COUNT; i++) {
+        const bool is_set = *or_empty(partition->acls[i]);
 
-        copy->gates[i] = is_set ? strdup(partition->gates[i]) : NULL;
-        copied &= !is_set || copy->gates[i];
+        copy->acls[i] = is_set ? strdup(partition->acls[i]) : NULL;
+        copied &= !is_set || copy->acls[i];
     }
     return copied ? 0 : -1;
 }
@@ -71,63 +74,47 @@ static struct cryo_shape *shape_for(struct cryo_cluster *cluster, const struct c
     return shape->partitions && shape->gres ? shape : NULL;
 }
 
-static struct cryo_feature_group *group_for(struct cryo_shape *shape, const char *features)
+/* Returns the list's index in the shape, adding it if it is new, or -1. */
+static ssize_t features_index(struct cryo_shape *shape, const char *features)
 {
-    for (size_t i = shape->group_count; i-- > 0;)
-        if (cryo_equal(shape->groups[i].features, features))
-            return &shape->groups[i];
+    for (size_t i = shape->features_count; i-- > 0;)
+        if (cryo_equal(shape->features[i], features))
+            return (ssize_t)i;
 
-    struct cryo_feature_group *groups =
-        cryo_grow(shape->groups, shape->group_count, sizeof *groups);
-    if (!groups)
-        return NULL;
-    shape->groups = groups;
-
-    struct cryo_feature_group *group = &groups[shape->group_count++];
-    group->features = strdup(features);
-    return group->features ? group : NULL;
+    char **all = cryo_grow((void *)shape->features, shape->features_count, sizeof *all);
+    if (!all)
+        return -1;
+    shape->features = all;
+    all[shape->features_count] = strdup(features);
+    return all[shape->features_count] ? (ssize_t)shape->features_count++ : -1;
 }
 
 int cryo_cluster_add_node(struct cryo_cluster *cluster, const struct cryo_node_info *node)
 {
     struct cryo_shape *shape = shape_for(cluster, node);
-    struct cryo_feature_group *group = shape ? group_for(shape, or_empty(node->features)) : NULL;
+    const ssize_t features = shape ? features_index(shape, or_empty(node->features)) : -1;
     struct cryo_node *nodes =
-        group ? cryo_grow(cluster->nodes, cluster->node_count, sizeof *nodes) : NULL;
+        features >= 0 ? cryo_grow(cluster->nodes, cluster->node_count, sizeof *nodes) : NULL;
 
     if (!nodes)
         return -1;
     cluster->nodes = nodes;
     shape->node_count++;
-    group->node_count++;
-    nodes[cluster->node_count] = (struct cryo_node){
-        strdup(node->name), (size_t)(shape - cluster->shapes), (size_t)(group - shape->groups)};
+    nodes[cluster->node_count] =
+        (struct cryo_node){strdup(node->name), (size_t)(shape - cluster->shapes), (size_t)features};
     return nodes[cluster->node_count++].name ? 0 : -1;
 }
 
-static int list_hosts(struct cryo_cluster *cluster)
+static int list_hosts(struct cryo_cluster *cluster, size_t shape)
 {
-    size_t *used = calloc(cluster->shape_count + 1, sizeof *used);
-    bool ok = used != NULL;
+    size_t length = 0;
+    FILE *list = open_memstream(&cluster->shapes[shape].hostlist, &length);
+    bool ok = list != NULL;
 
-    for (size_t i = 0; ok && i < cluster->node_count; i++)
-        used[cluster->nodes[i].shape] += strlen(cluster->nodes[i].name) + 1;
-    for (size_t i = 0; ok && i < cluster->shape_count; i++) {
-        cluster->shapes[i].hostlist = calloc(used[i] + 1, 1);
-        ok = cluster->shapes[i].hostlist != NULL;
-        used[i] = 0;
-    }
-    for (size_t i = 0; ok && i < cluster->node_count; i++) {
-        const struct cryo_node *node = &cluster->nodes[i];
-        char *list = cluster->shapes[node->shape].hostlist;
-        size_t *length = &used[node->shape];
-
-        if (*length)
-            list[(*length)++] = ',';
-        *length = (size_t)(stpcpy(list + *length, node->name) - list);
-    }
-    free(used);
-    return ok ? 0 : -1;
+    for (size_t i = 0, listed = 0; ok && i < cluster->node_count; i++)
+        if (cluster->nodes[i].shape == shape)
+            ok = fprintf(list, "%s%s", listed++ ? "," : "", cluster->nodes[i].name) >= 0;
+    return list && fclose(list) == 0 && ok && cluster->shapes[shape].hostlist ? 0 : -1;
 }
 
 static int compare_nodes(const void *a, const void *b)
@@ -147,8 +134,9 @@ int cryo_cluster_finish(struct cryo_cluster *cluster)
                               strlen(partition->name)))
                 partition->shapes[partition->shape_count++] = shape;
     }
-    if (list_hosts(cluster) != 0)
-        return -1;
+    for (size_t shape = 0; shape < cluster->shape_count; shape++)
+        if (list_hosts(cluster, shape) != 0)
+            return -1;
     if (cluster->node_count)
         qsort(cluster->nodes, cluster->node_count, sizeof *cluster->nodes, compare_nodes);
     return 0;
@@ -159,17 +147,17 @@ void cryo_cluster_destroy(struct cryo_cluster *cluster)
     if (!cluster)
         return;
     for (size_t i = 0; i < cluster->partition_count; i++) {
-        for (size_t gate = 0; gate < CRYO_GATE_COUNT; gate++)
-            free(cluster->partitions[i].gates[gate]);
+        for (size_t acl = 0; acl < CRYO_ACL_COUNT; acl++)
+            free(cluster->partitions[i].acls[acl]);
         free(cluster->partitions[i].name);
         free(cluster->partitions[i].shapes);
     }
     for (size_t i = 0; i < cluster->shape_count; i++) {
         struct cryo_shape *shape = &cluster->shapes[i];
 
-        for (size_t group = 0; group < shape->group_count; group++)
-            free(shape->groups[group].features);
-        free(shape->groups);
+        for (size_t list = 0; list < shape->features_count; list++)
+            free(shape->features[list]);
+        free((void *)shape->features);
         free(shape->partitions);
         free(shape->gres);
         free(shape->hostlist);
@@ -204,15 +192,10 @@ uint32_t cryo_partition_cpus(const struct cryo_partition *partition, const struc
     return by_sockets ? (uint32_t)CRYO_MIN(cpus, by_sockets) : cpus;
 }
 
-static int compare_name_to_node(const void *name, const void *node)
-{
-    return strcmp(name, ((const struct cryo_node *)node)->name);
-}
-
 const struct cryo_node *cryo_cluster_node(const struct cryo_cluster *cluster, const char *name)
 {
     if (cluster->node_count == 0)
         return NULL;
-    return bsearch(name, cluster->nodes, cluster->node_count, sizeof *cluster->nodes,
-                   compare_name_to_node);
+    return bsearch(&(struct cryo_node){.name = (char *)name}, cluster->nodes, cluster->node_count,
+                   sizeof *cluster->nodes, compare_nodes);
 }

@@ -1,13 +1,13 @@
 /*
- * What the filter knows of the cluster. Alike nodes share one shape, so the cost of a decision
- * follows the kinds of node and not their number. A finished cluster never changes.
+ * The nodes and partitions of a cluster. A shape is a kind of node: nodes with the same hardware
+ * and partitions share one, so that a decision costs no more on a large cluster.
  */
 #ifndef CRYO_FILTER_CLUSTER_H
 #define CRYO_FILTER_CLUSTER_H
 
 #include "filter/gres.h"
 
-/* One node as Slurm describes it. The strings are comma-separated lists and may be NULL. */
+/* A node to add. The strings are comma-separated lists and may be NULL. */
 struct cryo_node_info {
     const char *name;
     const char *partitions;
@@ -18,12 +18,6 @@ struct cryo_node_info {
     uint32_t threads; /* CPUs per core */
     uint64_t mem_mb;
     uint64_t tmp_mb;
-};
-
-/* Nodes of one shape that also have the same features. */
-struct cryo_feature_group {
-    char *features;
-    size_t node_count;
 };
 
 struct cryo_shape {
@@ -37,32 +31,32 @@ struct cryo_shape {
     struct cryo_gpus gpus;
     bool gpus_unknown; /* gres could not be read */
     size_t node_count;
-    char *hostlist; /* from malloc; whoever builds the cluster may put a shorter form here */
-    struct cryo_feature_group *groups;
-    size_t group_count;
+    char *hostlist;  /* from malloc; the builder may replace it by ranges */
+    char **features; /* each different list of features among its nodes */
+    size_t features_count;
 };
 
 struct cryo_node {
     char *name;
     size_t shape;
-    size_t group;
+    size_t features; /* an index into its shape's */
 };
 
-/* The lists by which a partition lets jobs in or keeps them out. */
-enum cryo_gate {
-    CRYO_GATE_ALLOW_GROUPS,
-    CRYO_GATE_ALLOW_ACCOUNTS,
-    CRYO_GATE_DENY_ACCOUNTS,
-    CRYO_GATE_ALLOW_QOS,
-    CRYO_GATE_DENY_QOS,
-    CRYO_GATE_ALLOC_NODES,
-    CRYO_GATE_QOS,
-    CRYO_GATE_COUNT,
+/* A partition's access lists. Its QOS is not a list, but is stored and compared like one. */
+enum cryo_acl {
+    CRYO_ACL_ALLOW_GROUPS,
+    CRYO_ACL_ALLOW_ACCOUNTS,
+    CRYO_ACL_DENY_ACCOUNTS,
+    CRYO_ACL_ALLOW_QOS,
+    CRYO_ACL_DENY_QOS,
+    CRYO_ACL_ALLOC_NODES,
+    CRYO_ACL_PARTITION_QOS,
+    CRYO_ACL_COUNT,
 };
 
 #define CRYO_FOREVER UINT32_MAX
 
-/* Cluster-wide defaults are already folded in. For limits and defaults, 0 means none. */
+/* Limits and defaults include those inherited from slurm.conf, and 0 means that there is none. */
 struct cryo_partition {
     char *name;
     bool is_default;
@@ -83,7 +77,7 @@ struct cryo_partition {
     uint64_t max_mem_per_node_mb;
     uint32_t default_minutes; /* or CRYO_FOREVER */
     uint32_t max_minutes;
-    char *gates[CRYO_GATE_COUNT]; /* NULL where anything goes */
+    char *acls[CRYO_ACL_COUNT]; /* NULL if unrestricted */
 
     size_t *shapes; /* filled in by cryo_cluster_finish */
     size_t shape_count;
@@ -93,7 +87,7 @@ struct cryo_cluster {
     bool whole_sockets;     /* CR_Socket */
     bool one_task_per_core; /* CR_ONE_TASK_PER_CORE */
     bool steps_inherit_c;   /* srun takes its -c from the job */
-    bool counts_memory;     /* CR_*Memory: a job's memory is not there for others */
+    bool counts_memory;     /* CR_*Memory: memory is a consumable resource */
     struct cryo_partition *partitions;
     size_t partition_count;
     struct cryo_shape *shapes;
@@ -102,7 +96,10 @@ struct cryo_cluster {
     size_t node_count;
 };
 
-/* Create, add in any order, finish. Arguments are copied. NULL or -1 means out of memory. */
+/*
+ * Create the cluster, add nodes and partitions in any order, then finish it, which makes it
+ * read-only. Arguments are copied, and NULL or -1 means out of memory.
+ */
 struct cryo_cluster *cryo_cluster_create(void);
 int cryo_cluster_add_partition(struct cryo_cluster *cluster,
                                const struct cryo_partition *partition);
@@ -112,7 +109,8 @@ void cryo_cluster_destroy(struct cryo_cluster *cluster);
 
 const struct cryo_partition *cryo_cluster_partition(const struct cryo_cluster *cluster,
                                                     const char *name, size_t length);
-/* How many of such a node's CPUs all of the partition's jobs may have. */
+
+/* The CPUs of one node that the partition's jobs may use between them. */
 uint32_t cryo_partition_cpus(const struct cryo_partition *partition,
                              const struct cryo_shape *shape);
 

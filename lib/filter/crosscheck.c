@@ -1,3 +1,4 @@
+/* Checks each partition name in cryo.json against the cluster, and suggests the nearest. */
 #include "filter/crosscheck.h"
 
 static void check_partition(const struct cryo_cluster *cluster, const char *key, const char *name,

@@ -1,4 +1,4 @@
-/* Settings that read well but name nothing in this cluster, and so silently do nothing. */
+/* Finds partition names in cryo.json that the cluster lacks, which would silently do nothing. */
 #ifndef CRYO_FILTER_CROSSCHECK_H
 #define CRYO_FILTER_CROSSCHECK_H
 

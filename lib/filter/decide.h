@@ -1,4 +1,4 @@
-/* The filter: a request and the cluster's shapes in, a decision out. It does no I/O. */
+/* The filter's entry point: a submission and a context go in, and a decision comes out. */
 #ifndef CRYO_FILTER_DECIDE_H
 #define CRYO_FILTER_DECIDE_H
 
@@ -8,9 +8,6 @@
 #include "filter/occupancy.h"
 #include "filter/request.h"
 
-/* In the record of a job whose memory includes its RAM cache. */
-#define CRYO_CACHE_MARK "with a RAM cache of "
-
 struct cryo_submission {
     struct cryo_request request;
     struct cryo_scan_input source;
@@ -19,13 +16,14 @@ struct cryo_submission {
     bool has_cache_reserved; /* by the filter of another cluster in its federation */
 };
 
-struct cryo_site {
+/* Everything outside the job that a decision depends on. */
+struct cryo_context {
     const struct cryo_settings *settings;
-    const struct cryo_cluster *cluster;     /* NULL until the shapes are known */
-    bool confirmed;                         /* the shapes came from the running slurmctld */
-    const struct cryo_occupancy *occupancy; /* NULL stands for an idle cluster */
-    uint64_t gpus_just_asked;               /* by our jobs that came after the occupancy was read */
-    bool has_accounting;                    /* Slurm enforces associations or limits */
+    const struct cryo_cluster *cluster;       /* NULL until the nodes are known */
+    bool confirmed;                           /* it came from slurmctld, not the snapshot */
+    const struct cryo_occupancy *occupancy;   /* NULL stands for an idle cluster */
+    uint64_t gpus_just_submitted;             /* since the occupancy was read */
+    bool has_accounting;                      /* Slurm enforces associations or limits */
     const struct cryo_accounting *accounting; /* NULL until it has been read */
 };
 
@@ -37,9 +35,9 @@ enum cryo_script_kind {
 };
 
 enum cryo_outcome {
-    CRYO_NOT_OURS,
-    CRYO_KEPT,   /* ours, and left as it was asked */
-    CRYO_SHAPED, /* also another job, for the sake of its --cryo-min-vram or RAM cache */
+    CRYO_NOT_OURS,  /* not a cryo-EM job, or exempt */
+    CRYO_UNCHANGED, /* a cryo-EM job, left as it was submitted */
+    CRYO_CHANGED,   /* any job can be, for --cryo-min-vram or a RAM cache */
     CRYO_REFUSED,
 };
 
@@ -60,38 +58,39 @@ enum cryo_aspect {
     CRYO_ASPECT_COUNT,
 };
 
-/* It points into the submission and the site, which must outlive it. */
+/* It points into the submission and the context, which must outlive it. */
 struct cryo_decision {
     enum cryo_outcome outcome;
     enum cryo_refusal refusal;
-    bool audit; /* the outcome is only what would have been */
+    bool audit; /* record the outcome, but do not apply it */
     enum cryo_script_kind script_kind;
     char mixed_by[CRYO_NAME_SIZE]; /* the first command that made it mixed; may be empty */
     bool ranked;
-    bool lacked_memory;                 /* so the job is kept, whatever had been decided */
-    bool oversized;                     /* its script is too large to read */
-    bool unread;                        /* its script is past the scanner's budget */
-    bool wants_vram;                    /* it has --cryo-min-vram */
-    bool holds_cache;                   /* its memory has room for its RAM cache */
+    bool out_of_memory; /* so the job is left unchanged */
+    bool too_large;     /* its script is too large to read */
+    bool too_complex;   /* its script is past the scanner's budget */
+    bool wants_vram;    /* it has --cryo-min-vram */
+    bool holds_cache;   /* its memory has room for its RAM cache */
+    bool cache_added;   /* this filter or an earlier one added the cache to its memory */
     const struct cryo_profile *profile; /* NULL if the job is not ours */
     char type[CRYO_NAME_SIZE];
     const char *node_settings;
 
-    struct cryo_request given;   /* the request itself unless the outcome is CRYO_SHAPED */
+    struct cryo_request given;   /* the request itself unless the outcome is CRYO_CHANGED */
     bool hides_cpus;             /* the new -c is kept out of the environment */
-    uint32_t shown_cpus_per_gpu; /* in the environment, where -c has taken its place; or 0 */
+    uint32_t shown_cpus_per_gpu; /* for SLURM_CPUS_PER_GPU once -c replaces it; or 0 */
     char *exclude;               /* a host list to add to the excluded nodes, or NULL */
     uint32_t nodes_asked;        /* the fewest that Slurm would have needed */
     uint64_t cpus_asked;         /* totals, as Slurm would allocate them */
     uint64_t cpus_given;
-    uint64_t unraised_cpus; /* if it was raised and may run steps that were not read; or 0 */
-    struct cryo_memory stock_memory; /* as typed, or else its first partition's default */
+    uint64_t unraised_cpus; /* before a raise, if it may run steps that were not scanned */
+    struct cryo_memory unfiltered_memory; /* as asked, or else the default */
     char why[CRYO_ASPECT_COUNT][128];
-    char note[640]; /* why it is not ours, kept or refused; or a remark on its shape */
+    char note[640]; /* the reason for the outcome, or a remark on the changes */
 };
 
-/* Cannot fail: when memory runs out the job is kept. End with cryo_decision_free. */
-void cryo_decide(const struct cryo_site *site, const struct cryo_submission *submission,
+/* Cannot fail: if memory runs out, the job is left unchanged. End with cryo_decision_free. */
+void cryo_decide(const struct cryo_context *context, const struct cryo_submission *submission,
                  struct cryo_decision *decision);
 void cryo_decision_free(struct cryo_decision *decision);
 

@@ -1,6 +1,8 @@
 /* The edits that a decision makes to a batch job's environment. */
 #include "filter/environment.h"
 
+#include <inttypes.h>
+
 #include "protocol/variables.h"
 
 void cryo_environment_add(struct cryo_env_edits *edits, enum cryo_edit_kind kind, const char *name,
@@ -17,11 +19,6 @@ void cryo_environment_add(struct cryo_env_edits *edits, enum cryo_edit_kind kind
     edits->used += size;
 }
 
-static void unset(struct cryo_env_edits *edits, const char *name)
-{
-    cryo_environment_add(edits, CRYO_EDIT_UNSET, name, "");
-}
-
 /* A count of 0 removes the variable. */
 static void put_count(struct cryo_env_edits *edits, enum cryo_edit_kind kind, const char *name,
                       uint64_t count)
@@ -35,7 +32,7 @@ static void edit_cpus(const struct cryo_decision *decision, struct cryo_env_edit
     const uint32_t per_task = decision->hides_cpus ? 0 : given->cpus_per_task;
     const uint32_t per_gpu = CRYO_MAX(given->cpus_per_gpu, decision->shown_cpus_per_gpu);
 
-    /* srun dies when it inherits both. */
+    /* srun exits with an error if it inherits both -c and --cpus-per-gpu. */
     put_count(edits, per_gpu ? CRYO_EDIT_UPDATE : CRYO_EDIT_SET, "SLURM_CPUS_PER_TASK", per_task);
     put_count(edits, CRYO_EDIT_UPDATE, "SLURM_CPUS_PER_GPU", per_gpu);
     put_count(edits, CRYO_EDIT_UPDATE, "SRUN_CPUS_PER_TASK", per_task);
@@ -63,18 +60,18 @@ static void edit_gpus(const struct cryo_request *asked, const struct cryo_reques
                                                             "SLURM_GPUS_PER_SOCKET"};
 
     for (size_t scope = 0; scope < CRYO_SCOPE_COUNT; scope++) {
-        char value[sizeof edits->values];
+        char value[sizeof edits->values] = "";
 
         if (cryo_gpus_equal(&asked->gpus[scope], &given->gpus[scope]))
             continue;
-        value[0] = '\0';
+
         cryo_gpus_append(value, sizeof value, &given->gpus[scope], "", ':');
         cryo_environment_add(edits, value[0] ? CRYO_EDIT_UPDATE : CRYO_EDIT_UNSET, names[scope],
                              value);
     }
 }
 
-/* Slurm sets the one variable that applies at launch, and srun dies if it finds two. */
+/* At launch Slurm sets the one memory variable that applies, and srun fails if it finds two. */
 static void edit_memory(struct cryo_memory asked, const struct cryo_decision *decision,
                         struct cryo_env_edits *edits)
 {
@@ -82,22 +79,23 @@ static void edit_memory(struct cryo_memory asked, const struct cryo_decision *de
                                         [CRYO_MEM_PER_CPU] = "SLURM_MEM_PER_CPU",
                                         [CRYO_MEM_PER_GPU] = "SLURM_MEM_PER_GPU"};
     const struct cryo_memory given = decision->given.memory;
-    const struct cryo_memory stock = decision->stock_memory;
+    const struct cryo_memory unfiltered = decision->unfiltered_memory;
 
     if (given.kind == CRYO_MEM_PER_NODE && asked.kind != CRYO_MEM_PER_NODE) {
-        unset(edits, "SLURM_MEM_PER_CPU");
-        unset(edits, "SLURM_MEM_PER_GPU"); /* if it was inherited from another job */
+        cryo_environment_add(edits, CRYO_EDIT_UNSET, "SLURM_MEM_PER_CPU", "");
+        cryo_environment_add(edits, CRYO_EDIT_UNSET, "SLURM_MEM_PER_GPU",
+                             ""); /* from a parent job */
     }
     cryo_environment_add(edits,
                          given.kind == CRYO_MEM_PER_GPU ? CRYO_EDIT_UPDATE : CRYO_EDIT_AT_LAUNCH,
                          names[given.kind], cryo_show_count(given.mb).text);
-    /* Only sbatch sets the one for GPUs, so the job's environment already has its stock value. */
-    for (size_t i = 0; i < edits->count && stock.kind != CRYO_MEM_PER_GPU; i++)
-        if (cryo_equal(edits->edit[i].name, names[stock.kind]))
-            edits->edit[i].stock_count = stock.mb;
+    /* SLURM_MEM_PER_GPU is set by sbatch, so the environment already has its unfiltered value. */
+    for (size_t i = 0; i < edits->count && unfiltered.kind != CRYO_MEM_PER_GPU; i++)
+        if (cryo_equal(edits->edit[i].name, names[unfiltered.kind]))
+            edits->edit[i].unfiltered_value = unfiltered.mb;
 }
 
-/* For the report. Memory is 0 where it was left to Slurm. */
+/* Stores the original request for the job's report. Memory is 0 if the job took the default. */
 static void add_asked(const struct cryo_request *asked, uint64_t cpus, struct cryo_env_edits *edits)
 {
     const uint32_t nodes = cryo_request_nodes(asked);
@@ -110,23 +108,22 @@ static void add_asked(const struct cryo_request *asked, uint64_t cpus, struct cr
     const uint64_t units = asked->memory.kind == CRYO_MEM_PER_CPU   ? cpus
                            : asked->memory.kind == CRYO_MEM_PER_GPU ? gpus
                                                                     : nodes;
-    cryo_append(value, sizeof value, "%s,%s,%s,%s", cryo_show_count(nodes).text,
-                cryo_show_count(cpus).text, cryo_show_count(gpus).text,
-                cryo_show_count(cryo_times(asked->memory.mb, units)).text);
+    cryo_append(value, sizeof value, "%u,%" PRIu64 ",%" PRIu64 ",%" PRIu64, nodes, cpus, gpus,
+                cryo_times(asked->memory.mb, units));
     cryo_environment_add(edits, CRYO_EDIT_SET, CRYO_ENV_ASKED, value);
 }
 
 /* value must outlive the edits. */
-static void set_long(struct cryo_env_edits *edits, const char *name, const char *value)
+static void set_uncopied(struct cryo_env_edits *edits, const char *name, const char *value)
 {
     edits->edit[edits->count++] = (struct cryo_env_edit){CRYO_EDIT_SET, name, value, 0};
 }
 
-static void tell_node(const struct cryo_request *asked, const struct cryo_decision *decision,
-                      struct cryo_env_edits *edits)
+static void pass_to_nodes(const struct cryo_request *asked, const struct cryo_decision *decision,
+                          struct cryo_env_edits *edits)
 {
     if (decision->node_settings)
-        set_long(edits, CRYO_ENV_SETTINGS, decision->node_settings);
+        set_uncopied(edits, CRYO_ENV_SETTINGS, decision->node_settings);
     cryo_environment_add(edits, CRYO_EDIT_SET, CRYO_ENV_APP, decision->profile->name);
     cryo_environment_add(edits, decision->type[0] ? CRYO_EDIT_SET : CRYO_EDIT_UNSET, CRYO_ENV_TYPE,
                          decision->type);
@@ -143,12 +140,12 @@ void cryo_environment_edits(const struct cryo_request *asked, const struct cryo_
     edits->count = edits->used = 0;
     edits->overflowed = false;
     if (log_line)
-        set_long(edits, CRYO_ENV_RECORD, log_line);
+        set_uncopied(edits, CRYO_ENV_RECORD, log_line);
     if (decision->profile)
-        tell_node(asked, decision, edits);
+        pass_to_nodes(asked, decision, edits);
     if (decision->holds_cache && !decision->audit)
         cryo_environment_add(edits, CRYO_EDIT_SET, CRYO_ENV_RESERVED, "1");
-    if (decision->audit || decision->outcome != CRYO_SHAPED)
+    if (decision->audit || decision->outcome != CRYO_CHANGED)
         return;
 
     if (!cryo_request_same_tasks(asked, given))

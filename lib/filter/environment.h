@@ -1,4 +1,7 @@
-/* sbatch describes the request in the job's environment, and srun reads it back from there. */
+/*
+ * Edits to a batch job's environment. sbatch copies the request into SLURM_* variables and srun
+ * reads them back, so they must change when the request does.
+ */
 #ifndef CRYO_FILTER_ENVIRONMENT_H
 #define CRYO_FILTER_ENVIRONMENT_H
 
@@ -8,14 +11,14 @@ enum cryo_edit_kind {
     CRYO_EDIT_SET,
     CRYO_EDIT_UPDATE, /* only if the variable is there */
     CRYO_EDIT_UNSET,
-    CRYO_EDIT_AT_LAUNCH, /* no edit: Slurm will set it, as it would not have without us */
+    CRYO_EDIT_AT_LAUNCH, /* no edit: Slurm will set it at launch, because of our change */
 };
 
 struct cryo_env_edit {
     enum cryo_edit_kind kind;
     const char *name;
     const char *value;
-    uint64_t stock_count; /* what Slurm would have set it to at launch, if that is known; or 0 */
+    uint64_t unfiltered_value; /* its value at launch without the filter, if known; or 0 */
 };
 
 /* No name occurs twice. */
@@ -28,13 +31,13 @@ struct cryo_env_edits {
 };
 
 /*
- * The edits that tell the node what was found, and make the variables agree with `given`.
- * log_line, if not NULL, is for the job's log, and must outlive the edits.
+ * Fills in the edits that pass the decision on to the nodes and make the SLURM_* variables match
+ * the new request. log_line may be NULL, and must outlive the edits.
  */
 void cryo_environment_edits(const struct cryo_request *asked, const struct cryo_decision *decision,
                             const char *log_line, struct cryo_env_edits *edits);
 
-/* Adds an edit, or with CRYO_EDIT_UNSET ignores value. */
+/* Adds an edit, with a copy of value. */
 void cryo_environment_add(struct cryo_env_edits *edits, enum cryo_edit_kind kind, const char *name,
                           const char *value);
 

@@ -1,3 +1,4 @@
+/* The parser and writer of GRES and TRES strings, and arithmetic on GPU counts. */
 #include "filter/gres.h"
 
 #include <stdlib.h>
@@ -5,7 +6,7 @@
 #include "util/text.h"
 #include "util/units.h"
 
-/* One item of a comma-separated list, less its "gres/" and its "(S:0,2)". */
+/* One item of a comma-separated list. name follows any "gres/", and end precedes any "(S:0,2)". */
 struct item {
     const char *start;
     const char *name;
@@ -50,7 +51,7 @@ static bool parse_count(const char *word, size_t length, uint64_t *count)
     return true;
 }
 
-/* "(S:0-1,3)" */
+/* Turns "(S:0-1,3)" into a bit mask. */
 static uint64_t parse_sockets(const char *text)
 {
     uint64_t sockets = 0;
@@ -122,6 +123,13 @@ bool cryo_gpus_parse(const char *text, struct cryo_gpus *gpus, struct cryo_tres_
     return true;
 }
 
+uint64_t cryo_gpus_count(const char *text)
+{
+    struct cryo_gpus gpus;
+
+    return cryo_gpus_parse(text, &gpus, NULL) ? cryo_gpus_total(&gpus) : 0;
+}
+
 static bool has_name(const char *list, const struct item *wanted)
 {
     for (struct item item; *list; list = item.next) {
@@ -176,19 +184,19 @@ uint64_t cryo_gpus_of_type(const struct cryo_gpus *node, const char *type)
 void cryo_gpus_append(char *buffer, size_t size, const struct cryo_gpus *gpus, const char *prefix,
                       char mark)
 {
-    const char marks[] = {mark, '\0'};
-
     for (size_t i = 0; i < gpus->kinds; i++) {
         const char *type = gpus->kind[i].type;
 
-        cryo_append(buffer, size, "%s%s%s%s%s%s", *buffer ? "," : "", prefix,
-                    *prefix && *type ? ":" : "", type, *prefix || *type ? marks : "",
-                    cryo_show_count(gpus->kind[i].count).text);
+        cryo_append(buffer, size, "%s%s%s%s", *buffer ? "," : "", prefix,
+                    *prefix && *type ? ":" : "", type);
+        if (*prefix || *type)
+            cryo_append(buffer, size, "%c", mark);
+        cryo_append(buffer, size, "%s", cryo_show_count(gpus->kind[i].count).text);
     }
 }
 
-void cryo_tres_rewrite(char *buffer, size_t size, const char *original, struct cryo_dialect dialect,
-                       const struct cryo_gpus *gpus, uint32_t cpus)
+void cryo_tres_rewrite(char *buffer, size_t size, const char *original,
+                       struct cryo_tres_syntax syntax, const struct cryo_gpus *gpus, uint32_t cpus)
 {
     *buffer = '\0';
     while (original && *original) {
@@ -196,10 +204,10 @@ void cryo_tres_rewrite(char *buffer, size_t size, const char *original, struct c
         const char *comma = *buffer ? "," : "";
 
         if (item_is(&item, "cpu") && cpus)
-            cryo_append(buffer, size, "%scpu%c%u", comma, dialect.mark, cpus);
+            cryo_append(buffer, size, "%scpu%c%u", comma, syntax.mark, cpus);
         else if (!item_is(&item, "cpu gpu"))
             cryo_append(buffer, size, "%s%.*s", comma, (int)(item.end - item.start), item.start);
         original = item.next;
     }
-    cryo_gpus_append(buffer, size, gpus, dialect.gpu_prefix, dialect.mark);
+    cryo_gpus_append(buffer, size, gpus, syntax.gpu_prefix, syntax.mark);
 }

@@ -1,4 +1,6 @@
-/* GPU counts in Slurm's GRES and TRES strings, in every release's spelling. */
+/*
+ * Reads and writes the GPU counts in GRES and TRES strings, in the syntax of every Slurm release.
+ */
 #ifndef CRYO_FILTER_GRES_H
 #define CRYO_FILTER_GRES_H
 
@@ -7,7 +9,7 @@
 struct cryo_gpu_kind {
     char type[CRYO_NAME_SIZE]; /* empty for any type, or for a node's untyped GPUs */
     uint64_t count;
-    uint64_t sockets; /* on a node, the sockets that these GPUs hang off; 0 if unknown */
+    uint64_t sockets; /* a node's bit mask of the sockets with these GPUs; 0 if unknown */
 };
 
 enum {
@@ -30,6 +32,9 @@ struct cryo_tres_extras {
  * extras may be NULL. Counts of 0 are dropped. Returns false if the GPUs cannot be understood.
  */
 bool cryo_gpus_parse(const char *text, struct cryo_gpus *gpus, struct cryo_tres_extras *extras);
+
+/* The total of the GPU entries in such a string, or 0 if it cannot be read. */
+uint64_t cryo_gpus_count(const char *text);
 
 /* Whether a node has each GRES, other than GPUs, that a request names. Counts are not compared. */
 bool cryo_gres_has_others(const char *node, const char *request);
@@ -56,13 +61,13 @@ void cryo_gpus_append(char *buffer, size_t size, const struct cryo_gpus *gpus, c
                       char mark);
 
 /* How one Slurm release writes a TRES string. */
-struct cryo_dialect {
+struct cryo_tres_syntax {
     const char *gpu_prefix; /* "gres:gpu" or "gres/gpu" */
     char mark;              /* before a count */
 };
 
 /* Writes original with its GPUs replaced, and any count of CPUs. Other entries are kept. */
-void cryo_tres_rewrite(char *buffer, size_t size, const char *original, struct cryo_dialect dialect,
-                       const struct cryo_gpus *gpus, uint32_t cpus);
+void cryo_tres_rewrite(char *buffer, size_t size, const char *original,
+                       struct cryo_tres_syntax syntax, const struct cryo_gpus *gpus, uint32_t cpus);
 
 #endif

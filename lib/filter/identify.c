@@ -1,3 +1,4 @@
+/* Picks a job's application from --cryo-app, else from its script, else from its partition. */
 #include "filter/identify.h"
 
 static int unknown_app(const struct cryo_settings *settings, const char *name,

@@ -1,4 +1,4 @@
-/* Whether a job or step is ours, and which application it runs. The controller and nodes agree. */
+/* Decides whether a job or step is cryo-EM, and which application it runs. Nodes use it too. */
 #ifndef CRYO_FILTER_IDENTIFY_H
 #define CRYO_FILTER_IDENTIFY_H
 
@@ -7,7 +7,7 @@
 
 struct cryo_identity {
     const struct cryo_profile *profile; /* NULL if the job is not ours */
-    const char *type;                   /* points into the options or the findings; may be empty */
+    const char *type;                   /* points into the options or scan_result; may be empty */
     const char *remark;                 /* why it is not ours, or anything odd; may be empty */
     struct cryo_scan_result scan_result;
 };

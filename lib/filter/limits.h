@@ -9,12 +9,12 @@ enum cryo_resource {
     CRYO_RESOURCE_MEMORY, /* in MB */
     CRYO_RESOURCE_NODES,
     CRYO_RESOURCE_GPUS,
-    CRYO_RESOURCE_BILLING, /* a weighted sum of the others, whose weights are not read */
+    CRYO_RESOURCE_BILLING, /* a weighted sum of the others; the weights are not read */
     CRYO_RESOURCE_COUNT,
 };
 
 enum cryo_limit_kind {
-    CRYO_LIMIT_LEAST,          /* MinTRESPerJob */
+    CRYO_LIMIT_MINIMUM,        /* MinTRESPerJob */
     CRYO_LIMIT_PER_JOB,        /* MaxTRESPerJob */
     CRYO_LIMIT_PER_NODE,       /* MaxTRESPerNode */
     CRYO_LIMIT_JOB_MINUTES,    /* MaxTRESMinsPerJob */
@@ -27,18 +27,17 @@ enum cryo_limit_kind {
 
 struct cryo_limits {
     uint64_t value[CRYO_LIMIT_KIND_COUNT][CRYO_RESOURCE_COUNT];
-    bool any; /* some limit is set, though perhaps on nothing above, such as the number of jobs */
+    bool any; /* some limit is set, perhaps one that is not stored, such as MaxJobs */
     size_t gpu_type_count;
     struct {
         uint64_t name_hash;
-        uint64_t most;
+        uint64_t max;
     } gpu_types[8];
 };
 
 struct cryo_limits cryo_limits_none(void);
 
-/* Adds a limit on a TRES, by Slurm's name for it: "cpu", "gres/gpu:a100". The stricter one stays.
- */
+/* Adds a limit on a TRES such as "cpu" or "gres/gpu:a100". Of two limits the stricter is kept. */
 void cryo_limits_add(struct cryo_limits *limits, enum cryo_limit_kind kind, const char *tres,
                      uint64_t value);
 

@@ -1,7 +1,8 @@
-/* Building the record of what is free and what is reserved. */
+/* Builds the table of which nodes are up, what is free on them and what is reserved. */
 #include "filter/occupancy.h"
 
 #include "util/array.h"
+#include "util/set.h"
 #include "util/text.h"
 
 struct cryo_occupancy *cryo_occupancy_create(const struct cryo_cluster *cluster)
@@ -10,6 +11,7 @@ struct cryo_occupancy *cryo_occupancy_create(const struct cryo_cluster *cluster)
 
     if (!occupancy)
         return NULL;
+    occupancy->cluster = cluster;
     occupancy->nodes = calloc(cluster->node_count + 1, sizeof *occupancy->nodes);
     occupancy->up = calloc(cluster->node_count + 1, sizeof *occupancy->up);
     occupancy->up_start = calloc(cluster->shape_count + 2, sizeof *occupancy->up_start);
@@ -18,7 +20,7 @@ struct cryo_occupancy *cryo_occupancy_create(const struct cryo_cluster *cluster)
         return NULL;
     }
     for (size_t i = 0; i < cluster->node_count; i++)
-        cryo_occupancy_set_node(occupancy, cluster,
+        cryo_occupancy_set_node(occupancy,
                                 &(struct cryo_node_load){.name = cluster->nodes[i].name});
     return occupancy;
 }
@@ -35,14 +37,14 @@ static bool read_used_gpus(const char *gres, struct cryo_gpus *used)
     return cryo_gpus_parse(text, used, NULL);
 }
 
-static uint64_t less(uint64_t total, uint64_t used)
+static uint64_t minus(uint64_t total, uint64_t used)
 {
     return total - CRYO_MIN(total, used);
 }
 
-void cryo_occupancy_set_node(struct cryo_occupancy *occupancy, const struct cryo_cluster *cluster,
-                             const struct cryo_node_load *load)
+void cryo_occupancy_set_node(struct cryo_occupancy *occupancy, const struct cryo_node_load *load)
 {
+    const struct cryo_cluster *cluster = occupancy->cluster;
     const struct cryo_node *node = cryo_cluster_node(cluster, load->name);
     struct cryo_gpus used;
 
@@ -52,14 +54,14 @@ void cryo_occupancy_set_node(struct cryo_occupancy *occupancy, const struct cryo
         used.kinds = 0;
 
     const struct cryo_shape *shape = &cluster->shapes[node->shape];
-    struct cryo_node_use *use = &occupancy->nodes[node - cluster->nodes];
-    use->down = load->down;
-    use->whole_reserved_in_min = use->cores_reserved_in_min = CRYO_FOREVER;
-    use->free_cpus = (uint32_t)less(shape->cpus, load->cpus);
-    use->free_mem_mb = less(shape->mem_mb, load->mem_mb);
+    struct cryo_node_state *state = &occupancy->nodes[node - cluster->nodes];
+    state->down = load->down;
+    state->whole_reserved_in_min = state->cores_reserved_in_min = CRYO_FOREVER;
+    state->free_cpus = (uint32_t)minus(shape->cpus, load->cpus);
+    state->free_mem_mb = minus(shape->mem_mb, load->mem_mb);
     for (size_t i = 0; i < shape->gpus.kinds; i++)
-        use->free_gpus[i] = (uint32_t)less(shape->gpus.kind[i].count,
-                                           cryo_gpus_of_type(&used, shape->gpus.kind[i].type));
+        state->free_gpus[i] = (uint32_t)minus(shape->gpus.kind[i].count,
+                                              cryo_gpus_of_type(&used, shape->gpus.kind[i].type));
 }
 
 int cryo_occupancy_add_reservation(struct cryo_occupancy *occupancy,
@@ -81,24 +83,9 @@ int cryo_occupancy_add_reservation(struct cryo_occupancy *occupancy,
     return copy->name && (copy->partition || !reservation->partition) ? 0 : -1;
 }
 
-static uint64_t count_ids(const char *list)
+int cryo_occupancy_reserve(struct cryo_occupancy *occupancy, const char *node, const char *cores)
 {
-    uint64_t count = 0;
-
-    while (*list >= '0' && *list <= '9') {
-        char *end = NULL;
-        const unsigned long first = strtoul(list, &end, 10);
-        const unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
-
-        count += less(last, first) + 1;
-        list = end + (*end == ',');
-    }
-    return count;
-}
-
-int cryo_occupancy_reserve(struct cryo_occupancy *occupancy, const struct cryo_cluster *cluster,
-                           const char *node, const char *cores)
-{
+    const struct cryo_cluster *cluster = occupancy->cluster;
     struct cryo_reservation *latest = &occupancy->reservations[occupancy->reservation_count - 1];
     const struct cryo_node *found = cryo_cluster_node(cluster, node);
 
@@ -111,27 +98,29 @@ int cryo_occupancy_reserve(struct cryo_occupancy *occupancy, const struct cryo_c
     latest->nodes = nodes;
     nodes[latest->node_count++] = (size_t)(found - cluster->nodes);
 
-    struct cryo_node_use *use = &occupancy->nodes[found - cluster->nodes];
-    uint32_t *from_min = cores ? &use->cores_reserved_in_min : &use->whole_reserved_in_min;
+    struct cryo_node_state *state = &occupancy->nodes[found - cluster->nodes];
+    uint32_t *from_min = cores ? &state->cores_reserved_in_min : &state->whole_reserved_in_min;
     const struct cryo_shape *shape = &cluster->shapes[found->shape];
-    const uint64_t cpus = cores ? cryo_times(count_ids(cores), shape->threads) : 0;
+    struct cryo_set ids;
+    const uint64_t cpus =
+        cores && cryo_set_parse(cores, &ids) ? cryo_times(cryo_set_count(&ids), shape->threads) : 0;
 
     *from_min = CRYO_MIN(*from_min, latest->starts_in_min);
-    use->reserved_cpus += (uint32_t)CRYO_MIN(cpus, shape->cpus - use->reserved_cpus);
+    state->reserved_cpus += (uint32_t)CRYO_MIN(cpus, shape->cpus - state->reserved_cpus);
     if (latest->starts_in_min == 0)
-        use->free_cpus = (uint32_t)less(use->free_cpus, cpus);
+        state->free_cpus = (uint32_t)minus(state->free_cpus, cpus);
     return 0;
 }
 
-void cryo_occupancy_finish(struct cryo_occupancy *occupancy, const struct cryo_cluster *cluster,
-                           double now_s)
+void cryo_occupancy_finish(struct cryo_occupancy *occupancy, double now_s)
 {
+    const struct cryo_cluster *cluster = occupancy->cluster;
     /* A counting sort by shape. Filling a shape's part moves next[shape] to where it ends. */
     size_t *next = occupancy->up_start + 1;
 
     occupancy->period = (uint64_t)(now_s / CRYO_OCCUPANCY_PERIOD_S);
     for (size_t i = 0; i < cluster->node_count; i++) {
-        occupancy->nodes[i].most_free_cpus[0] = occupancy->nodes[i].free_cpus;
+        occupancy->nodes[i].max_free_cpus[0] = occupancy->nodes[i].free_cpus;
         next[cluster->nodes[i].shape + 1] += !occupancy->nodes[i].down;
     }
     for (size_t shape = 0; shape < cluster->shape_count; shape++)
@@ -141,20 +130,20 @@ void cryo_occupancy_finish(struct cryo_occupancy *occupancy, const struct cryo_c
             occupancy->up[next[cluster->nodes[i].shape]++] = i;
 }
 
-void cryo_occupancy_follow(struct cryo_occupancy *occupancy, const struct cryo_cluster *cluster,
-                           const struct cryo_occupancy *earlier,
-                           const struct cryo_cluster *earlier_cluster)
+void cryo_occupancy_keep_history(struct cryo_occupancy *occupancy,
+                                 const struct cryo_occupancy *earlier)
 {
+    const struct cryo_cluster *cluster = occupancy->cluster;
     const uint64_t passed = occupancy->period - earlier->period;
 
     for (size_t i = 0; i < cluster->node_count; i++) {
-        const struct cryo_node *same = cryo_cluster_node(earlier_cluster, cluster->nodes[i].name);
-        uint32_t *most = occupancy->nodes[i].most_free_cpus;
+        const struct cryo_node *same = cryo_cluster_node(earlier->cluster, cluster->nodes[i].name);
+        uint32_t *max = occupancy->nodes[i].max_free_cpus;
 
         for (uint64_t age = passed; same && age < CRYO_OCCUPANCY_PERIODS; age++)
-            most[age] = CRYO_MAX(
-                most[age],
-                earlier->nodes[same - earlier_cluster->nodes].most_free_cpus[age - passed]);
+            max[age] = CRYO_MAX(
+                max[age],
+                earlier->nodes[same - earlier->cluster->nodes].max_free_cpus[age - passed]);
     }
 }
 

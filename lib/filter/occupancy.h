@@ -15,15 +15,15 @@ enum {
     CRYO_OCCUPANCY_PERIOD_S = 5,
 };
 
-struct cryo_node_use {
+struct cryo_node_state {
     bool down;                      /* it starts no job: down, drained or not responding */
-    uint32_t whole_reserved_in_min; /* 0 if it is now, and CRYO_FOREVER if it will not be */
+    uint32_t whole_reserved_in_min; /* minutes until a reservation: 0 is now, CRYO_FOREVER never */
     uint32_t cores_reserved_in_min;
-    uint32_t reserved_cpus; /* those of all such cores, whenever they are reserved */
+    uint32_t reserved_cpus; /* in all reservations of cores, present or future */
     uint32_t free_cpus;
-    uint32_t most_free_cpus[CRYO_OCCUPANCY_PERIODS]; /* in each period, the latest first */
+    uint32_t max_free_cpus[CRYO_OCCUPANCY_PERIODS]; /* in each period, the latest first */
     uint64_t free_mem_mb;
-    uint32_t free_gpus[CRYO_MAX_GPU_KINDS]; /* for each kind of its shape */
+    uint32_t free_gpus[CRYO_MAX_GPU_KINDS]; /* indexed like the GPU kinds of its shape */
 };
 
 enum cryo_reservation_kind {
@@ -31,6 +31,14 @@ enum cryo_reservation_kind {
     CRYO_RESERVES_CORES,
     CRYO_RESERVES_OTHER, /* its jobs may also run outside its nodes, if it has any */
 };
+
+/* is_flexible stands for the flag FLEX or ANY_NODES. */
+static inline enum cryo_reservation_kind cryo_reservation_kind(bool is_flexible, bool has_cores)
+{
+    return is_flexible ? CRYO_RESERVES_OTHER
+           : has_cores ? CRYO_RESERVES_CORES
+                       : CRYO_RESERVES_NODES;
+}
 
 struct cryo_reservation {
     char *name;
@@ -42,18 +50,18 @@ struct cryo_reservation {
 };
 
 struct cryo_occupancy {
-    struct cryo_node_use *nodes; /* one for each node of the cluster, in its order */
+    const struct cryo_cluster *cluster;
+    struct cryo_node_state *nodes; /* one for each node of the cluster, in its order */
     struct cryo_reservation *reservations;
     size_t reservation_count;
     uint64_t period;
 
-    /* The nodes that are not down. Shape i has those from up[up_start[i]] to up[up_start[i + 1]].
-     */
+    /* The nodes that are up, sorted by shape. Those of shape i start at up[up_start[i]]. */
     size_t *up;
     size_t *up_start;
 };
 
-/* One node as Slurm describes it. */
+/* What is allocated on one node. */
 struct cryo_node_load {
     const char *name;
     bool down;
@@ -67,26 +75,22 @@ struct cryo_node_load {
  * NULL or -1 means out of memory.
  */
 struct cryo_occupancy *cryo_occupancy_create(const struct cryo_cluster *cluster);
-void cryo_occupancy_set_node(struct cryo_occupancy *occupancy, const struct cryo_cluster *cluster,
-                             const struct cryo_node_load *load);
+void cryo_occupancy_set_node(struct cryo_occupancy *occupancy, const struct cryo_node_load *load);
 int cryo_occupancy_add_reservation(struct cryo_occupancy *occupancy,
                                    const struct cryo_reservation *reservation);
-/* To the latest reservation. cores is a list such as "0-2,5", or NULL for the whole node. */
-int cryo_occupancy_reserve(struct cryo_occupancy *occupancy, const struct cryo_cluster *cluster,
-                           const char *node, const char *cores);
-void cryo_occupancy_finish(struct cryo_occupancy *occupancy, const struct cryo_cluster *cluster,
-                           double now_s);
+/* Adds a node to the latest reservation. cores is like "0-2,5", or NULL for the whole node. */
+int cryo_occupancy_reserve(struct cryo_occupancy *occupancy, const char *node, const char *cores);
+void cryo_occupancy_finish(struct cryo_occupancy *occupancy, double now_s);
 void cryo_occupancy_destroy(struct cryo_occupancy *occupancy);
 
-/* Carries each node's recent free CPUs over from an earlier, finished, look at the cluster. */
-void cryo_occupancy_follow(struct cryo_occupancy *occupancy, const struct cryo_cluster *cluster,
-                           const struct cryo_occupancy *earlier,
-                           const struct cryo_cluster *earlier_cluster);
+/* Copies the history of free CPUs from an earlier occupancy. Both must be finished. */
+void cryo_occupancy_keep_history(struct cryo_occupancy *occupancy,
+                                 const struct cryo_occupancy *earlier);
 
 const struct cryo_reservation *cryo_occupancy_reservation(const struct cryo_occupancy *occupancy,
                                                           const char *name);
 
-/* For starts_in_min. One that is over never starts. */
+/* The value for starts_in_min, which is CRYO_FOREVER for a reservation that has ended. */
 uint32_t cryo_minutes_until(time_t start, time_t end, time_t now);
 
 #endif

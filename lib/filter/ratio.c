@@ -1,4 +1,8 @@
-/* How many CPUs a job should have: the floor, the ceiling, and what overrides them. */
+/*
+ * Chooses how many CPUs a job should have for its GPUs: the floor, the ceiling or an exact ratio.
+ */
+#include <inttypes.h>
+
 #include "filter/plan.h"
 
 static uint64_t floor_of(const struct cryo_plan *plan, uint64_t gpus)
@@ -20,24 +24,15 @@ static uint64_t share_of(const struct cryo_candidate *candidate, uint64_t gpus)
     return CRYO_MIN(ceiling * gpus, candidate->cpus);
 }
 
-static uint64_t smallest_share(const struct cryo_plan *plan, uint64_t gpus)
-{
-    uint64_t smallest = UINT64_MAX;
-
-    for (size_t i = 0; i < plan->candidate_count; i++) {
-        const uint64_t share = share_of(&plan->candidates[i], gpus);
-
-        smallest = CRYO_MIN(smallest, share);
-    }
-    return smallest;
-}
-
-/* The smallest share that reaches the floor, or the smallest share if none does. */
+/*
+ * A job gets at most its GPUs' share of a node's CPUs. If nodes differ, take the smallest share so
+ * that it fits them all, but skip shares under the floor unless every share is. With a floor of 4,
+ * shares of 2, 5 and 16 give 5.
+ */
 static uint64_t ceiling_of(const struct cryo_plan *plan, uint64_t gpus, uint64_t floor)
 {
     uint64_t smallest = UINT64_MAX;
     uint64_t reaching = UINT64_MAX;
-    bool any_limited = false;
 
     for (size_t i = 0; i < plan->candidate_count; i++) {
         const struct cryo_candidate *candidate = &plan->candidates[i];
@@ -45,16 +40,15 @@ static uint64_t ceiling_of(const struct cryo_plan *plan, uint64_t gpus, uint64_t
 
         if (candidate->rules->ceiling == CRYO_RATIO_OFF)
             continue;
-        any_limited = true;
+
         smallest = CRYO_MIN(smallest, share);
         if (share >= floor)
             reaching = CRYO_MIN(reaching, share);
     }
-    return any_limited && reaching != UINT64_MAX ? reaching : smallest;
+    return reaching != UINT64_MAX ? reaching : smallest;
 }
 
-/* MaxCPUsPerNode and MaxCPUsPerSocket are for all of a partition's jobs on a node, so each has only
- * its part. */
+/* MaxCPUsPerNode and MaxCPUsPerSocket cover all jobs on a node, so a job gets only its share. */
 static uint64_t partition_share(const struct cryo_plan *plan, uint64_t gpus)
 {
     uint64_t smallest = UINT64_MAX;
@@ -66,9 +60,7 @@ static uint64_t partition_share(const struct cryo_plan *plan, uint64_t gpus)
         if (allowed == limited.shape->cpus)
             continue;
         limited.node_cpus = allowed / limited.shape->threads * limited.core_cpus;
-
-        const uint64_t share = cryo_candidate_share(&limited, gpus);
-        smallest = CRYO_MIN(smallest, share);
+        smallest = CRYO_MIN(smallest, cryo_candidate_share(&limited, gpus));
     }
     return smallest;
 }
@@ -81,37 +73,40 @@ static uint64_t raise_toward(struct cryo_plan *plan, uint64_t cpus, uint64_t wan
 
     if (wanted > cpus && wanted > allowed && partition_share(plan, 1) != UINT64_MAX) {
         wanted = CRYO_MAX(allowed, cpus);
-        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "its part of the partition's CPUs on a node");
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "its share of the partition's CPU limit");
     }
     if (wanted <= cpus || gpus == 0)
         return wanted;
 
     const uint64_t free = cryo_free_cpus(plan, cpus, wanted);
     if (free < wanted)
-        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "what is free beside the free GPUs");
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "only that many are free beside free GPUs");
     if (free == cpus)
         cryo_plan_note(plan, "not raised, because too few CPUs are free beside the free GPUs");
     return free;
 }
 
-static void say_share(struct cryo_plan *plan, uint64_t gpus)
+static void record_ceiling(struct cryo_plan *plan, uint64_t gpus)
 {
-    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "%s%s GPU%s",
-                  plan->rules->ceiling == CRYO_RATIO_SHARE || plan->rules->ceiling == CRYO_RATIO_OFF
-                      ? "a node's share for "
-                      : "the site's ceiling for ",
-                  cryo_show_count(gpus).text, cryo_plural(gpus));
+    const uint32_t ceiling = plan->rules->ceiling;
+    const bool is_share = ceiling == CRYO_RATIO_SHARE || ceiling == CRYO_RATIO_OFF;
+
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "%s %" PRIu64 " GPU%s",
+                  is_share ? "the share of a node's CPUs for" : "the site's ceiling for", gpus,
+                  cryo_plural(gpus));
 }
 
-/* A raise to `least`, or as near as the smallest share. The caller has said why. */
-static uint64_t raise_within_share(struct cryo_plan *plan, uint64_t cpus, uint64_t least)
+/* Raises toward target, up to the smallest share. The caller has recorded the reason. */
+static uint64_t raise_within_share(struct cryo_plan *plan, uint64_t cpus, uint64_t target)
 {
     const uint64_t gpus = cryo_gpus_total(&plan->gpus);
-    const uint64_t share = smallest_share(plan, gpus);
+    uint64_t share = UINT64_MAX;
 
-    if (least > share)
-        say_share(plan, gpus);
-    return raise_toward(plan, cpus, CRYO_MAX(cpus, CRYO_MIN(least, share)));
+    for (size_t i = 0; i < plan->candidate_count; i++)
+        share = CRYO_MIN(share, share_of(&plan->candidates[i], gpus));
+    if (target > share)
+        record_ceiling(plan, gpus);
+    return raise_toward(plan, cpus, CRYO_MAX(cpus, CRYO_MIN(target, share)));
 }
 
 static uint64_t raise_to_floor(struct cryo_plan *plan, uint64_t cpus, uint64_t tasks)
@@ -121,8 +116,7 @@ static uint64_t raise_to_floor(struct cryo_plan *plan, uint64_t cpus, uint64_t t
 
     if (cpus >= floor)
         return cpus;
-    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the floor of %s per GPU",
-                  cryo_show_count(floor / gpus).text);
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the floor is %" PRIu64 " CPUs per GPU", floor / gpus);
     return raise_within_share(plan, cpus, cryo_round_up(floor, tasks));
 }
 
@@ -134,7 +128,7 @@ static bool cut_to_ceiling(struct cryo_plan *plan, uint64_t *cpus)
 
     if (*cpus <= ceiling || cryo_memory_is_all(plan))
         return false;
-    say_share(plan, gpus);
+    record_ceiling(plan, gpus);
     *cpus = ceiling;
     return true;
 }
@@ -163,7 +157,7 @@ static uint64_t own_ratio(struct cryo_plan *plan, uint64_t gpus)
     return ratio * gpus;
 }
 
-/* Sets *cpus and returns true if an exact ratio applies, or none at all. */
+/* Returns true if the floor and ceiling do not apply. If an exact ratio does, it sets *cpus. */
 static bool takes_exact_ratio(struct cryo_plan *plan, uint64_t *cpus)
 {
     const uint64_t gpus = cryo_gpus_total(&plan->gpus);
@@ -177,7 +171,7 @@ static bool takes_exact_ratio(struct cryo_plan *plan, uint64_t *cpus)
         exact = own_ratio(plan, gpus);
     } else if (for_type) {
         /* Raising never rules out a node. */
-        const uint64_t fewest = cryo_candidates_sizes(plan).fewest_cpus;
+        const uint64_t fewest = cryo_candidates_sizes(plan).min_cpus;
 
         cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the site's setting for %s", type->name);
         exact = raise_toward(plan, *cpus, CRYO_MIN(for_type, CRYO_MAX(*cpus, fewest)));
@@ -196,16 +190,16 @@ uint64_t cryo_ratio_cpus(struct cryo_plan *plan, uint64_t cpus)
     return raise_to_floor(plan, cpus, 1);
 }
 
-/* The share alone never cuts a job that keeps its tasks. */
+/* A job that keeps its tasks is cut only to a ceiling that the site chose, never to its share. */
 uint64_t cryo_ratio_task_cpus(struct cryo_plan *plan, uint64_t cpus, uint64_t tasks)
 {
-    const uint64_t threads = plan->decision->ranked ? plan->scan_result->threads : 0;
+    const uint32_t threads = plan->decision->ranked ? plan->scan_result->threads : 0;
 
     if (takes_exact_ratio(plan, &cpus) || (site_chose_ceiling(plan) && cut_to_ceiling(plan, &cpus)))
         return cpus;
     if (threads == 0 || floor_of(plan, 1) == CRYO_RATIO_OFF)
         return raise_to_floor(plan, cpus, tasks);
-    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "for %s thread%s in each task",
-                  cryo_show_count(threads).text, cryo_plural(threads));
+    cryo_plan_why(plan, CRYO_ASPECT_CPUS, "for %u thread%s in each task", threads,
+                  cryo_plural(threads));
     return raise_within_share(plan, cpus, cryo_times(threads, tasks));
 }

@@ -1,77 +1,64 @@
-/* Putting a decision into words. */
+/* Puts a decision into words. No program parses them: see protocol/admin_comment.h. */
 #include "filter/record.h"
 
-/* A request, with the nodes and CPUs that it comes to. */
-struct side {
-    const struct cryo_request *request;
-    uint32_t nodes;
-    uint64_t cpus;
-};
+#include <inttypes.h>
+#include <stdio.h>
 
-static void describe_nodes(struct side side, char *text, size_t size)
+static void describe_nodes(const struct cryo_request *request, uint32_t nodes, char *text,
+                           size_t size)
 {
-    const struct cryo_request *request = side.request;
-
-    cryo_append(text, size, "%s", cryo_show_count(side.nodes).text);
-    if (request->max_nodes > side.nodes)
-        cryo_append(text, size, "-%s", cryo_show_count(request->max_nodes).text);
+    snprintf(text, size, "%u", nodes);
+    if (request->max_nodes > nodes)
+        cryo_append(text, size, "-%u", request->max_nodes);
     else if (request->max_nodes == 0 && !cryo_request_is_one_node(request))
         cryo_append(text, size, " or more");
     if (request->required.count == 1)
         cryo_append(text, size, " with %s", request->required.names[0]);
 }
 
-static void describe_gpus(struct side side, char *text, size_t size)
+static void describe_gpus(const struct cryo_request *request, uint32_t nodes, char *text,
+                          size_t size)
 {
     struct cryo_gpus gpus;
     char list[128] = "";
 
-    cryo_request_gpus_on(side.request, 1, &gpus);
-    if (side.nodes > 1 && cryo_request_has_gpus_by_node(side.request))
-        cryo_append(text, size, "%s x ", cryo_show_count(side.nodes).text);
+    cryo_request_gpus_on(request, 1, &gpus);
+    if (nodes > 1 && cryo_request_has_gpus_by_node(request))
+        snprintf(text, size, "%u x ", nodes);
     cryo_gpus_append(list, sizeof list, &gpus, "", ':');
     cryo_append(text, size, "%s", gpus.kinds ? list : "0");
 }
 
-static void describe_memory(struct side side, char *text, size_t size)
+static void describe_memory(struct cryo_memory memory, uint32_t nodes, char *text, size_t size)
 {
     static const char *const per[] = {
         [CRYO_MEM_PER_NODE] = "", [CRYO_MEM_PER_CPU] = " per CPU", [CRYO_MEM_PER_GPU] = " per GPU"};
-    const struct cryo_memory memory = side.request->memory;
 
-    if (side.nodes > 1 && memory.kind == CRYO_MEM_PER_NODE)
-        cryo_append(text, size, "%s x ", cryo_show_count(side.nodes).text);
+    if (nodes > 1 && memory.kind == CRYO_MEM_PER_NODE)
+        snprintf(text, size, "%u x ", nodes);
     if (memory.kind == CRYO_MEM_DEFAULT || memory.mb == 0)
         cryo_append(text, size, "%s", memory.kind == CRYO_MEM_DEFAULT ? "default" : "all");
     else
         cryo_append(text, size, "%s%s", cryo_show_size(memory.mb).text, per[memory.kind]);
 }
 
-static void describe(struct side side, enum cryo_aspect aspect, char *text, size_t size)
+/* nodes and cpus are the totals that the request comes to. */
+static void describe(const struct cryo_request *request, uint32_t nodes, uint64_t cpus,
+                     enum cryo_aspect aspect, char *text, size_t size)
 {
-    const struct cryo_request *request = side.request;
-
     *text = '\0';
-    switch (aspect) {
-    case CRYO_ASPECT_PARTITION:
-        cryo_append(text, size, "%s", request->partitions ? request->partitions : "default");
-        break;
-    case CRYO_ASPECT_NODES:
-        describe_nodes(side, text, size);
-        break;
-    case CRYO_ASPECT_TASKS:
-        cryo_append(text, size, "%s", cryo_show_count(cryo_request_tasks(request)).text);
-        break;
-    case CRYO_ASPECT_CPUS:
-        cryo_append(text, size, "%s", cryo_show_count(side.cpus).text);
-        break;
-    case CRYO_ASPECT_GPUS:
-        describe_gpus(side, text, size);
-        break;
-    default:
-        describe_memory(side, text, size);
-        break;
-    }
+    if (aspect == CRYO_ASPECT_PARTITION)
+        cryo_copy(text, size, request->partitions ? request->partitions : "default");
+    else if (aspect == CRYO_ASPECT_NODES)
+        describe_nodes(request, nodes, text, size);
+    else if (aspect == CRYO_ASPECT_TASKS)
+        snprintf(text, size, "%u", cryo_request_tasks(request));
+    else if (aspect == CRYO_ASPECT_CPUS)
+        snprintf(text, size, "%" PRIu64, cpus);
+    else if (aspect == CRYO_ASPECT_GPUS)
+        describe_gpus(request, nodes, text, size);
+    else
+        describe_memory(request->memory, nodes, text, size);
     cryo_make_printable(text);
 }
 
@@ -80,13 +67,13 @@ void cryo_record_line(const struct cryo_request *asked, const struct cryo_decisi
 {
     static const char *const names[CRYO_ASPECT_COUNT] = {"partition", "nodes", "tasks",
                                                          "cpus",      "gpus",  "memory"};
-    const struct side before = {asked, decision->nodes_asked, decision->cpus_asked};
-    const struct side after = {&decision->given, decision->given.max_nodes == 1 ? 1 : before.nodes,
-                               decision->cpus_given};
+    const uint32_t nodes_given = decision->given.max_nodes == 1 ? 1 : decision->nodes_asked;
 
     line->name = names[aspect];
-    describe(before, aspect, line->asked, sizeof line->asked);
-    describe(after, aspect, line->given, sizeof line->given);
+    describe(asked, decision->nodes_asked, decision->cpus_asked, aspect, line->asked,
+             sizeof line->asked);
+    describe(&decision->given, nodes_given, decision->cpus_given, aspect, line->given,
+             sizeof line->given);
     line->why = strcmp(line->asked, line->given) != 0 ? decision->why[aspect] : "";
 }
 
@@ -104,8 +91,11 @@ static bool add_changes(const struct cryo_request *asked, const struct cryo_deci
         cryo_record_line(asked, decision, (enum cryo_aspect)aspect, &line);
         if (!line.why[0])
             continue;
-        cryo_append(text, CRYO_RECORD_SIZE, "%s%s %s -> %s (%s)", separator, line.name, line.asked,
-                    line.given, line.why);
+        if (aspect == CRYO_ASPECT_NODES && decision->nodes_asked == 1)
+            cryo_append(text, CRYO_RECORD_SIZE, "%skept on one node", separator);
+        else
+            cryo_append(text, CRYO_RECORD_SIZE, "%s%s %s -> %s (%s)", separator, line.name,
+                        line.asked, line.given, line.why);
         separator = "; ";
     }
     return *separator;
@@ -115,30 +105,36 @@ bool cryo_record(const struct cryo_request *asked, const struct cryo_decision *d
                  char text[CRYO_RECORD_SIZE])
 {
     const bool is_refused = decision->outcome == CRYO_REFUSED;
+    const bool acts = is_refused || decision->outcome == CRYO_CHANGED;
 
     cryo_copy(text, CRYO_RECORD_SIZE, "cryo: ");
-    if (decision->audit && decision->outcome > CRYO_KEPT)
-        cryo_append(text, CRYO_RECORD_SIZE, "audit, would have %s",
-                    is_refused ? "refused: " : "shaped: ");
+    if (decision->audit && acts)
+        cryo_append(text, CRYO_RECORD_SIZE,
+                    "audit, would have %s: ", is_refused ? "refused" : "changed");
     if (decision->profile)
-        cryo_append(text, CRYO_RECORD_SIZE, "%s%s", decision->profile->name,
-                    is_refused ? " job " : ": ");
-    else if (decision->outcome > CRYO_KEPT && !cryo_after(decision->note, "--"))
-        cryo_append(text, CRYO_RECORD_SIZE, "%s%s", CRYO_OTHER_JOB, is_refused ? " " : ": ");
-    if (is_refused) {
-        cryo_append(text, CRYO_RECORD_SIZE, "%s", decision->note);
-        return true;
-    }
+        cryo_append(text, CRYO_RECORD_SIZE,
+                    is_refused ? "%s job " : "%s: ", decision->profile->name);
+    else if (acts && !cryo_after(decision->note, "--")) /* else the option is the subject */
+        cryo_append(text, CRYO_RECORD_SIZE, is_refused ? "this job " : "this job: ");
 
-    const bool has_changes = decision->outcome == CRYO_SHAPED && add_changes(asked, decision, text);
-    if (!has_changes && !decision->exclude)
-        cryo_append(text, CRYO_RECORD_SIZE, "%s",
-                    decision->profile ? "kept as asked" : CRYO_LEFT_TO_SLURM);
+    const bool has_changes =
+        decision->outcome == CRYO_CHANGED && add_changes(asked, decision, text);
+    const bool is_unchanged = !is_refused && !has_changes && !decision->exclude;
+    if (is_unchanged)
+        cryo_append(text, CRYO_RECORD_SIZE, decision->profile ? "left unchanged" : "left to Slurm");
     if (decision->note[0])
         cryo_append(text, CRYO_RECORD_SIZE, "%s%s",
-                    has_changes         ? "; "
-                    : decision->exclude ? ""
-                                        : ": ",
+                    has_changes    ? "; "
+                    : is_unchanged ? ": "
+                                   : "",
                     decision->note);
-    return has_changes || decision->exclude;
+    return !is_unchanged;
+}
+
+struct cryo_comment_tag cryo_record_tag(const struct cryo_decision *decision)
+{
+    struct cryo_comment_tag tag = {.cache_reserved = decision->cache_added && !decision->audit};
+
+    cryo_copy(tag.app, sizeof tag.app, decision->profile ? decision->profile->name : "");
+    return tag;
 }

@@ -1,8 +1,9 @@
-/* A decision in words, for AdminComment, --cryo-explain and cryoctl. */
+/* The record: a decision as one line of prose, for AdminComment, the job's log and cryoctl. */
 #ifndef CRYO_FILTER_RECORD_H
 #define CRYO_FILTER_RECORD_H
 
 #include "filter/decide.h"
+#include "protocol/admin_comment.h"
 
 struct cryo_record_line {
     const char *name;
@@ -18,12 +19,11 @@ enum {
     CRYO_RECORD_SIZE = 1280
 };
 
-/* One of these stands where an application's name would, if the job is not ours. */
-#define CRYO_LEFT_TO_SLURM "left to Slurm"
-#define CRYO_OTHER_JOB "this job"
-
-/* One printable line that starts with "cryo: ". Returns whether it names a change or a refusal. */
+/* Writes a printable line starting with "cryo: ". Returns whether it names a change or refusal. */
 bool cryo_record(const struct cryo_request *asked, const struct cryo_decision *decision,
                  char text[CRYO_RECORD_SIZE]);
+
+/* The tag that follows the record in AdminComment. */
+struct cryo_comment_tag cryo_record_tag(const struct cryo_decision *decision);
 
 #endif

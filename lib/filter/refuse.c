@@ -1,5 +1,6 @@
-/* What cannot run is refused, with the limit and the fix. */
+/* Rule 4: refuses a job that cannot run, naming the limit and the fix. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "filter/plan.h"
 
@@ -24,9 +25,9 @@ static struct phrase where(const struct cryo_plan *plan)
 }
 
 /* Names a partition that the job did not ask for and that has a node with its GPUs. */
-static struct phrase elsewhere(const struct cryo_plan *plan, const char *lead)
+static struct phrase other_partition(const struct cryo_plan *plan, const char *lead)
 {
-    const struct cryo_cluster *cluster = plan->site->cluster;
+    const struct cryo_cluster *cluster = plan->context->cluster;
     struct phrase phrase = {""};
 
     for (size_t i = 0; i < cluster->partition_count; i++) {
@@ -45,7 +46,7 @@ static struct phrase elsewhere(const struct cryo_plan *plan, const char *lead)
     return phrase;
 }
 
-static struct phrase types_on_offer(const struct cryo_plan *plan)
+static struct phrase available_types(const struct cryo_plan *plan)
 {
     struct phrase phrase = {""};
 
@@ -60,68 +61,59 @@ static struct phrase types_on_offer(const struct cryo_plan *plan)
     return phrase;
 }
 
-static uint64_t most_of_type(const struct cryo_plan *plan, const char *type)
+static uint64_t max_of_type(const struct cryo_plan *plan, const char *type)
 {
     uint64_t most = 0;
 
-    for (size_t i = 0; i < plan->candidate_count; i++) {
-        const uint64_t count = cryo_gpus_of_type(&plan->candidates[i].shape->gpus, type);
-
-        most = CRYO_MAX(most, count);
-    }
+    for (size_t i = 0; i < plan->candidate_count; i++)
+        most = CRYO_MAX(most, cryo_gpus_of_type(&plan->candidates[i].shape->gpus, type));
     return most;
 }
 
 static bool refuse_kind(struct cryo_plan *plan, const struct cryo_gpu_kind *kind, uint64_t most)
 {
     const struct cryo_profile *profile = plan->decision->profile;
-    const char *setting = profile ? profile->gpu_setting : NULL;
-    const struct phrase types = types_on_offer(plan);
+    struct phrase fix = {"ask for"};
+    const struct phrase types = available_types(plan);
     struct phrase asks = {""};
 
     cryo_append(asks.text, sizeof asks.text, "asks for %" PRIu64 " %s%sGPU%s", kind->count,
                 kind->type, kind->type[0] ? " " : "", cryo_plural(kind->count));
+    if (profile && profile->gpu_setting)
+        snprintf(fix.text, sizeof fix.text, "set %s to", profile->gpu_setting);
     if (most > 0)
         return cryo_plan_refuse(
             plan, CRYO_REFUSAL_CANNOT_RUN,
-            "%s, but the largest node %s has %" PRIu64 "; %s%s%s %" PRIu64 " or fewer%s", asks.text,
-            where(plan).text, most, setting ? "set " : "ask for", setting ? setting : "",
-            setting ? " to" : "", most, elsewhere(plan, ", or ").text);
-    if (most_of_type(plan, "") > 0)
+            "%s, but the largest node %s has %" PRIu64 "; %s %" PRIu64 " or fewer%s", asks.text,
+            where(plan).text, most, fix.text, most, other_partition(plan, ", or ").text);
+    if (max_of_type(plan, "") > 0)
         return cryo_plan_refuse(plan, CRYO_REFUSAL_CANNOT_RUN,
                                 "%s, but no node %s has that type; leave the type out%s%s%s",
                                 asks.text, where(plan).text, types.text[0] ? ", or ask for " : "",
-                                types.text, elsewhere(plan, ", or ").text);
+                                types.text, other_partition(plan, ", or ").text);
 
-    struct phrase other = elsewhere(plan, "");
-    const struct cryo_cluster *cluster = plan->site->cluster;
+    struct phrase other = other_partition(plan, "");
+    const struct cryo_cluster *cluster = plan->context->cluster;
     for (size_t i = 0; i < cluster->shape_count; i++)
         most = CRYO_MAX(most, cryo_gpus_of_type(&cluster->shapes[i].gpus, kind->type));
     if (!other.text[0])
         cryo_append(other.text, sizeof other.text,
-                    "ask for no more than the %s of the cluster's largest node, in a partition "
-                    "that has them",
-                    cryo_show_count(most).text);
+                    "ask for no more than the %" PRIu64
+                    " of the cluster's largest node, in a partition that has them",
+                    most);
     return cryo_plan_refuse(plan, CRYO_REFUSAL_CANNOT_RUN, "%s, but no node %s has any; %s",
                             asks.text, where(plan).text, other.text);
-}
-
-static bool holds_gpus(const struct cryo_candidate *candidate, const struct cryo_plan *plan,
-                       const void *unused)
-{
-    (void)unused;
-    return cryo_shape_holds(candidate->shape, &plan->gpus);
 }
 
 bool cryo_require_gpus(struct cryo_plan *plan)
 {
     struct phrase list = {""};
 
-    if (cryo_candidates_narrow(plan, holds_gpus, NULL))
+    if (cryo_candidates_narrow(plan, cryo_candidate_has_gpus))
         return true;
     for (size_t i = 0; i < plan->gpus.kinds; i++) {
         const struct cryo_gpu_kind *kind = &plan->gpus.kind[i];
-        const uint64_t most = most_of_type(plan, kind->type);
+        const uint64_t most = max_of_type(plan, kind->type);
 
         if (most < kind->count)
             return refuse_kind(plan, kind, most);
@@ -130,23 +122,30 @@ bool cryo_require_gpus(struct cryo_plan *plan)
     return cryo_plan_refuse(plan, CRYO_REFUSAL_CANNOT_RUN,
                             "asks for the GPUs %s, but no node %s has them together; ask for one "
                             "type%s",
-                            list.text, where(plan).text, elsewhere(plan, ", or ").text);
+                            list.text, where(plan).text, other_partition(plan, ", or ").text);
 }
 
 bool cryo_require_memory(struct cryo_plan *plan, const struct cryo_memory_need *need)
 {
-    uint64_t most_mb = 0;
+    uint64_t max_mb = 0;
 
     if (cryo_memory_narrow(plan, need))
         return true;
     for (size_t i = 0; i < plan->candidate_count; i++)
-        most_mb = CRYO_MAX(most_mb, plan->candidates[i].shape->mem_mb);
-    /* Whether a partition's own limit refuses a job or only holds it is the site's choice. */
-    if (need->mb <= most_mb || plan->asked->memory.kind == CRYO_MEM_DEFAULT)
-        return cryo_plan_keep(plan, "its memory is more than its partition gives on one node");
+        max_mb = CRYO_MAX(max_mb, plan->candidates[i].shape->mem_mb);
+    /* A partition's own limit is left to Slurm, where EnforcePartLimits decides what happens. */
+    if (need->mb <= max_mb || plan->asked->memory.kind == CRYO_MEM_DEFAULT)
+        return cryo_plan_leave(plan, "its memory is more than its partition gives on one node");
     return cryo_plan_refuse(plan, CRYO_REFUSAL_CANNOT_RUN,
                             "asks for %s of memory on a node, but the largest node %s%s has %s; "
                             "ask for that much or less",
                             cryo_show_size(need->mb).text, plan->gpus.kinds ? "with its GPUs " : "",
-                            where(plan).text, cryo_show_size(most_mb).text);
+                            where(plan).text, cryo_show_size(max_mb).text);
+}
+
+/* For a job whose --cryo-min-vram or RAM cache cannot be granted. */
+void cryo_refuse_option(struct cryo_plan *plan, const char *why)
+{
+    cryo_plan_refuse(plan, CRYO_REFUSAL_BAD_OPTION, "cannot have %s, because %s; leave it out",
+                     plan->options->min_vram_mb ? "--cryo-min-vram" : "a RAM cache", why);
 }

@@ -1,4 +1,11 @@
+/* Derives the nodes, tasks and GPUs that a request implies, and evaluates its --constraint. */
 #include "filter/request.h"
+
+#include "util/text.h"
+
+enum {
+    MAX_NESTING = 8
+};
 
 static uint32_t at_least_one(uint64_t count)
 {
@@ -11,11 +18,11 @@ void cryo_request_read_tres(struct cryo_request *request, const char *const tres
         struct cryo_tres_extras extras = {0};
 
         if (!cryo_gpus_parse(tres[scope], &request->gpus[scope], &extras))
-            request->unusual = "a job whose GPU request could not be read";
+            request->unusual = "it is a job whose GPU request could not be read";
         else if (extras.shares_gpu)
-            request->unusual = "a job that shares a GPU through shard or MPS";
+            request->unusual = "it is a job that shares a GPU through shard or MPS";
         else if (extras.has_others && scope == CRYO_PER_TASK)
-            request->unusual = "a job with other resources for each task";
+            request->unusual = "it is a job with other resources for each task";
     }
 }
 
@@ -133,4 +140,35 @@ bool cryo_request_equal(const struct cryo_request *a, const struct cryo_request 
            a->min_nodes == b->min_nodes && a->max_nodes == b->max_nodes &&
            cryo_request_same_memory(a, b) && a->required.count == b->required.count &&
            cryo_equal(a->partitions, b->partitions);
+}
+
+/* Slurm gives & no precedence over |: it works from left to right. */
+static bool evaluate(const char **at, const char *features, unsigned depth)
+{
+    bool result = true;
+    char joint = '&';
+
+    for (;;) {
+        const size_t length = strcspn(*at, "&,|()[]");
+        bool term = false;
+
+        if ((**at == '(' || **at == '[') && depth < MAX_NESTING) {
+            ++*at;
+            term = evaluate(at, features, depth + 1);
+            *at += **at != '\0';
+        } else {
+            term = cryo_list_has(features, ',', *at, length);
+            *at += length;
+        }
+        result = joint == '|' ? result || term : result && term;
+        joint = **at;
+        if (!joint || !strchr("&,|", joint))
+            return result;
+        ++*at;
+    }
+}
+
+bool cryo_constraint_matches(const char *constraint, const char *features)
+{
+    return !strchr(constraint, '*') && evaluate(&constraint, features, 0) && !*constraint;
 }

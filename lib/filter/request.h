@@ -1,4 +1,4 @@
-/* What a job asks for, free of Slurm's sentinels: 0 or NULL means not given. */
+/* What a job asks for. Slurm's NO_VAL does not appear here: 0 or NULL means not given. */
 #ifndef CRYO_FILTER_REQUEST_H
 #define CRYO_FILTER_REQUEST_H
 
@@ -35,10 +35,10 @@ struct cryo_hosts {
 struct cryo_request {
     uid_t uid;
     bool client_waits;   /* srun or salloc, which will use its own task and CPU counts */
-    const char *unusual; /* a kind of job that is never changed, such as "a heterogeneous job" */
+    const char *unusual; /* why it is never changed, such as "it is a heterogeneous job" */
     const char *partitions;
     const char *constraint;
-    const char *gres; /* as typed for each node; only what is not a GPU is read from it */
+    const char *gres; /* --gres; only the entries that are not GPUs are read from it */
     const char *account;
     const char *qos;
     const char *reservation;
@@ -94,10 +94,13 @@ void cryo_request_gpus_on(const struct cryo_request *request, uint32_t nodes,
 /* The job's GPUs on all of its nodes. */
 void cryo_request_all_gpus(const struct cryo_request *request, struct cryo_gpus *gpus);
 
-/* Whether everything that the filter may rewrite is the same. */
+/* These compare all, or one group, of the fields that the filter may rewrite. */
 bool cryo_request_equal(const struct cryo_request *a, const struct cryo_request *b);
 bool cryo_request_same_tasks(const struct cryo_request *a, const struct cryo_request *b);
 bool cryo_request_same_cpus(const struct cryo_request *a, const struct cryo_request *b);
 bool cryo_request_same_memory(const struct cryo_request *a, const struct cryo_request *b);
+
+/* features is a node's comma-separated list. Counts (a*2) are not understood, and never match. */
+bool cryo_constraint_matches(const char *constraint, const char *features);
 
 #endif

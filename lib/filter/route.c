@@ -1,4 +1,6 @@
-/* Moving a CPU-only job to its partition's cpu_jobs_to, when it is sure to be let in there. */
+/*
+ * Rule 3: moves a CPU-only job to its partition's cpu_jobs_to, if it is sure to be admitted there.
+ */
 #include "filter/plan.h"
 
 static const char *destination_of(const struct cryo_settings *settings, const char *partition)
@@ -17,31 +19,31 @@ static const char *destination_of(const struct cryo_settings *settings, const ch
 /* A job that could use several partitions moves only if they all lead to one place. */
 static const char *common_destination(const struct cryo_plan *plan)
 {
-    const char *common = destination_of(plan->site->settings, plan->partitions[0]->name);
+    const char *common = destination_of(plan->context->settings, plan->partitions[0]->name);
 
     for (size_t i = 1; common && i < plan->partition_count; i++)
-        if (!cryo_equal(common, destination_of(plan->site->settings, plan->partitions[i]->name)))
+        if (!cryo_equal(common, destination_of(plan->context->settings, plan->partitions[i]->name)))
             return NULL;
     return common;
 }
 
 /*
- * Unless it allows an account or QOS that the job names, a list must be the same in both places.
- * Groups are not looked up, and a list that denies an account denies those below it too.
+ * An access list must be unset at the destination, the same as at the source, or allow the account
+ * or QOS that the job names. We look up neither groups nor parent accounts.
  */
-static bool passes_gate(const struct cryo_plan *plan, const struct cryo_partition *to,
-                        enum cryo_gate gate)
+static bool passes_acl(const struct cryo_plan *plan, const struct cryo_partition *to,
+                       enum cryo_acl acl)
 {
-    const char *typed = gate == CRYO_GATE_ALLOW_ACCOUNTS ? plan->asked->account
-                        : gate == CRYO_GATE_ALLOW_QOS    ? plan->asked->qos
-                                                         : NULL;
+    const char *requested = acl == CRYO_ACL_ALLOW_ACCOUNTS ? plan->asked->account
+                            : acl == CRYO_ACL_ALLOW_QOS    ? plan->asked->qos
+                                                           : NULL;
 
-    if (!to->gates[gate])
+    if (!to->acls[acl])
         return true;
-    if (typed && cryo_list_has(to->gates[gate], ',', typed, strlen(typed)))
+    if (requested && cryo_list_has(to->acls[acl], ',', requested, strlen(requested)))
         return true;
     for (size_t i = 0; i < plan->partition_count; i++)
-        if (!cryo_equal(to->gates[gate], plan->partitions[i]->gates[gate]))
+        if (!cryo_equal(to->acls[acl], plan->partitions[i]->acls[acl]))
             return false;
     return true;
 }
@@ -49,26 +51,26 @@ static bool passes_gate(const struct cryo_plan *plan, const struct cryo_partitio
 /* A job must neither lose time, nor gain more than it could have had where it was sent. */
 static bool has_same_time(const struct cryo_plan *plan, const struct cryo_partition *to)
 {
-    const uint32_t typed = plan->asked->minutes;
+    const uint32_t requested = plan->asked->minutes;
 
     for (size_t i = 0; i < plan->partition_count; i++) {
         const struct cryo_partition *from = plan->partitions[i];
 
-        if ((typed ? typed : to->default_minutes) > from->max_minutes ||
-            (!typed && to->default_minutes < from->default_minutes))
+        if ((requested ? requested : to->default_minutes) > from->max_minutes ||
+            (!requested && to->default_minutes < from->default_minutes))
             return false;
     }
-    return typed <= to->max_minutes;
+    return requested <= to->max_minutes;
 }
 
-static bool lifts(uint64_t from, uint64_t to)
+static bool loosens(uint64_t from, uint64_t to)
 {
     return from && (!to || to > from);
 }
 
-/* Two associations are as good as one if they differ in nothing that a job can meet. */
-static bool is_alike(const struct cryo_plan *plan, const struct cryo_association *a,
-                     const struct cryo_association *b)
+/* Two associations are equivalent if neither has limits, and they share a parent and a QOS. */
+static bool are_equivalent(const struct cryo_plan *plan, const struct cryo_association *a,
+                           const struct cryo_association *b)
 {
     return a && b &&
            (a == b || (!a->limits.any && !b->limits.any && a->parent_id == b->parent_id &&
@@ -79,26 +81,26 @@ static bool is_alike(const struct cryo_plan *plan, const struct cryo_association
 static const char *other_limits(const struct cryo_plan *plan, const struct cryo_partition *from,
                                 const struct cryo_partition *to)
 {
-    const struct cryo_accounting *accounting = plan->site->accounting;
+    const struct cryo_accounting *accounting = plan->context->accounting;
     const struct cryo_request *asked = plan->asked;
 
     if (from->closed)
         return "the partition that it was sent to is closed";
-    if (lifts(from->max_cpus_per_node, to->max_cpus_per_node) ||
-        lifts(from->max_cpus_per_socket, to->max_cpus_per_socket) ||
-        lifts(from->max_mem_per_cpu_mb, to->max_mem_per_cpu_mb) ||
-        lifts(from->max_mem_per_node_mb, to->max_mem_per_node_mb))
+    if (loosens(from->max_cpus_per_node, to->max_cpus_per_node) ||
+        loosens(from->max_cpus_per_socket, to->max_cpus_per_socket) ||
+        loosens(from->max_mem_per_cpu_mb, to->max_mem_per_cpu_mb) ||
+        loosens(from->max_mem_per_node_mb, to->max_mem_per_node_mb))
         return "that would lift its partition's limit on CPUs or memory";
-    if (!plan->site->has_accounting)
+    if (!plan->context->has_accounting)
         return NULL;
-    if (!cryo_equal(from->gates[CRYO_GATE_QOS], to->gates[CRYO_GATE_QOS]))
-        return "the two have different QOSes";
+    if (!cryo_equal(from->acls[CRYO_ACL_PARTITION_QOS], to->acls[CRYO_ACL_PARTITION_QOS]))
+        return "the two partitions have different QOSes";
     if (cryo_bounds_limit_billing(plan) ||
-        plan->limits.value[CRYO_LIMIT_LEAST][CRYO_RESOURCE_BILLING])
+        plan->limits.value[CRYO_LIMIT_MINIMUM][CRYO_RESOURCE_BILLING])
         return "it has a limit on billing, which may be weighed differently there";
-    if (!is_alike(plan,
-                  cryo_accounting_association(accounting, asked->uid, asked->account, from->name),
-                  cryo_accounting_association(accounting, asked->uid, asked->account, to->name)))
+    if (!are_equivalent(
+            plan, cryo_accounting_association(accounting, asked->uid, asked->account, from->name),
+            cryo_accounting_association(accounting, asked->uid, asked->account, to->name)))
         return "its user does not have the same association there";
     return NULL;
 }
@@ -113,9 +115,9 @@ static const char *obstacle(const struct cryo_plan *plan, const struct cryo_part
         return "it is not open to this job";
     if (plan->asked->has_preference)
         return "it may lack the features that the job prefers";
-    for (size_t gate = 0; gate < CRYO_GATE_COUNT; gate++)
-        if (!passes_gate(plan, to, (enum cryo_gate)gate))
-            return "it may not let this user in";
+    for (size_t acl = 0; acl < CRYO_ACL_COUNT; acl++)
+        if (!passes_acl(plan, to, (enum cryo_acl)acl))
+            return "its access lists may keep this user out";
     for (size_t i = 0; i < plan->partition_count; i++) {
         const char *why = other_limits(plan, plan->partitions[i], to);
 
@@ -125,19 +127,18 @@ static const char *obstacle(const struct cryo_plan *plan, const struct cryo_part
     return has_same_time(plan, to) ? NULL : "its time limit is different";
 }
 
-/* The memory that a shaped job is sure of; "all of it" depends on the node. */
-static uint64_t sure_mem_mb(const struct cryo_plan *plan)
+/* The memory that the job is sure of. For --mem=0 that is the smallest candidate's. */
+static uint64_t guaranteed_mem_mb(const struct cryo_plan *plan)
 {
-    struct cryo_plan shaped = *plan;
+    const uint64_t mb =
+        cryo_memory_need(plan, plan->given->memory, plan->decision->cpus_given, 0).mb;
 
-    shaped.asked = plan->given;
-    const uint64_t mb = cryo_memory_need(&shaped, plan->decision->cpus_given, 0).mb;
-    return mb ? mb : cryo_candidates_sizes(plan).least_mem_mb;
+    return mb ? mb : cryo_candidates_sizes(plan).min_mem_mb;
 }
 
 /* The default memory of the partitions that it was sent to, as a request. */
-static struct cryo_memory as_asked_here(const struct cryo_plan *plan,
-                                        const struct cryo_memory_need *memory)
+static struct cryo_memory default_as_request(const struct cryo_plan *plan,
+                                             const struct cryo_memory_need *memory)
 {
     const uint64_t cpus = cryo_slurm_model_allocated(plan, plan->decision->cpus_asked);
 
@@ -146,11 +147,12 @@ static struct cryo_memory as_asked_here(const struct cryo_plan *plan,
     return (struct cryo_memory){CRYO_MEM_PER_NODE, memory->mb};
 }
 
-/* Shapes the job again for the other partition, and takes that if it loses no CPUs or memory. */
+/* Fits the job again in the other partition, and keeps the result if it loses no CPUs or memory. */
 static bool move(struct cryo_plan *plan, const struct cryo_partition *to)
 {
     struct cryo_decision *here = plan->decision;
-    const struct cryo_memory_need memory = cryo_memory_need(plan, here->cpus_asked, 0);
+    const struct cryo_memory_need memory =
+        cryo_memory_need(plan, plan->asked->memory, here->cpus_asked, 0);
     struct cryo_request asked = *plan->asked;
     struct cryo_decision decision = *here;
     struct cryo_plan there = *plan;
@@ -162,23 +164,23 @@ static bool move(struct cryo_plan *plan, const struct cryo_partition *to)
     there.partitions[0] = to;
     there.partition_count = 1;
     there.only_up = true;
-    there.rules = cryo_settings_rules(plan->site->settings, to->name);
+    there.rules = cryo_settings_rules(plan->context->settings, to->name);
 
     bool fits = cryo_candidates_gather(&there);
     if (fits && here->given.memory.kind == CRYO_MEM_PER_NODE && !asked.memory.kind) {
         asked.memory = here->given.memory; /* this partition's default, already made a total */
     } else if (fits && !asked.memory.kind &&
-               cryo_memory_need(&there, here->cpus_asked, 0).mb != memory.mb) {
-        asked.memory = as_asked_here(plan, &memory);
+               cryo_memory_need(&there, asked.memory, here->cpus_asked, 0).mb != memory.mb) {
+        asked.memory = default_as_request(plan, &memory);
         cryo_plan_why(&there, CRYO_ASPECT_MEMORY, "the default where it was submitted");
         fits = !asked.client_waits && !memory.uncertain;
     }
     decision.given = asked;
     decision.note[0] = '\0';
-    fits = fits && cryo_shape(&there) && decision.cpus_given >= here->cpus_given &&
-           sure_mem_mb(&there) >= sure_mem_mb(plan) && cryo_bounds_hold(&there);
+    fits = fits && cryo_fit(&there) && decision.cpus_given >= here->cpus_given &&
+           guaranteed_mem_mb(&there) >= guaranteed_mem_mb(plan) && cryo_bounds_hold(&there);
     cryo_candidates_free(&there);
-    here->lacked_memory |= decision.lacked_memory;
+    here->out_of_memory |= decision.out_of_memory;
     if (fits)
         *here = decision;
     return fits;
@@ -193,7 +195,7 @@ void cryo_route_cpu_job(struct cryo_plan *plan)
         return;
 
     const struct cryo_partition *to =
-        cryo_cluster_partition(plan->site->cluster, name, strlen(name));
+        cryo_cluster_partition(plan->context->cluster, name, strlen(name));
     const char *why_not = obstacle(plan, to);
     if (!why_not && move(plan, to))
         cryo_plan_why(plan, CRYO_ASPECT_PARTITION, "where the site runs CPU-only jobs");

@@ -1,4 +1,4 @@
-/* The CPUs that Slurm would give a request without the filter. */
+/* Predicts the CPUs and nodes that Slurm would give a request, and where -N1 would change that. */
 #include "filter/plan.h"
 
 bool cryo_slurm_model_exclusive(const struct cryo_plan *plan)
@@ -11,9 +11,9 @@ bool cryo_slurm_model_exclusive(const struct cryo_plan *plan)
 
 bool cryo_slurm_model_core_per_task(const struct cryo_plan *plan)
 {
-    const uint32_t typed = plan->asked->tasks_per_core;
+    const uint32_t requested = plan->asked->tasks_per_core;
 
-    return typed ? typed == 1 : plan->site->cluster->one_task_per_core;
+    return requested ? requested == 1 : plan->context->cluster->one_task_per_core;
 }
 
 /* Under -N1, tasks can get less than their --mincpus, and Slurm 24.11 refuses it with --gpus. */
@@ -39,7 +39,7 @@ static bool cpus_of_gpus_may_fail(const struct cryo_plan *plan, uint64_t for_gpu
         return true;
 
     const uint64_t cpus =
-        CRYO_MIN(plan->decision->cpus_asked, cryo_candidates_sizes(plan).most_cpus);
+        CRYO_MIN(plan->decision->cpus_asked, cryo_candidates_sizes(plan).max_cpus);
     for (size_t i = 0; i < plan->candidate_count; i++)
         if (cpus > cryo_candidate_share(&plan->candidates[i], gpus))
             return true;
@@ -92,46 +92,47 @@ static uint32_t default_cpus_per_gpu(const struct cryo_plan *plan)
     return largest;
 }
 
-uint64_t cryo_slurm_model_cpus(const struct cryo_plan *plan, uint32_t nodes, uint64_t gpus)
+/* The CPUs on one of the request's nodes, which has that many GPUs. */
+uint64_t cryo_slurm_model_cpus(const struct cryo_plan *plan, const struct cryo_request *request,
+                               uint32_t nodes, uint64_t gpus)
 {
-    const struct cryo_request *asked = plan->asked;
-    const uint64_t tasks = asked->overcommit ? 1 : cryo_request_tasks_on(asked, nodes);
-    const bool default_applies = !asked->tasks_per_gpu && !asked->cpus_per_task;
-    const uint64_t per_gpu = asked->cpus_per_gpu ? asked->cpus_per_gpu
-                             : default_applies   ? default_cpus_per_gpu(plan)
-                                                 : 0;
-    uint64_t per_task = CRYO_MAX(asked->cpus_per_task, 1);
+    const uint64_t tasks = request->overcommit ? 1 : cryo_request_tasks_on(request, nodes);
+    const bool default_applies = !request->tasks_per_gpu && !request->cpus_per_task;
+    const uint64_t per_gpu = request->cpus_per_gpu ? request->cpus_per_gpu
+                             : default_applies     ? default_cpus_per_gpu(plan)
+                                                   : 0;
+    uint64_t per_task = CRYO_MAX(request->cpus_per_task, 1);
 
     if (tasks > 1 && cryo_slurm_model_core_per_task(plan))
         per_task = cryo_round_up(per_task, cryo_candidates_sizes(plan).core_cpus);
 
     const uint64_t for_gpus = cryo_times(per_gpu, gpus);
-    const uint64_t least = CRYO_MAX(for_gpus, asked->cpus_per_node);
+    const uint64_t least = CRYO_MAX(for_gpus, request->cpus_per_node);
     return CRYO_MAX(tasks * per_task, least);
 }
 
 /*
- * With enforce-binding, Slurm 24.11 and later give a job with a loose task count all the free cores
- * beside its GPUs, and their memory. Any change to the request would take those away.
+ * With enforce-binding, Slurm 24.11 and later give a job all the free cores beside its GPUs, and
+ * their memory, unless its tasks per node are fixed. Any change would take those away.
  */
 bool cryo_slurm_model_adds_cores(const struct cryo_plan *plan)
 {
     const struct cryo_request *asked = plan->asked;
     const bool is_loose = !asked->tasks || (asked->tasks > 1 && asked->max_nodes != 1);
 
-    return plan->site->cluster->steps_inherit_c && asked->enforce_binding && plan->gpus.kinds &&
+    return plan->context->cluster->steps_inherit_c && asked->enforce_binding && plan->gpus.kinds &&
            !asked->cpus_per_gpu && !asked->tasks_per_node && is_loose &&
-           plan->decision->cpus_asked <= cryo_candidates_sizes(plan).most_cpus;
+           plan->decision->cpus_asked <= cryo_candidates_sizes(plan).max_cpus;
 }
 
-/* The fewest nodes that hold its tasks. No task straddles two. */
+/* The fewest nodes that hold its tasks. A task cannot span nodes. */
 uint32_t cryo_slurm_model_nodes(const struct cryo_plan *plan)
 {
     const struct cryo_request *asked = plan->asked;
     const struct cryo_sizes sizes = cryo_candidates_sizes(plan);
     const uint64_t unit = cryo_slurm_model_core_per_task(plan) ? sizes.core_cpus : 1;
     const uint64_t per_node =
-        sizes.most_cpus / cryo_round_up(CRYO_MAX(asked->cpus_per_task, 1), unit);
+        sizes.max_cpus / cryo_round_up(CRYO_MAX(asked->cpus_per_task, 1), unit);
     const uint64_t by_cpus =
         per_node && !asked->overcommit ? cryo_div_up(cryo_request_tasks(asked), per_node) : 1;
     const uint64_t allowed = asked->max_nodes ? CRYO_MIN(by_cpus, asked->max_nodes) : by_cpus;
@@ -146,8 +147,8 @@ uint64_t cryo_slurm_model_allocated(const struct cryo_plan *plan, uint64_t cpus)
     uint32_t unit = sizes.core_cpus;
 
     if (cryo_slurm_model_exclusive(plan))
-        unit = sizes.most_cpus;
-    else if (plan->site->cluster->whole_sockets)
+        unit = sizes.max_cpus;
+    else if (plan->context->cluster->whole_sockets)
         for (size_t i = 0; i < plan->candidate_count; i++)
             unit =
                 CRYO_MAX(unit, plan->candidates[i].node_cpus / plan->candidates[i].shape->sockets);

@@ -1,3 +1,4 @@
+/* Writes and reads cryo_shapes.json. Its keys are a stored format, and must not change. */
 #include "filter/snapshot.h"
 
 #include "util/fields.h"
@@ -36,13 +37,13 @@ static const struct cryo_field partition_fields[] = {
     PARTITION("max_mem_per_node_mb", max_mem_per_node_mb, TOTAL),
     PARTITION("default_minutes", default_minutes, COUNT),
     PARTITION("max_minutes", max_minutes, COUNT),
-    PARTITION("allow_groups", gates[CRYO_GATE_ALLOW_GROUPS], STRING),
-    PARTITION("allow_accounts", gates[CRYO_GATE_ALLOW_ACCOUNTS], STRING),
-    PARTITION("deny_accounts", gates[CRYO_GATE_DENY_ACCOUNTS], STRING),
-    PARTITION("allow_qos", gates[CRYO_GATE_ALLOW_QOS], STRING),
-    PARTITION("deny_qos", gates[CRYO_GATE_DENY_QOS], STRING),
-    PARTITION("alloc_nodes", gates[CRYO_GATE_ALLOC_NODES], STRING),
-    PARTITION("qos", gates[CRYO_GATE_QOS], STRING),
+    PARTITION("allow_groups", acls[CRYO_ACL_ALLOW_GROUPS], STRING),
+    PARTITION("allow_accounts", acls[CRYO_ACL_ALLOW_ACCOUNTS], STRING),
+    PARTITION("deny_accounts", acls[CRYO_ACL_DENY_ACCOUNTS], STRING),
+    PARTITION("allow_qos", acls[CRYO_ACL_ALLOW_QOS], STRING),
+    PARTITION("deny_qos", acls[CRYO_ACL_DENY_QOS], STRING),
+    PARTITION("alloc_nodes", acls[CRYO_ACL_ALLOC_NODES], STRING),
+    PARTITION("qos", acls[CRYO_ACL_PARTITION_QOS], STRING),
     {0},
 };
 
@@ -64,18 +65,17 @@ static bool read_record(const struct cryo_field *fields, const json_t *object, v
     return json_is_object(object) && !cryo_fields_read(fields, object, record);
 }
 
-/* One record for each feature group of the shape, holding the names of its nodes. */
+/* One record for each list of features in the shape, holding the names of its nodes. */
 static bool write_shape(const struct cryo_cluster *cluster, size_t index, json_t *records)
 {
     const struct cryo_shape *shape = &cluster->shapes[index];
     const size_t first = json_array_size(records);
     bool ok = true;
 
-    for (size_t i = 0; ok && i < shape->group_count; i++) {
+    for (size_t i = 0; ok && i < shape->features_count; i++) {
         const struct cryo_node_info node = {
-            NULL,         shape->partitions, shape->gres,    shape->groups[i].features,
-            shape->cpus,  shape->sockets,    shape->threads, shape->mem_mb,
-            shape->tmp_mb};
+            NULL,           shape->partitions, shape->gres,   shape->features[i], shape->cpus,
+            shape->sockets, shape->threads,    shape->mem_mb, shape->tmp_mb};
         json_t *record = cryo_fields_write_all(node_fields, &node);
 
         ok = json_array_append_new(records, record) == 0 &&
@@ -86,7 +86,7 @@ static bool write_shape(const struct cryo_cluster *cluster, size_t index, json_t
 
         if (node->shape == index)
             ok = json_array_append_new(
-                     json_object_get(json_array_get(records, first + node->group), "names"),
+                     json_object_get(json_array_get(records, first + node->features), "names"),
                      json_string(node->name)) == 0;
     }
     return ok;

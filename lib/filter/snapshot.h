@@ -1,4 +1,4 @@
-/* A cluster as JSON text, so that the filter has shapes from the moment slurmctld starts. */
+/* The snapshot: a cluster stored as JSON, so that the filter works as soon as slurmctld starts. */
 #ifndef CRYO_FILTER_SNAPSHOT_H
 #define CRYO_FILTER_SNAPSHOT_H
 

@@ -1,12 +1,12 @@
 /* Raising and cutting the CPUs per task of a job that keeps its task count. */
 #include "filter/plan.h"
 
-/* Steps that run side by side need their CPUs, and would each claim all memory per node. */
-static bool is_pinned(const struct cryo_plan *plan, const struct cryo_memory_need *memory)
+/* Parallel steps, for one, need their CPUs, and would each claim all of any memory per node. */
+static bool must_keep_cpus(const struct cryo_plan *plan, const struct cryo_memory_need *memory)
 {
-    return plan->asked->client_waits || plan->freedom != CRYO_MAY_RESIZE ||
+    return plan->asked->client_waits || plan->allowed_changes != CRYO_MAY_RESIZE ||
            plan->scan_result->step_size_unknown || plan->scan_result->steps_overlap ||
-           plan->scan_result->step_counts_by_node || cryo_memory_pins_cpus(plan, memory);
+           plan->scan_result->step_counts_by_node || cryo_memory_locks_cpus(plan, memory);
 }
 
 /* With no -n, srun and mpirun may start a task for every -c CPUs that the job was given. */
@@ -47,7 +47,7 @@ static const char *risk_of_raise(const struct cryo_plan *plan)
     return NULL;
 }
 
-/* More CPUs could break a layout that the job has chosen, and a literal `srun -c` uses none. */
+/* More CPUs could break a layout that the job chose, and a literal `srun -c` would not use them. */
 static bool can_use_more(const struct cryo_plan *plan)
 {
     const struct cryo_request *asked = plan->asked;
@@ -57,7 +57,7 @@ static bool can_use_more(const struct cryo_plan *plan)
            !(asked->cpus_per_gpu && asked->threads_per_core);
 }
 
-/* Restates each way of asking for CPUs, for at most `total` of them. Returns the new total. */
+/* Rewrites each way of asking for CPUs, for at most `total` of them. Returns the new total. */
 static uint64_t resize(const struct cryo_plan *plan, uint64_t total, struct cryo_request *request)
 {
     const uint64_t tasks = cryo_request_tasks_on(request, 1);
@@ -80,10 +80,7 @@ static uint64_t resize(const struct cryo_plan *plan, uint64_t total, struct cryo
     /* Without a task count, an `srun -c` would start more tasks on the new CPUs. */
     if (!request->tasks && !request->tasks_per_gpu && request->cpus_per_task)
         request->tasks = cryo_request_tasks(request);
-
-    struct cryo_plan after = *plan;
-    after.asked = request;
-    return cryo_slurm_model_cpus(&after, 1, gpus);
+    return cryo_slurm_model_cpus(plan, request, 1, gpus);
 }
 
 /* Whether a cut leaves what its steps and its memory rely on. */
@@ -117,19 +114,19 @@ static uint64_t wanted_cpus(struct cryo_plan *plan)
     if (ratio > asked)
         return CRYO_MAX(wanted, asked);
     if (wanted < threads)
-        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the threads that it starts");
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "it starts that many threads");
     return CRYO_MAX(wanted, threads);
 }
 
 bool cryo_resize_tasks(struct cryo_plan *plan, const struct cryo_memory_need *memory)
 {
     const uint64_t asked = plan->decision->cpus_asked;
-    const uint64_t tasks = cryo_request_tasks_on(plan->asked, 1);
-    const uint64_t most = cryo_candidates_sizes(plan).most_cpus;
+    const uint32_t tasks = cryo_request_tasks_on(plan->asked, 1);
+    const uint64_t most = cryo_candidates_sizes(plan).max_cpus;
     const bool fits = asked <= most;
     const bool may_cut_to_fit = !cryo_is_mixed(plan) || plan->cannot_run;
 
-    if (is_pinned(plan, memory) || (fits && tasks_follow_cpus(plan)))
+    if (must_keep_cpus(plan, memory) || (fits && tasks_follow_cpus(plan)))
         return fits;
 
     const uint64_t wanted = wanted_cpus(plan);
@@ -146,8 +143,8 @@ bool cryo_resize_tasks(struct cryo_plan *plan, const struct cryo_memory_need *me
     if (cuts_to_fit && (!may_cut_to_fit || (tasks > 1 && cpus * 2 < asked)))
         return false;
     if (cuts_to_fit)
-        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "to fit its %s task%s on one node",
-                      cryo_show_count(tasks).text, cryo_plural(tasks));
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "to fit its %u task%s on one node", tasks,
+                      cryo_plural(tasks));
 
     /* From Slurm 23.11 a step inherits -c, and then has no more than its own tasks' CPUs. */
     plan->decision->hides_cpus = !plan->asked->cpus_per_task && asked > 1 &&

@@ -1,10 +1,10 @@
-/* A threaded job is one process: one node, one task, and its CPUs as threads. */
+/* Rule 1: a threaded job is one process, so it gets one node and one task with all of its CPUs. */
 #include <inttypes.h>
 
 #include "filter/plan.h"
 
-/* One node's part of what was asked. */
-struct part {
+/* What the job asked for on each of its nodes. */
+struct per_node {
     uint64_t cpus;
     uint64_t gpus;
     struct cryo_memory_need memory;
@@ -13,12 +13,12 @@ struct part {
 /* Memory per CPU that one node cannot hold shrinks to the node's; any other kind is refused. */
 static bool fit_memory(struct cryo_plan *plan, struct cryo_memory_need *memory)
 {
-    const uint64_t most_mb = cryo_candidates_sizes(plan).most_mem_mb;
+    const uint64_t max_mb = cryo_candidates_sizes(plan).max_mem_mb;
 
-    if (memory->per_cpu && memory->mb > most_mb) {
+    if (memory->per_cpu && memory->mb > max_mb) {
         if (plan->asked->client_waits || cryo_memory_stays_per_cpu(plan))
-            return cryo_plan_keep(plan, "its steps rely on more memory than one node has");
-        memory->mb = most_mb;
+            return cryo_plan_leave(plan, "its steps rely on more memory than one node has");
+        memory->mb = max_mb;
         memory->restate = true;
         memory->why = "all that a node has";
     }
@@ -50,30 +50,30 @@ static void raise_to(struct cryo_plan *plan, uint64_t *cpus, uint64_t least, con
 }
 
 /* The ratio's CPUs, within a node and its limits, but never under a count that it relies on. */
-static uint64_t choose_cpus(struct cryo_plan *plan, const struct part *part, uint64_t most)
+static uint64_t choose_cpus(struct cryo_plan *plan, const struct per_node *node, uint64_t most)
 {
-    if (plan->asked->client_waits || plan->freedom != CRYO_MAY_RESIZE ||
-        cryo_memory_pins_cpus(plan, &part->memory))
-        return part->cpus;
+    if (plan->asked->client_waits || plan->allowed_changes != CRYO_MAY_RESIZE ||
+        cryo_memory_locks_cpus(plan, &node->memory))
+        return node->cpus;
 
-    const uint64_t threads = CRYO_MIN(plan->scan_result->threads, part->cpus);
-    uint64_t cpus = cryo_bounds_cpus(plan, cryo_ratio_cpus(plan, part->cpus));
+    const uint64_t threads = CRYO_MIN(plan->scan_result->threads, node->cpus);
+    uint64_t cpus = cryo_bounds_cpus(plan, cryo_ratio_cpus(plan, node->cpus));
 
-    raise_to(plan, &cpus, threads, "the threads that it starts");
+    raise_to(plan, &cpus, threads, "it starts that many threads");
     if (plan->asked->gpus[CRYO_PER_SOCKET].kinds)
         raise_to(plan, &cpus,
                  (uint64_t)plan->asked->sockets_per_node * cryo_candidates_sizes(plan).core_cpus,
                  "a core on each of its sockets");
     if (cpus > most) {
         cpus = most;
-        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "all that it can have on a node");
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "the most that it can have on a node");
     }
-    raise_to(plan, &cpus, cryo_memory_cpus(plan, &part->memory), "MaxMemPerCPU");
+    raise_to(plan, &cpus, cryo_memory_cpus(plan, &node->memory), "MaxMemPerCPU needs that many");
     raise_to(plan, &cpus, cpus_for_steps(plan), "what its srun asks for");
-    return cryo_memory_can_keep(plan, &part->memory, cpus) ? cpus : part->cpus;
+    return cryo_memory_can_keep(plan, &node->memory, cpus) ? cpus : node->cpus;
 }
 
-/* Each way of asking for GPUs stays, so that its variable does. */
+/* Keeps each GPU option that the job used, so that its SLURM_* variable stays set. */
 static void fold_gpus(struct cryo_plan *plan)
 {
     struct cryo_gpus *scopes = plan->given->gpus;
@@ -84,8 +84,8 @@ static void fold_gpus(struct cryo_plan *plan)
         scopes[CRYO_PER_JOB] = plan->gpus;
 }
 
-/* The fold: tasks become threads. */
-static void fold(struct cryo_plan *plan, const struct part *part, uint32_t cpus)
+/* Turns the tasks into one task with `cpus` CPUs. */
+static void fold(struct cryo_plan *plan, const struct per_node *node, uint32_t cpus)
 {
     struct cryo_request *given = plan->given;
 
@@ -93,18 +93,21 @@ static void fold(struct cryo_plan *plan, const struct part *part, uint32_t cpus)
     given->tasks_per_node = given->tasks_per_node != 0;
     given->tasks_per_gpu = given->tasks_per_gpu != 0;
     given->tasks_per_socket = 0; /* which would keep the task's CPUs on one socket */
-    /* Slurm 22.05 can hold for good a job of one task with --cpus-per-gpu and one thread a core. */
+    /*
+     * -c replaces --cpus-per-gpu, with which Slurm 22.05 may never start a one-task job that has
+     * --threads-per-core=1.
+     */
     plan->decision->shown_cpus_per_gpu =
-        given->cpus_per_gpu && part->gpus ? cpus / (uint32_t)part->gpus : 0;
+        given->cpus_per_gpu && node->gpus ? cpus / (uint32_t)node->gpus : 0;
     /*
      * From Slurm 23.11 a step inherits -c, which an `srun -n4` would then need four times. And
-     * srun dies when it inherits both -c and --cpus-per-gpu.
+     * srun fails if it inherits both -c and --cpus-per-gpu.
      */
     plan->decision->hides_cpus = !given->cpus_per_task && (cryo_steps_divide(plan->scan_result) ||
                                                            plan->decision->shown_cpus_per_gpu);
     given->cpus_per_gpu = 0;
     given->cpus_per_node = given->cpus_per_task = cpus;
-    cryo_plan_why(plan, CRYO_ASPECT_TASKS, "one process");
+    cryo_plan_why(plan, CRYO_ASPECT_TASKS, "it runs as one process");
     fold_gpus(plan);
 }
 
@@ -114,7 +117,7 @@ static bool reads_its_task_count(const struct cryo_plan *plan)
 }
 
 /* A lane that reads its task count keeps it, cut only to fit. Returns its CPUs. */
-static uint64_t keep_task_count(struct cryo_plan *plan, const struct part *part, uint64_t cpus,
+static uint64_t keep_task_count(struct cryo_plan *plan, const struct per_node *node, uint64_t cpus,
                                 uint64_t most)
 {
     const struct cryo_request *asked = plan->asked;
@@ -122,7 +125,7 @@ static uint64_t keep_task_count(struct cryo_plan *plan, const struct part *part,
     const uint64_t unit =
         cryo_slurm_model_core_per_task(plan) ? cryo_candidates_sizes(plan).core_cpus : 1;
     const uint64_t tasks = CRYO_MIN(cryo_request_tasks(asked), CRYO_MAX(most / unit, 1));
-    const uint64_t total = CRYO_MIN(CRYO_MAX(cpus, part->cpus), most);
+    const uint64_t total = CRYO_MIN(CRYO_MAX(cpus, node->cpus), most);
     const uint32_t per_task = cryo_slurm_model_cpus_per_task(plan, tasks, total);
 
     given->tasks = (uint32_t)tasks;
@@ -133,18 +136,16 @@ static uint64_t keep_task_count(struct cryo_plan *plan, const struct part *part,
     plan->decision->hides_cpus = cryo_steps_divide(plan->scan_result) && !asked->cpus_per_task;
     fold_gpus(plan);
     cryo_plan_why(plan, CRYO_ASPECT_TASKS, "all that fit on a node");
-    if (cpus <= part->cpus)
+    if (cpus <= node->cpus)
         cryo_plan_why(plan, CRYO_ASPECT_CPUS, "its tasks, on one node");
-    cryo_plan_note(plan, "its tasks are not folded, because its script reads their number");
-
-    struct cryo_plan after = *plan;
-    after.asked = given;
-    return cryo_slurm_model_cpus(&after, 1, part->gpus);
+    cryo_plan_note(plan,
+                   "its tasks are not merged into one, because its script reads their number");
+    return cryo_slurm_model_cpus(plan, given, 1, node->gpus);
 }
 
 /* Rewrites the request for `cpus`, and returns the CPUs that it then has. */
-static uint64_t reshape(struct cryo_plan *plan, const struct part *part, uint64_t cpus,
-                        uint64_t most)
+static uint64_t rewrite_request(struct cryo_plan *plan, const struct per_node *node, uint64_t cpus,
+                                uint64_t most)
 {
     const struct cryo_request *asked = plan->asked;
     /* Slurm often gives one task less than its --mincpus, so that too is restated as -c. */
@@ -156,73 +157,73 @@ static uint64_t reshape(struct cryo_plan *plan, const struct part *part, uint64_
         if (cryo_request_tasks(asked) > 1)
             cryo_plan_note(plan, "srun or salloc keeps its own task count, but it needs only one");
     } else if (reads_its_task_count(plan)) {
-        return keep_task_count(plan, part, cpus, most);
-    } else if (!is_folded || cpus != part->cpus) {
-        fold(plan, part, (uint32_t)cpus);
+        return keep_task_count(plan, node, cpus, most);
+    } else if (!is_folded || cpus != node->cpus) {
+        fold(plan, node, (uint32_t)cpus);
     } else if (asked->cpus_per_task) {
         plan->given->tasks = 1; /* or srun would start a copy for every -c CPUs on a whole node */
     }
     return cpus;
 }
 
-/* The memory on nodes that it could not use goes with them, though its request may not change. */
+/* Records the memory that the job loses with its other nodes, even if its request is the same. */
 static void record_memory_of_other_nodes(struct cryo_plan *plan,
                                          const struct cryo_memory_need *memory)
 {
     const struct cryo_request *asked = plan->asked;
-    const bool is_by_node = !memory->per_cpu && (asked->memory.kind != CRYO_MEM_PER_GPU ||
-                                                 cryo_request_has_gpus_by_node(asked));
+    const bool is_by_node = cryo_memory_grows_with_nodes(plan, memory);
     const uint32_t parts = is_by_node ? plan->decision->nodes_asked : cryo_request_nodes(asked);
 
     if (asked->memory.kind == CRYO_MEM_PER_NODE && !plan->decision->why[CRYO_ASPECT_MEMORY][0])
-        cryo_plan_why(plan, CRYO_ASPECT_MEMORY, "one node's part");
+        cryo_plan_why(plan, CRYO_ASPECT_MEMORY, "it uses only one node");
     else if (asked->memory.kind != CRYO_MEM_PER_NODE && parts > 1 && memory->mb)
-        cryo_plan_note(plan, "total memory %u x %s -> %s (one node's part)", parts,
+        cryo_plan_note(plan, "total memory %u x %s -> %s (it uses only one node)", parts,
                        cryo_show_size(memory->mb).text, cryo_show_size(memory->mb).text);
 }
 
-bool cryo_shape_threaded(struct cryo_plan *plan)
+bool cryo_fit_threaded(struct cryo_plan *plan)
 {
     const struct cryo_request *asked = plan->asked;
     struct cryo_decision *decision = plan->decision;
     const uint32_t nodes = cryo_request_nodes(asked);
-    struct part part;
+    struct per_node node;
 
     cryo_request_gpus_on(asked, nodes, &plan->gpus);
     if (!cryo_require_gpus(plan) || !cryo_require_vram(plan))
         return false;
     for (size_t i = 0; i < plan->candidate_count; i++)
-        plan->candidates[i].cpus = cryo_candidate_reach(&plan->candidates[i], asked, &plan->gpus);
+        plan->candidates[i].cpus =
+            cryo_candidate_usable_cpus(&plan->candidates[i], asked, &plan->gpus);
 
-    part.gpus = cryo_gpus_total(&plan->gpus);
-    part.cpus = cryo_slurm_model_cpus(plan, nodes, part.gpus);
-    part.memory = cryo_memory_need(plan, part.cpus, part.gpus);
-    decision->cpus_given = decision->cpus_asked = cryo_times(part.cpus, nodes);
-    if (!fit_memory(plan, &part.memory))
+    node.gpus = cryo_gpus_total(&plan->gpus);
+    node.cpus = cryo_slurm_model_cpus(plan, asked, nodes, node.gpus);
+    node.memory = cryo_memory_need(plan, asked->memory, node.cpus, node.gpus);
+    decision->cpus_given = decision->cpus_asked = cryo_times(node.cpus, nodes);
+    if (!fit_memory(plan, &node.memory))
         return false;
     if (plan->scan_result->step_nodes > 1 || (asked->client_waits && nodes > 1))
-        return cryo_plan_keep(plan, "its srun asks for several nodes, but it can use only one");
+        return cryo_plan_leave(plan, "its srun asks for several nodes, but it can use only one");
 
     if ((asked->client_waits || reads_its_task_count(plan)) &&
         cryo_slurm_model_differs_on_one_node(plan))
-        return cryo_plan_keep(plan, CRYO_DIFFERS_ON_ONE_NODE);
-    if (nodes == 1 && part.memory.per_cpu && cryo_slurm_model_adds_cores(plan))
-        return cryo_plan_keep(plan, CRYO_ADDS_CORES);
+        return cryo_plan_leave(plan, CRYO_NOTE_DIFFERS_ON_ONE_NODE);
+    if (nodes == 1 && node.memory.per_cpu && cryo_slurm_model_adds_cores(plan))
+        return cryo_plan_leave(plan, CRYO_NOTE_ADDS_CORES);
 
     if (nodes > 1)
-        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "one node's part");
+        cryo_plan_why(plan, CRYO_ASPECT_CPUS, "it uses only one node");
     decision->nodes_asked = cryo_slurm_model_nodes(plan);
-    const uint64_t most = cryo_candidates_sizes(plan).most_cpus;
-    const uint64_t cpus = choose_cpus(plan, &part, most);
+    const uint64_t most = cryo_candidates_sizes(plan).max_cpus;
+    const uint64_t cpus = choose_cpus(plan, &node, most);
     if (cpus > most)
-        return cryo_plan_keep(plan, "it relies on %" PRIu64 " CPUs, and one node gives %" PRIu64,
-                              cpus, most);
+        return cryo_plan_leave(plan, "it relies on %" PRIu64 " CPUs, and one node gives %" PRIu64,
+                               cpus, most);
 
-    decision->cpus_given = reshape(plan, &part, cpus, most);
+    decision->cpus_given = rewrite_request(plan, &node, cpus, most);
     if (decision->nodes_asked > 1)
-        record_memory_of_other_nodes(plan, &part.memory);
-    part.memory.restate &= !asked->client_waits && !plan->scan_result->step_sets_memory;
-    cryo_memory_keep(plan, &part.memory, part.cpus);
-    cryo_plan_one_node(plan, "it cannot use more");
+        record_memory_of_other_nodes(plan, &node.memory);
+    node.memory.restate &= !asked->client_waits && !plan->scan_result->step_sets_memory;
+    cryo_memory_keep(plan, &node.memory, node.cpus);
+    cryo_plan_one_node(plan, "one process cannot span nodes");
     return true;
 }

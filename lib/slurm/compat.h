@@ -1,4 +1,7 @@
-/* Everything that differs between Slurm releases, and what the public headers leave out. */
+/*
+ * Everything that differs between Slurm releases (see also release.h), and what Slurm's public
+ * headers leave out.
+ */
 #ifndef CRYO_SLURM_COMPAT_H
 #define CRYO_SLURM_COMPAT_H
 
@@ -7,6 +10,7 @@
 #include <slurm/spank.h> /* the log functions */
 
 #include "filter/gres.h"
+#include "slurm/release.h"
 
 #define CRYO_SLURM_SINCE(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
 
@@ -28,11 +32,11 @@ struct job_record;
 
 #if CRYO_SLURM_SINCE(23, 2)
 #define CRYO_MODIFY_MESSAGE , char **message __attribute__((unused))
-#define CRYO_HAS_JOB_SIZE_STR 1
+#define CRYO_JOB_SIZE_STR(job) (&(job)->job_size_str)
 #define CRYO_MAX_CPUS_PER_SOCKET(partition) ((partition)->max_cpus_per_socket)
 #else
 #define CRYO_MODIFY_MESSAGE
-#define CRYO_HAS_JOB_SIZE_STR 0
+#define CRYO_JOB_SIZE_STR(job) NULL
 #define CRYO_MAX_CPUS_PER_SOCKET(partition) INFINITE
 #endif
 
@@ -41,19 +45,20 @@ typedef hostlist_t *cryo_hostlist;
 typedef list_t *cryo_list;
 typedef list_itr_t *cryo_list_iterator;
 #define CRYO_GPU_PREFIX "gres/gpu"
+#define CRYO_QOS_IS_RELATIVE QOS_FLAG_RELATIVE
 #else
 typedef hostlist_t cryo_hostlist;
 typedef List cryo_list;
 typedef ListIterator cryo_list_iterator;
 #define CRYO_GPU_PREFIX "gres:gpu"
+#define CRYO_QOS_IS_RELATIVE 0
 #endif
 
-#define CRYO_DIALECT ((struct cryo_dialect){CRYO_GPU_PREFIX, ':'})
-#define CRYO_TASK_DIALECT                                                                          \
-    ((struct cryo_dialect){CRYO_GPU_PREFIX, CRYO_SLURM_SINCE(24, 5) ? '=' : ':'})
+#define CRYO_TRES_SYNTAX ((struct cryo_tres_syntax){CRYO_GPU_PREFIX, ':'})
+#define CRYO_TASK_TRES_SYNTAX                                                                      \
+    ((struct cryo_tres_syntax){CRYO_GPU_PREFIX, CRYO_SLURM_SINCE(24, 5) ? '=' : ':'})
 
-/* Before 23.11, srun does not inherit -c. */
-#define CRYO_STEPS_INHERIT_C CRYO_SLURM_SINCE(23, 11)
+#define CRYO_STEPS_INHERIT_C (SLURM_VERSION_NUMBER >= CRYO_RELEASE_STEPS_INHERIT_C)
 #define CRYO_STEP_CPUS_VARIABLE                                                                    \
     (CRYO_STEPS_INHERIT_C ? "SLURM_CPUS_PER_TASK" : "SRUN_CPUS_PER_TASK")
 
@@ -77,36 +82,31 @@ typedef ListIterator cryo_list_iterator;
 #define CRYO_ENFORCE_ASSOCIATIONS 1U
 #define CRYO_ENFORCE_LIMITS 2U
 
-#if CRYO_SLURM_SINCE(23, 11)
-#define CRYO_QOS_IS_RELATIVE QOS_FLAG_RELATIVE
-#else
-#define CRYO_QOS_IS_RELATIVE 0
-#endif
-
-static inline uint32_t cryo_allocated_cpus(const node_info_t *node)
+static inline void cryo_node_allocated(const node_info_t *node, uint16_t *cpus, uint64_t *mem_mb)
 {
 #if CRYO_SLURM_SINCE(25, 5)
-    return node->alloc_cpus;
+    *cpus = node->alloc_cpus;
+    *mem_mb = node->alloc_memory;
 #else
-    uint16_t cpus = 0;
-
     slurm_get_select_nodeinfo(node->select_nodeinfo, SELECT_NODEDATA_SUBCNT, NODE_STATE_ALLOCATED,
-                              &cpus);
-    return cpus;
+                              cpus);
+    slurm_get_select_nodeinfo(node->select_nodeinfo, SELECT_NODEDATA_MEM_ALLOC,
+                              NODE_STATE_ALLOCATED, mem_mb);
 #endif
 }
 
-static inline uint64_t cryo_allocated_mem_mb(const node_info_t *node)
+/* Visits each item of a list, which may be NULL. Stops and returns false if a visit is not 0. */
+static inline bool
+cryo_slurm_list_each(cryo_list list, int (*visit)(const void *item, void *argument), void *argument)
 {
-#if CRYO_SLURM_SINCE(25, 5)
-    return node->alloc_memory;
-#else
-    uint64_t mb = 0;
+    cryo_list_iterator iterator = list ? slurm_list_iterator_create(list) : NULL;
+    bool ok = true;
 
-    slurm_get_select_nodeinfo(node->select_nodeinfo, SELECT_NODEDATA_MEM_ALLOC,
-                              NODE_STATE_ALLOCATED, &mb);
-    return mb;
-#endif
+    for (const void *item = NULL; ok && iterator && (item = slurm_list_next(iterator));)
+        ok = visit(item, argument) == 0;
+    if (iterator)
+        slurm_list_iterator_destroy(iterator);
+    return ok;
 }
 
 #endif

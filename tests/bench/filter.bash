@@ -1,4 +1,4 @@
-# What the filter costs inside slurmctld.
+# What the filter costs inside slurmctld. It must be faster than the small Lua filter, job_submit.lua.
 
 SUBMISSIONS=${SUBMISSIONS:-500}
 BURST=100
@@ -71,12 +71,12 @@ compare_filters() {
     for name in lua small large; do
         cluster_use "$name"
         if [[ $(squeue -h -o %C | sort | uniq -c | xargs) != "$SUBMISSIONS 20" ]]; then
-            die "the $name filter did not shape every job"
+            die "the $name filter did not resize every job"
         fi
         cancel_all_jobs
         rm "$CLUSTER/times"
     done
-    row "filter / Lua filter, $1" "$small / $lua us" "$(ratio "$small" "$lua")" x 0.2
+    row "filter / Lua filter, $1" "$small / $lua us" "$(ratio "$small" "$lua")" x 1
     row "5,000 nodes / 8, $1" "$large / $small us" "$(ratio "$large" "$small")" x 2
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Generated submissions, each run alone on stock Slurm and with the plugins.
+# Generated submissions, each run alone with and without the plugins.
 # SEED and SAMPLES choose another sample.
 
 load common
@@ -71,7 +71,7 @@ is_identical() {
     [[ $stock != *' exit='* ]] || diff "$RESULTS/$n".{stock,cryo}.fingerprint
 }
 
-@test "every job that is not ours is identical" {
+@test "every job that is not cryo-EM is identical" {
     for_each other 50 is_identical
 }
 
@@ -124,7 +124,7 @@ says_nothing_extra() {
     diff "$RESULTS/$n".{stock,cryo}.said
 }
 
-@test "no successful sbatch prints more than it does on stock Slurm" {
+@test "no successful sbatch prints more than it does without the filter" {
     for_each 'threaded|ranked|other' 150 says_nothing_extra
 }
 
@@ -134,7 +134,7 @@ is_predicted() {
     if [[ $ours == *'error: cryo: '* ]]; then
         contains "$ours" "$record"
     elif [[ $ours == *' exit='* ]]; then
-        is "$record" "$(<"$RESULTS/$n.cryo.comment")"
+        is "$record" "$(sed 's/ \[cryo.*//' "$RESULTS/$n.cryo.comment")"
     else
         return 2
     fi

@@ -19,8 +19,8 @@ given() {
 
 @test "explain shows what was asked, what would be given and why, and submits nothing" {
     run -0 cryoctl explain job.sh
-    contains "$(tr -s ' ' <<<"$output")" 'This cryosparc job (threaded) would be shaped.' \
-        "cpus 24 20 a node's share for 4 GPUs" 'memory default 24000M the same total'
+    contains "$(tr -s ' ' <<<"$output")" 'This cryosparc job (threaded) would be changed.' \
+        "cpus 24 20 the share of a node's CPUs for 4 GPUs" 'memory default 24000M its total memory stays the same'
     (($(wc -L <<<"$output") <= 80))
     is "$(squeue -h -t all)" ''
 }
@@ -45,7 +45,7 @@ given() {
 
 @test "the JSON names each change, with its old value, new value and reason" {
     is "$(cryoctl explain --json job.sh | jq -r '.changes[] | select(.field == "cpus") | "\(.asked) \(.given) \(.why)"')" \
-        "24 20 a node's share for 4 GPUs"
+        "24 20 the share of a node's CPUs for 4 GPUs"
 }
 
 @test "--config tries other settings" {

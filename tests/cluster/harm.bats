@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# Generated scripts, requests and limits, each run on stock Slurm and with the plugins.
-# SEED and SAMPLES choose the cases, and CASE runs one alone. AGAINST=stock compares stock Slurm with itself.
+# Generated scripts, requests and limits, each run with and without the plugins.
+# SEED and SAMPLES choose the cases, and CASE runs one alone. AGAINST=stock leaves the plugins out of both.
 # shellcheck disable=SC2154
 
 load common
@@ -35,7 +35,7 @@ run_on() {
     mapfile -t numbers < <(case_numbers)
     cluster_create "$1" "$2" slots
     accounting_create
-    sed -i 's/^MinJobAge=.*/MinJobAge=10/' "$SLURM_CONF" # or each look at the queue would list every case
+    sed -i 's/^MinJobAge=.*/MinJobAge=10/' "$SLURM_CONF" # or each squeue would list every case
     write_settings
     install_site
     cluster_boot add_limits
@@ -110,7 +110,7 @@ is_identical() {
         ! grep -qs cryo: "${ours[folder]}/record"
 }
 
-@test "a job that is not ours gets the same, and does the same" {
+@test "a job that is not cryo-EM gets the same, and does the same" {
     for_each other 7 is_identical
 }
 
@@ -122,7 +122,7 @@ still_starts() {
         grep -q 'cryo: .* GPUs' "${ours[folder]}/said"
 }
 
-@test "a job that stock Slurm starts still starts" {
+@test "a job that Slurm alone starts still starts" {
     for_each 'lane|plain|ranked|mixed' 40 still_starts
 }
 
@@ -215,19 +215,19 @@ keeps_half_its_cpus() {
 }
 
 # The gpu partitions have 5 CPUs for each GPU, and the floor is 4.
-is_shaped() {
-    both_ran && [[ $must_shape == yes && -z $limit && $partition == gpu && $options != *@(--exclusive|--mem=0)* ]] || return 2
+is_resized() {
+    both_ran && [[ $must_resize == yes && -z $limit && $partition == gpu && $options != *@(--exclusive|--mem=0)* ]] || return 2
     ((ours[nodes] == 1 && ours[cpus] >= 4 * ours[gpus] && ours[cpus] <= 5 * ours[gpus]))
 }
 
 is_cut() {
     both_ran && ((stock[cpus] > 5 * stock[gpus])) || return 2
-    is_shaped
+    is_resized
 }
 
 is_raised() {
     both_ran && ((stock[cpus] < 4 * stock[gpus])) || return 2
-    is_shaped
+    is_resized
 }
 
 @test "with no limit in the way, a lane or a plain script over its share is cut" {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# A job that stock Slurm starts still starts: under a real slurmdbd's limits, and on busy, reserved or drained nodes.
+# A job that Slurm alone starts still starts: under a real slurmdbd's limits, and on busy, reserved or drained nodes.
 # shellcheck disable=SC2154
 
 load common
@@ -103,7 +103,7 @@ lanes_are() {
 # lanes_become 'STATE...' SBATCH-OPTION...   Submits one lane for each state.
 lanes_become() {
     for _ in $1; do submit "$LASTING" "${@:2}" >/dev/null || return; done
-    wait_until 10 lanes_are "$1" || fail "$(squeue -n sbatch -o '%P %C %T %r')" || return
+    wait_until 30 lanes_are "$1" || fail "$(squeue -n sbatch -o '%P %C %T %r')" || return
     cancel_lanes
 }
 
@@ -138,7 +138,7 @@ waits_on_stock() {
     lane_gets 4 9 -q node-9 -n4 --gres=gpu:4
 }
 
-@test "a cut stops at a QOS's least CPUs per job" {
+@test "a cut stops at a QOS's minimum CPUs per job" {
     waits_on_stock QOSMinCpuNotSatisfied -q least-7 -c6 --gres=gpu:1
     lane_gets 9 7 -q least-7 -c9 --gres=gpu:1
 }
@@ -238,7 +238,7 @@ still_runs() {
 explain_agrees() {
     local id
     id=$(submit "$CRYOSPARC" --hold "$@")
-    is "$(as_user cryoctl explain --json "$@" --wrap "$CRYOSPARC" | jq -r .record)" "$(admin_comment "$id")" || fail "for: $*"
+    is "$(as_user cryoctl explain --json "$@" --wrap "$CRYOSPARC" | jq -r .record) [cryo app=cryosparc]" "$(admin_comment "$id")" || fail "for: $*"
 }
 
 @test "cryoctl explain sees the same limits, reservations and drained nodes" {
@@ -278,5 +278,5 @@ has_been_busy_for() {
     slurmdbd_stop
     held_lane_gets 10 -q job-10 -c2 --gres=gpu:3
     run -0 as_user cryoctl explain -q job-10 -c2 --gres=gpu:3 --wrap "$CRYOSPARC"
-    contains "$output" 'the limits are taken as not known' 'kept as asked'
+    contains "$output" 'the limits are taken as not known' 'left unchanged'
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What a shaped job can rely on: its variables, its own jobs, its log, and the options that it gave.
+# What a resized job can rely on: its variables, its own jobs, its log, and the options that it gave.
 # shellcheck disable=SC2016,SC2154
 
 load common
@@ -21,14 +21,14 @@ slurm_variables() {
     tr '\0' '\n' <"env-$1.txt" | grep -oE '^S(LURM|RUN)_\w+' | sort
 }
 
-# loses_only 'NAME...' SCRIPT-TEXT SBATCH-OPTION...   Of the variables that stock Slurm sets.
+# loses_only 'NAME...' SCRIPT-TEXT SBATCH-OPTION...   Of the variables that Slurm alone sets.
 loses_only() {
     local stock
     stock=$(value_in "$(on_stock observe "${@:2}")" id)
     gives nodes=1 "${@:2}" && is "$(comm -23 <(on_stock slurm_variables "$stock") <(slurm_variables "$job") | xargs)" "$1"
 }
 
-@test "every variable that stock Slurm sets is still set, and true" {
+@test "every variable that Slurm alone sets is still set, and true" {
     loses_only '' "srun $CRYOSPARC" --cpus-per-gpu=2 --gres=gpu:2 --mem-per-gpu=1G
     is "$(job_variable "$job" SLURM_CPUS_PER_GPU) $(job_variable "$job" SLURM_CPUS_ON_NODE)" '4 8'
     loses_only '' "srun $CRYOSPARC" -n2 -c2 --gpus-per-task=1 --gpu-bind=single:1 --mem=1G
@@ -53,7 +53,7 @@ child_of() {
     grep -v '^srun: \(fatal\|error\): .*SLURM_MEM' child.out
 }
 
-@test "a job that a shaped job submits behaves as it would have without us" {
+@test "a job that a resized job submits behaves as it would have without the filter" {
     is "$(child_of -n4 --gres=gpu:1 | grep -c '^started')" 4
     is "$(child_of -N2 --gres=gpu:1 | grep -c '^started')" 2
     is "$(child_of -N2 -c8)" "$(on_stock child_of -N2 -c8)"
@@ -64,12 +64,12 @@ child_of() {
 
 @test "the job's log gets the record as one line, and only if something changed" {
     gives 'cpus=5' "srun $CRYOSPARC" -c12 --gres=gpu:1
-    is "$(grep '^cryo: ' "slurm-$job.out")" "$(admin_comment "$job")"
+    is "$(grep '^cryo: ' "slurm-$job.out") [cryo app=cryosparc]" "$(admin_comment "$job")"
     contains "$(<"slurm-$job.out")" 'cpus 12 -> 5'
     gives 'cpus=4' "$CRYOSPARC" -c4 --gres=gpu:1
-    is "$(admin_comment "$job") / $(<"slurm-$job.out")" 'cryo: cryosparc: kept as asked / started cryosparcw'
+    is "$(admin_comment "$job") / $(<"slurm-$job.out")" 'cryo: cryosparc: left unchanged [cryo app=cryosparc] / started cryosparcw'
     run -0 as_user srun -n12 --gres=gpu:2 "$RIG/fakes/relion_refine_mpi"
-    contains "$output" 'cryo: relion: nodes 1 or more -> 1'
+    contains "$output" 'cryo: relion: kept on one node'
 }
 
 @test "the record names the GPUs and memory that go with a second node" {
@@ -92,7 +92,7 @@ child_of() {
 @test "or else it is refused, or in audit mode the job is told" {
     refuses 'asks for GPUs with 40G, but the largest GPU that it could get has 11G' simulate --gres=gpu:1 --cryo-min-vram=40G
     refuses 'cannot have --cryo-min-vram, because it is a job that shares a GPU' simulate -p uniform --gres=shard:1 --cryo-min-vram=40G
-    refuses 'cannot have --cryo-min-vram, because no one node matches' "$CRYOSPARC" -C 'intel*1' --gres=gpu:1 --cryo-min-vram=10G
+    refuses 'cannot have --cryo-min-vram, because no single node matches' "$CRYOSPARC" -C 'intel*1' --gres=gpu:1 --cryo-min-vram=10G
     configure "{$VRAM, \"mode\": \"audit\"}"
     gives 'runs=1' simulate --gres=gpu:1 --cryo-min-vram=40G
     contains "$(<"slurm-$job.out")" 'cryo: --cryo-min-vram is not applied, because the mode is audit'
@@ -100,6 +100,7 @@ child_of() {
 
 @test "a RAM cache's memory is added to any job that asks, or the job is refused" {
     gives 'mem=1500' 'test -w "$CRYO_CACHE_DIR"' --mem=1000M --cryo-cache=ram:500M
+    contains "$(admin_comment "$job")" '[cryo cache=reserved]'
     gives 'mem=1500' "$CRYOSPARC"'; test -w "$CRYO_CACHE_DIR"' --mem=1000M --cryo-cache=ram:500M --cryo-app=none
     run -0 as_user srun --mem=1000M --cryo-cache=ram:500M sh -c 'test -w "$CRYO_CACHE_DIR"'
     contains "$output" 'memory 1000M -> 1500M'

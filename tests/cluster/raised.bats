@@ -33,7 +33,7 @@ step_mb() {
     grep -m1 -oP 'mem=\K\w+' <<<"$1" | numfmt --from=iec --to-unit=Mi
 }
 
-# steps_lose_nothing TEXT SBATCH-OPTION...   The job is raised, and has as many tasks as on stock Slurm, with no less memory.
+# steps_lose_nothing TEXT SBATCH-OPTION...   The job is raised, and has as many tasks as without the filter, with no less memory.
 steps_lose_nothing() {
     local stock
     stock=$(on_stock steps_of "$@") && steps_of "$@" >steps.txt || return
@@ -62,7 +62,7 @@ raise_by_job_type() {
     gives 'cpus=4 runs=3' 'topaz extract; ./halves' -c4 --gres=gpu:2
 }
 
-@test "a job that runs its own unread code is raised to a ratio that someone chose, or once the site vouches for the file" {
+@test "a job that runs its own unread code is raised to a ratio that someone chose, or once the file is in harmless_commands" {
     echo 'export SITE=here' >site.rc
     local script='. ./site.rc; topaz extract'
     gives 'cpus=2' "$script" -c2 --gres=gpu:2
@@ -116,7 +116,7 @@ raise_by_job_type() {
     steps_lose_nothing 'srun -c $(((SLURM_CPUS_ON_NODE + 1) / 2)) ./report-step' -n1 --gres=gpu:2
 }
 
-@test "a raised mixed job sees a task count only if it would have on stock Slurm" {
+@test "a raised mixed job sees a task count only if it would have without the filter" {
     local options text='echo "cpu=${SLURM_NTASKS-unset} ${SLURM_NPROCS-unset}"'
     raise_by_job_type
     for options in '-c4 --gres=gpu:2' '-N1 --gres=gpu:1' '-c2 --gpus=2' '-n1 --gres=gpu:1' '--ntasks-per-node=1 --gres=gpu:1' \

@@ -20,7 +20,7 @@ setup() {
     gives 'nodes=1 tasks=5 cpus=20' "$MPI --j 4" -n5 -c4 --gres=gpu:4
     on_stock gives 'nodes=2' "$MPI" -n12 --gres=gpu:2
     gives 'nodes=1 tasks=12 cpus=12 gpus=2' "$MPI" -n12 --gres=gpu:2
-    contains "$(admin_comment "$job")" 'its 12 CPUs are over the share of 10 for 2 GPUs'
+    contains "$(admin_comment "$job")" 'its 12 CPUs are more than the 10 that go with 2 GPUs on a node'
 }
 
 @test "CPUs per task are cut only as far as needed, and the memory is kept" {
@@ -96,7 +96,7 @@ setup() {
     is_kept "export OMP_NUM_THREADS=\$SLURM_NTASKS; $CRYOSPARC" -p smt -n2 -c5 --gres=gpu:2
 }
 
-@test "a rare request that stock Slurm accepts is accepted" {
+@test "a rare request that Slurm alone accepts is accepted" {
     local options script accepted=0
     for options in '-n5 --ntasks-per-socket=3 -c2 --gpus=1 --gres-flags=enforce-binding' '-n5 --ntasks-per-socket=3 --gres=gpu:4' \
         '-N1 --ntasks-per-socket=1 -c12 --gres=gpu:1' '-p big --ntasks-per-socket=3 -c6 --gres=gpu:2 --exclusive' \
@@ -147,7 +147,7 @@ setup() {
     contains "$output" 'cryo: cryosparc job asks for 8 GPUs'
 }
 
-@test "salloc is shaped only when it names its application, and its steps still run" {
+@test "salloc is resized only when it names its application, and its steps still run" {
     run -0 as_user salloc -Q -n12 --gres=gpu:2 printenv SLURM_JOB_NUM_NODES
     is "$output" 2
     is "$(as_user salloc -Q -n12 --gres=gpu:2 --cryo-app=relion srun printenv SLURM_JOB_NUM_NODES | grep -cx 1)" 12

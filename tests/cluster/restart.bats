@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The controller's side of doing no harm: restarts, reconfigures, and broken files.
+# The filter across restarts and reconfigures of slurmctld, and with broken or missing files.
 # shellcheck disable=SC2154
 
 load common
@@ -22,16 +22,16 @@ next_job_gets() {
     [[ $(cpus_of_next_job "${@:2}" 2>/dev/null) == "$1" ]]
 }
 
-@test "the first job after each reconfigure is shaped" {
+@test "the first job after each reconfigure is resized" {
     for _ in {1..5}; do
         scontrol reconfigure
         is "$(cpus_of_next_job)" 20
     done
 }
 
-@test "the first job after a restart is shaped, from the saved shapes" {
+@test "the first job after a restart is resized, from the snapshot" {
     controller_stop
-    # Only the saved shapes can give 12.
+    # Only the snapshot can give 12.
     sed -i 's/"cpus": 20/"cpus": 12/' "$CLUSTER/state/cryo_shapes.json"
     LD_PRELOAD="${LD_PRELOAD:-} $RIG/fakes/no_shapes.so" controller_start
     is "$(cpus_of_next_job)" 12
@@ -43,7 +43,7 @@ next_job_gets() {
     is "$(cpus_of_next_job)" 20
 }
 
-@test "shapes that slurmctld has not confirmed refuse nothing, and with none a job passes" {
+@test "a snapshot that slurmctld has not confirmed refuses nothing, and with none a job passes" {
     controller_stop
     LD_PRELOAD="${LD_PRELOAD:-} $RIG/fakes/no_shapes.so" controller_start
     submit "$CRYOSPARC" --hold -n8 --gpus=8
@@ -86,7 +86,7 @@ next_job_gets() {
     controller_start
     wait_until 60 all_nodes_idle
     gives 'nodes=2 cpus=24 runs=1' "$CRYOSPARC" -n24 --gres=gpu:4
-    contains "$(admin_comment "$job")" 'audit, would have shaped'
+    contains "$(admin_comment "$job")" 'audit, would have changed'
     is "$(report_of "$job" .mode)" audit
     contains "$(<"$CLUSTER/log/g1.log")" 'cryo.json: line 1, column '
     no_node_is_drained
@@ -111,7 +111,7 @@ restart_controller() {
     is "$(cpus_of_next_job)" 20
 }
 
-@test "a cryo.json that vanishes while slurmctld is down is missed, with only its copy to go by" {
+@test "a cryo.json that vanishes while slurmctld is down is noticed from its saved copy alone" {
     configure '{"ceiling": 4}'
     controller_stop
     rm "$CLUSTER/cryo.json" "$CLUSTER/state/cryo_last_path"
@@ -183,4 +183,5 @@ LUA
     wait_until 60 all_nodes_idle
     gives 'nodes=1 cpus=20 mem=24000 runs=1' "srun $CRYOSPARC" -n24 --gres=gpu:4
     is "$(admin_comment "$job" | grep -o 'cryo: ' | wc -l)" 1
+    gives 'mem=1500' "$CRYOSPARC" -c4 --gres=gpu:1 --mem=1000M --cryo-cache=ram:500M
 }

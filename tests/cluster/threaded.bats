@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Jobs that are one process: rules 1, 3 and 4, however the request is spelt.
+# Jobs that are one process: rules 1, 3 and 4, however the request is written.
 # shellcheck disable=SC2016,SC2154
 
 load common
@@ -19,13 +19,13 @@ teardown() {
     on_stock cancel_all_jobs
 }
 
-@test "24 tasks with 4 GPUs get one node and all their memory, where stock Slurm takes two" {
+@test "24 tasks with 4 GPUs get one node and all their memory, where Slurm alone takes two" {
     on_stock gives 'nodes=2 all_gpus=8' "$CRYOSPARC" -n24 --gres=gpu:4 --mem=64000M
     gives 'nodes=1 tasks=1 cpus=20 all_gpus=4 mem=64000' "$CRYOSPARC" -n24 --gres=gpu:4 --mem=64000M
-    contains "$(admin_comment "$job")" 'cryo: cryosparc: ' "cpus 24 -> 20 (a node's share for 4 GPUs)"
+    contains "$(admin_comment "$job")" 'cryo: cryosparc: ' "cpus 24 -> 20 (the share of a node's CPUs for 4 GPUs)"
 }
 
-@test "srun starts the program once, where stock Slurm starts it 24 times" {
+@test "srun starts the program once, where Slurm alone starts it 24 times" {
     on_stock gives 'runs=24' "srun $CRYOSPARC" -n24 --gres=gpu:4
     gives 'nodes=1 cpus=20 runs=1' "srun $CRYOSPARC" -n24 --gres=gpu:4
     gives 'nodes=1 cpus=20 runs=1' "srun $RIG/fakes/$CRYOSPARC" -n24 --gres=gpu:4 --export=NONE
@@ -40,7 +40,7 @@ submit_twelve() {
     for _ in {1..12}; do submit "$RIG/fakes/$CRYOSPARC --then sleep 300" -n6 --gres=gpu:1; done
 }
 
-@test "twelve one-GPU jobs run at once, each on one node, where stock Slurm runs nine" {
+@test "twelve one-GPU jobs run at once, each on one node, where Slurm alone runs nine" {
     on_stock submit_twelve
     submit_twelve
     wait_until 30 running_jobs_are 12
@@ -186,21 +186,21 @@ lane_would_get() {
     contains "$(admin_comment "$job")" 'it relies on 24 CPUs'
 }
 
-@test "the job's environment agrees with its shape" {
+@test "the job's environment agrees with its new size" {
     gives 'cpus=20' "$CRYOSPARC" --ntasks-per-node=12 -c2 --mem-per-cpu=1G --gres=gpu:4
     is "$(job_variable "$job" 'SLURM_\(NTASKS\|NPROCS\|NTASKS_PER_NODE\)' | xargs)" '1 1 1'
     is "$(job_variable "$job" SLURM_CPUS_PER_TASK)" 20
     is "$(job_variable "$job" 'SLURM_MEM_PER_[A-Z]*')" 24576
 }
 
-@test "each element of an array is shaped" {
+@test "each element of an array is resized" {
     local id
     id=$(submit "$RIG/fakes/$CRYOSPARC --then sleep 300" --array=1-3 -n24 --gres=gpu:4)
     wait_until 30 running_jobs_are 3
     is "$(squeue -h -r -j "$id" -o '%D %C' | xargs)" '1 20 1 20 1 20'
 }
 
-@test "--test-only answers for the shaped job" {
+@test "--test-only answers for the resized job" {
     run -0 submit "$CRYOSPARC" --test-only -n24 --gres=gpu:4
     [[ $output =~ using\ 20\ processors\ on\ nodes\ g[1-3]\  ]]
     queue_is_empty

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Whose job it is: other jobs are the same as on stock Slurm, in every field and variable.
+# Which jobs count as cryo-EM. All others are the same as without the filter, in every field and variable.
 # shellcheck disable=SC2016,SC2154
 
 load common
@@ -18,22 +18,23 @@ setup() {
 }
 
 @test "a job that is not cryo-EM is untouched, and leaves no report" {
+    rm -f cryo-*
     is_untouched 'simulate --fast' -n24 --gres=gpu:4
     is "$(find . -name 'cryo-*')" ''
 }
 
-@test "the comparison with stock Slurm can fail" {
+@test "the comparison with Slurm alone can fail" {
     run ! is_untouched "$CRYOSPARC" -c4 --gres=gpu:1
     contains "$output" AdminComment SLURM_CRYO_APP
 }
 
-@test "a comment or a mention does not make a job ours" {
+@test "a comment or a mention does not make a job cryo-EM" {
     is_untouched 'simulate --fast # not cryosparcw run' -n24 --gres=gpu:4
     is_untouched 'module load relion; echo relion_refine_mpi; simulate' -n24 --gres=gpu:4
     is_untouched 'simulate /data/relion_refine/cryosparcw run' -n24 --gres=gpu:4
 }
 
-@test "CryoSPARC's master is not ours" {
+@test "CryoSPARC's master is not cryo-EM" {
     is_untouched 'cryosparcm start' -J cryosparc -p cpu -n8
 }
 

@@ -1,3 +1,4 @@
+/* Fuzz targets for cryoctl's parsers. Each command that it runs returns the fuzzer's input. */
 #include "cryoctl.h"
 
 #include <stdlib.h>
@@ -5,7 +6,7 @@
 #include "../../cmd/cryoctl/commands.h"
 #include "../../cmd/cryoctl/jobs.h"
 #include "../../cmd/cryoctl/run.h"
-#include "../../cmd/cryoctl/sbatch_request.h"
+#include "../../cmd/cryoctl/sbatch.h"
 #include "../../cmd/cryoctl/scontrol.h"
 #include "filter.h"
 

@@ -6,7 +6,7 @@
 
 void fuzz_sbatch(char *text, size_t length);
 
-/* The input is the answer to every question. */
+/* The input stands for the output of every scontrol command. */
 void fuzz_scontrol(char *text, size_t length);
 
 #endif

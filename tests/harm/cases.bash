@@ -24,7 +24,7 @@ write_case() {
         if [[ $limit == qos* ]]; then add_option "-q $name"; else add_option "-A $name"; fi
     fi
     echo "$script" >"$CASES/$2.sh"
-    for name in kind foldable per_node must_shape partition options tasks cpus_per_task limit; do
+    for name in kind foldable per_node must_resize partition options tasks cpus_per_task limit; do
         echo "$name=${!name@Q}"
     done >"$CASES/$2.facts"
 }

@@ -3,8 +3,8 @@
 # shellcheck disable=SC2154
 
 # A job that waits for a limit on empty nodes waits for ever. Any other gets this long, to start and to end.
-PATIENCE_TO_START_S=20
-PATIENCE_TO_END_S=90
+START_DEADLINE_S=20
+END_DEADLINE_S=90
 
 # submit_case NUMBER   Fails if it is refused.
 submit_case() (
@@ -25,7 +25,7 @@ give_up() {
 }
 
 # Sets busy[SLOT] for each slot that has a job, and ended[ID] for each job that ran. Cancels those that will not start or end.
-survey_slots() {
+poll_slots() {
     local queue id name state reason slot
     queue=$(squeue -h -t all -o '%i %j %T %r') || return
     busy=()
@@ -36,9 +36,9 @@ survey_slots() {
         busy[slot]=yes
         if [[ $state == PENDING && $name != child-* && $reason =~ ^(QOS|Assoc|Max|Partition|BadConstraints) ]]; then
             give_up "$id" "$name" "waits reason=$reason"
-        elif [[ $state == PENDING && $name != child-* ]] && ((SECONDS > since[slot] + PATIENCE_TO_START_S)); then
+        elif [[ $state == PENDING && $name != child-* ]] && ((SECONDS > since[slot] + START_DEADLINE_S)); then
             give_up "$id" "$name" "waits reason=${reason// /_}"
-        elif ((SECONDS > since[slot] + PATIENCE_TO_END_S)); then
+        elif ((SECONDS > since[slot] + END_DEADLINE_S)); then
             give_up "$id" "$name" hangs
         fi
     done <<<"$queue"
@@ -48,7 +48,7 @@ survey_slots() {
 run_cases() {
     local number slot waiting=() busy=() since=() ended=()
     for number; do waiting[number % SLOTS]+="$number "; done
-    while survey_slots || return; ((${#waiting[@]} + ${#busy[@]})); do
+    while poll_slots || return; ((${#waiting[@]} + ${#busy[@]})); do
         for slot in "${!waiting[@]}"; do
             [[ -z ${busy[slot]:-} ]] || continue
             number=${waiting[slot]%% *}

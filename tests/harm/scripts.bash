@@ -7,9 +7,9 @@
 #   kind       other (not ours), lane, plain (one process), ranked (plain, with ranks) or mixed
 #   foldable   the steps that may run fewer times, being identical copies of one process
 #   per_node   the steps that run once for each node
-#   must_shape yes, if nothing in the script is a reason to leave its CPUs alone
+#   must_resize yes, if nothing in the script is a reason to leave its CPUs alone
 make_script() {
-    script='#!/bin/bash' steps=0 foldable='' per_node='' must_shape=yes child_partition=cpu$1
+    script='#!/bin/bash' steps=0 foldable='' per_node='' must_resize=yes child_partition=cpu$1
     pick other other lane lane lane lane plain plain plain ranked ranked mixed mixed mixed mixed mixed
     kind=$picked
     pick '' 'set -e' 'set -u' 'set -u' 'set -euo pipefail'
@@ -28,7 +28,7 @@ next_step() {
     step=step$((++steps))
 }
 
-# Sets $picked to a variable that stock Slurm sets for this request.
+# Sets $picked to a variable that Slurm sets for this request.
 pick_size_variable() {
     local names=(JOB_NUM_NODES NNODES CPUS_ON_NODE JOB_CPUS_PER_NODE TASKS_PER_NODE JOB_NODELIST)
     [[ -z $tasks ]] || names+=(NTASKS NTASKS NPROCS)
@@ -50,7 +50,7 @@ add_harmless() {
     if chance 25; then
         pick_size_variable
         add "echo \"$picked is \${$picked:?}\""
-        [[ $picked == SLURM_@(CPUS_PER_TASK|CPUS_ON_NODE|MEM_*) ]] || must_shape=no
+        [[ $picked == SLURM_@(CPUS_PER_TASK|CPUS_ON_NODE|MEM_*) ]] || must_resize=no
         return
     fi
     pick 'module load cuda/12.2 relion' 'module purge' 'conda activate cryo' 'mkdir -p out/logs' 'cd "$SLURM_SUBMIT_DIR"' \
@@ -71,7 +71,7 @@ add_wrapped() {
         "mode=full"$'\n'"case \$mode in"$'\n'"quick) echo skipped ;;"$'\n'"*) $1 ;;"$'\n'"esac" \
         "while read -r name; do $1 </dev/null; done <<EOF"$'\n'"a"$'\n'"b"$'\n'"EOF" \
         "eval '$1'" "bash -c '$1'" "bash <<'EOF'"$'\n'"$1"$'\n'"EOF"
-    [[ $picked != @(eval|bash)* ]] || must_shape=no
+    [[ $picked != @(eval|bash)* ]] || must_resize=no
     add "$picked"
 }
 
@@ -96,7 +96,7 @@ add_launched() {
     'srun ')
         # With a GPU for each task, the copies are not identical.
         [[ $kind == plain && $options == *--gpus-per-task* ]] || foldable+=" $step"
-        [[ $kind == lane ]] || must_shape=no
+        [[ $kind == lane ]] || must_resize=no
         ;;
     esac
     add_wrapped "$picked$1"
@@ -107,7 +107,7 @@ add_lane_work() {
     if chance 20; then next_step && add "simulate --check $step"; fi
     if [[ -n $tasks ]] && chance 15; then
         add 'export OMP_NUM_THREADS=${SLURM_NTASKS:?}'
-        must_shape=no
+        must_resize=no
     fi
     next_step
     add_launched "cryosparcw run --project P1 --job $step"
@@ -130,7 +130,7 @@ add_ranked_work() {
     call="relion_refine_mpi --o $step $picked --gpu \"\""
     pick "${launchers[@]}"
     add_wrapped "$picked $call"
-    must_shape=no
+    must_resize=no
 }
 
 add_mixed_work() {
@@ -139,7 +139,7 @@ add_mixed_work() {
     if chance 40; then make_threaded_call; else next_step && call="simulate $step"; fi
     add_unknown "$call"
     if [[ $first == no ]]; then make_threaded_call && add_wrapped "$call"; fi
-    must_shape=no
+    must_resize=no
 }
 
 add_other_work() {
@@ -151,7 +151,7 @@ add_other_work() {
     add "$picked"
     next_step
     add_unknown "simulate $step"
-    must_shape=no
+    must_resize=no
 }
 
 # add_unknown CALL   Starts CALL, mostly as several copies, in a way that makes a script mixed.

@@ -7,8 +7,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "options/options.h"
@@ -53,7 +51,7 @@ static const struct kind {
     const char *excluded;
     uint32_t tasks;
     uint16_t cpus_per_task;
-    bool is_per_task; /* its GPUs are, and are bound so */
+    bool is_per_task; /* its GPUs are per task, and bound per task */
 } KINDS[] = {
     {"W=cryosparcw; $W run", NULL, ":4", NULL, NULL, 24, NO_VAL16, false},
     {"cryosparcw run", "uniform", ":1", "cryo_min_vram=40G", "g[1-2]", 6, NO_VAL16, false},
@@ -106,33 +104,33 @@ static void release(void *pointer)
     slurm_xfree(&pointer);
 }
 
-struct shape {
+struct result {
     char text[1024];
     job_desc_msg_t rest; /* every field that the text leaves out */
 };
 
-static bool is_same(const struct shape *a, const struct shape *b)
+static bool is_same(const struct result *a, const struct result *b)
 {
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c): zeroed */
     return cryo_equal(a->text, b->text) && memcmp(&a->rest, &b->rest, sizeof a->rest) == 0;
 }
 
 /* Describes all that decides how the job runs, and frees it. */
-static void finish(job_desc_msg_t *job, struct shape *shape)
+static void finish(job_desc_msg_t *job, struct result *result)
 {
     char **const strings[] = {&job->partition,     &job->exc_nodes,     &job->tres_per_node,
                               &job->tres_per_task, &job->tres_per_job,  &job->tres_bind,
                               &job->mem_per_tres,  &job->cpus_per_tres, &job->req_nodes};
 
-    snprintf(shape->text, sizeof shape->text, "%u-%u %u %u", job->min_nodes, job->max_nodes,
+    snprintf(result->text, sizeof result->text, "%u-%u %u %u", job->min_nodes, job->max_nodes,
              job->num_tasks, job->cpus_per_task);
     for (size_t i = 0; i < CRYO_COUNT(strings); i++) {
-        cryo_append(shape->text, sizeof shape->text, " %s", *strings[i]);
+        cryo_append(result->text, sizeof result->text, " %s", *strings[i]);
         slurm_xfree((void **)strings[i]);
     }
     for (uint32_t i = 0; i < job->env_size; i++) {
         if (!cryo_after(job->environment[i], CRYO_ENV_PREFIX))
-            cryo_append(shape->text, sizeof shape->text, " %s", job->environment[i]);
+            cryo_append(result->text, sizeof result->text, " %s", job->environment[i]);
         release(job->environment[i]);
     }
     job->env_size = 0;
@@ -140,11 +138,11 @@ static void finish(job_desc_msg_t *job, struct shape *shape)
     release(job->spank_job_env[0]);
     slurm_xfree((void **)&job->spank_job_env);
     slurm_xfree((void **)&job->admin_comment);
-    memcpy(&shape->rest, job, sizeof *job);
+    memcpy(&result->rest, job, sizeof *job);
 }
 
-/* The allocation with that number fails. Returns whether there were so many. */
-static bool submit(const struct kind *kind, long failing, struct shape *shape)
+/* Submits a job while allocation number `failing` fails. Returns whether it was reached. */
+static bool submit(const struct kind *kind, long failing, struct result *result)
 {
     job_desc_msg_t job;
     char *message = NULL;
@@ -155,16 +153,16 @@ static bool submit(const struct kind *kind, long failing, struct shape *shape)
     const bool has_failed = failing >= 0 && allocations_left < 0;
     allocations_left = -1;
     release(message);
-    finish(&job, shape);
+    finish(&job, result);
     if (result != SLURM_SUCCESS)
-        cryo_copy(shape->text, sizeof shape->text, "refused");
+        cryo_copy(result->text, sizeof result->text, "refused");
     return has_failed;
 }
 
-static struct shape asked[CRYO_COUNT(KINDS)];
-static struct shape shaped[CRYO_COUNT(KINDS)];
+static struct result asked[CRYO_COUNT(KINDS)];
+static struct result changed[CRYO_COUNT(KINDS)];
 
-static void expect(bool holds, size_t kind, const char *what, const struct shape *seen)
+static void expect(bool holds, size_t kind, const char *what, const struct result *seen)
 {
     if (holds)
         return;
@@ -181,11 +179,11 @@ static void fail_each_allocation(void)
         bool has_failed = true;
 
         for (long failing = 0; has_failed; failing++, total += has_failed) {
-            struct shape seen;
+            struct result seen;
 
             has_failed = submit(&KINDS[i], failing, &seen);
-            expect(is_same(&seen, &asked[i]) || is_same(&seen, &shaped[i]), i, "was half rewritten",
-                   &seen);
+            expect(is_same(&seen, &asked[i]) || is_same(&seen, &changed[i]), i,
+                   "was half rewritten", &seen);
             unchanged += is_same(&seen, &asked[i]);
         }
     }
@@ -199,10 +197,10 @@ static void *keep_submitting(void *unused)
 {
     while (!is_over) {
         const size_t i = (size_t)submissions++ % CRYO_COUNT(KINDS);
-        struct shape seen;
+        struct result seen;
 
         submit(&KINDS[i], -1, &seen);
-        expect(is_same(&seen, &shaped[i]), i, "changed its shape", &seen);
+        expect(is_same(&seen, &changed[i]), i, "gave another result", &seen);
         usleep(100);
     }
     return unused;
@@ -214,7 +212,7 @@ static void submit_from_threads(long seconds)
 
     for (size_t i = 0; i < CRYO_COUNT(threads); i++)
         pthread_create(&threads[i], NULL, keep_submitting, NULL);
-    /* As a reconfigure does, this makes the plugin's thread fetch the shapes again. */
+    /* As a reconfigure does, this makes the plugin's thread load the nodes again. */
     for (long i = 0; i < seconds * 5; i++, usleep(200000))
         __atomic_add_fetch(&slurm_conf.last_update, 1, __ATOMIC_RELAXED);
     is_over = true;
@@ -225,13 +223,7 @@ static void submit_from_threads(long seconds)
 
 int main(int argc, char **argv)
 {
-    /* The plugin waits until its process listens. This socket has no name that anyone knows. */
-    const int listener = socket(AF_UNIX, SOCK_STREAM, 0);
-
-    if (argc < 2 ||
-        bind(listener, (struct sockaddr *)&(struct sockaddr_un){.sun_family = AF_UNIX},
-             sizeof(sa_family_t)) != 0 ||
-        listen(listener, 1) != 0)
+    if (argc < 2)
         return 2;
     slurm_init(NULL);
     init();
@@ -240,8 +232,8 @@ int main(int argc, char **argv)
 
         make_job(&KINDS[i], &job);
         finish(&job, &asked[i]);
-        submit(&KINDS[i], -1, &shaped[i]);
-        expect(cryo_after(shaped[i].text, "1-1 "), i, "was not shaped", &shaped[i]);
+        submit(&KINDS[i], -1, &changed[i]);
+        expect(cryo_after(changed[i].text, "1-1 "), i, "was not changed", &changed[i]);
     }
     if (argc > 2)
         submit_from_threads(strtol(argv[2], NULL, 10));

@@ -1,6 +1,9 @@
-#include "filter/constraint.h"
+/* GRES strings, constraints, shapes, inherited defaults and the stored snapshot. */
+#include "filter/request.h"
+#include "filter/slurm_fields.h"
 #include "filter/snapshot.h"
 #include "io/file.h"
+#include "slurm/release.h"
 #include "unit.h"
 #include "util/fields.h"
 
@@ -35,9 +38,9 @@ TEST(a_rewritten_tres_string_keeps_its_other_entries)
     char text[128];
 
     cryo_tres_rewrite(text, sizeof text, "cpu=4,gres/gpu=1,gres/nic=1",
-                      (struct cryo_dialect){"gres/gpu", '='}, &gpus, 20);
+                      (struct cryo_tres_syntax){"gres/gpu", '='}, &gpus, 20);
     assert_string_equal(text, "cpu=20,gres/nic=1,gres/gpu:a100=2");
-    cryo_tres_rewrite(text, sizeof text, "gres:gpu:1", (struct cryo_dialect){"gres:gpu", ':'},
+    cryo_tres_rewrite(text, sizeof text, "gres:gpu:1", (struct cryo_tres_syntax){"gres:gpu", ':'},
                       &(struct cryo_gpus){0}, 20);
     assert_string_equal(text, "");
 }
@@ -72,6 +75,45 @@ TEST(alike_nodes_share_a_shape_whatever_their_features)
     cryo_cluster_destroy(cluster);
 }
 
+TEST(a_partition_inherits_the_defaults_that_it_does_not_set)
+{
+    const struct cryo_slurm_defaults cluster = {
+        {CRYO_MEM_PER_CPU, 1000}, {CRYO_MEM_PER_NODE, 9000}, 4, 500, false};
+    const struct cryo_slurm_defaults own = {
+        {CRYO_MEM_PER_NODE, 2000}, {CRYO_MEM_DEFAULT, 0}, 0, CRYO_NOT_SET, true};
+    struct cryo_partition partition = {0};
+
+    cryo_partition_inherit(&partition, &own, &cluster);
+    assert_int_equal(partition.def_mem_per_node_mb, 2000);
+    assert_int_equal(partition.def_mem_per_cpu_mb, 0);
+    assert_int_equal(partition.max_mem_per_node_mb, 9000);
+    assert_int_equal(partition.def_cpus_per_gpu, 0);
+    assert_int_equal(partition.def_mem_per_gpu_mb, 500);
+    assert_true(partition.exclusive);
+}
+
+TEST(a_node_loses_the_cpus_and_memory_that_are_set_aside)
+{
+    const struct cryo_node_info node = {.name = "n", .cpus = 40, .sockets = 2, .mem_mb = 9000};
+    struct cryo_cluster *cluster = cryo_cluster_create();
+
+    assert_int_equal(cryo_cluster_add_slurm_node(cluster, node, 10, 36, 1000), 0);
+    assert_int_equal(cryo_cluster_add_slurm_node(cluster, (struct cryo_node_info){0}, 0, 0, 0), 0);
+    assert_int_equal(cluster->node_count, 1);
+    assert_int_equal(cluster->shapes[0].cpus, 36);
+    assert_int_equal(cluster->shapes[0].threads, 2);
+    assert_int_equal(cluster->shapes[0].mem_mb, 8000);
+    cryo_cluster_destroy(cluster);
+}
+
+TEST(steps_inherit_cpus_per_task_from_release_23_11)
+{
+    assert_true(cryo_release_parse(NULL) < CRYO_RELEASE_STEPS_INHERIT_C);
+    assert_true(cryo_release_parse("23.02.8") < CRYO_RELEASE_STEPS_INHERIT_C);
+    assert_true(cryo_release_parse("23.11.0") >= CRYO_RELEASE_STEPS_INHERIT_C);
+    assert_true(cryo_release_parse("24.05.1") >= CRYO_RELEASE_STEPS_INHERIT_C);
+}
+
 TEST(a_stored_snapshot_of_format_1_opens_whole)
 {
     size_t length = 0;
@@ -101,7 +143,7 @@ TEST(a_stored_snapshot_of_format_1_opens_whole)
     free(stored);
 }
 
-TEST(a_snapshot_of_another_format_or_shape_is_named)
+TEST(a_snapshot_that_cannot_be_read_says_why)
 {
     static const char newer[] = "{\"format\": 2}";
     static const char wrong[] = "{\"format\": 1, \"cluster\": {}, \"partitions\": [], \"nodes\": "
@@ -117,4 +159,7 @@ TEST(a_snapshot_of_another_format_or_shape_is_named)
 RUN(T(gpus_are_read_in_every_releases_spelling), T(a_rewritten_tres_string_keeps_its_other_entries),
     T(constraints_are_worked_from_left_to_right),
     T(alike_nodes_share_a_shape_whatever_their_features),
-    T(a_stored_snapshot_of_format_1_opens_whole), T(a_snapshot_of_another_format_or_shape_is_named))
+    T(a_partition_inherits_the_defaults_that_it_does_not_set),
+    T(a_node_loses_the_cpus_and_memory_that_are_set_aside),
+    T(steps_inherit_cpus_per_task_from_release_23_11), T(a_stored_snapshot_of_format_1_opens_whole),
+    T(a_snapshot_that_cannot_be_read_says_why))

@@ -11,9 +11,9 @@ static enum kind kind_of(const struct trial *trial)
     return has_step_tasks && trial->asked->tasks_per_node > 1 ? RANKED : trial->script->kind;
 }
 
-static bool is_shaped(const struct trial *trial, enum kind kind)
+static bool is_changed(const struct trial *trial, enum kind kind)
 {
-    return kind_of(trial) == kind && trial->decision.outcome == CRYO_SHAPED;
+    return kind_of(trial) == kind && trial->decision.outcome == CRYO_CHANGED;
 }
 
 static bool is_unchanged(const struct trial *trial, const struct cryo_decision *decision)
@@ -34,7 +34,8 @@ PROPERTY(a_job_that_is_not_ours_is_unchanged)
 /* Whether a job that keeps its tasks was cut to one node from the several that it needed. */
 static bool is_packed(const struct trial *trial)
 {
-    return is_shaped(trial, RANKED) && trial->asked->max_nodes != 1 && tasks_of(trial->asked) > 1 &&
+    return is_changed(trial, RANKED) && trial->asked->max_nodes != 1 &&
+           tasks_of(trial->asked) > 1 &&
            tasks_of(trial->asked) * trial->asked->cpus_per_task > cpus_of(trial->given);
 }
 
@@ -43,7 +44,7 @@ PROPERTY(memory_per_node_or_gpu_changes_only_when_ranks_are_packed)
     const struct cryo_memory asked = trial->asked->memory;
 
     if ((asked.kind != CRYO_MEM_PER_NODE && asked.kind != CRYO_MEM_PER_GPU) ||
-        (is_shaped(trial, RANKED) && !holders(trial, trial->asked)))
+        (is_changed(trial, RANKED) && !holders(trial, trial->asked)))
         return DOES_NOT_APPLY;
     return holds_if(trial->given->memory.kind == asked.kind && trial->given->memory.mb == asked.mb);
 }
@@ -69,18 +70,18 @@ TEST(packing_keeps_the_memory_of_every_node)
     check_property(packing_keeps_the_memory_of_every_node_in, 10);
 }
 
-PROPERTY(memory_per_cpu_keeps_the_stock_total_up_to_a_nodes)
+PROPERTY(memory_per_cpu_keeps_its_total_up_to_a_whole_node)
 {
-    uint64_t most_mb = 0;
+    uint64_t max_mb = 0;
 
-    if (trial->decision.outcome != CRYO_SHAPED ||
+    if (trial->decision.outcome != CRYO_CHANGED ||
         memory_of(trial, trial->asked).kind != CRYO_MEM_PER_CPU)
         return DOES_NOT_APPLY;
     for (size_t i = 0; i < trial->node_count; i++)
         if (trial->nodes[i].gpus >= gpus_of(trial->asked))
-            most_mb = CRYO_MAX(most_mb, trial->nodes[i].mem_mb);
+            max_mb = CRYO_MAX(max_mb, trial->nodes[i].mem_mb);
 
-    const uint64_t due_mb = CRYO_MIN(mem_of(trial, trial->asked), most_mb);
+    const uint64_t due_mb = CRYO_MIN(mem_of(trial, trial->asked), max_mb);
     const uint64_t given_mb = mem_of(trial, trial->given);
     if (kind_of(trial) != MIXED)
         return holds_if(given_mb == due_mb);
@@ -98,9 +99,9 @@ PROPERTY(a_job_that_fitted_a_node_still_fits_every_node_that_it_did)
                     (holders(trial, trial->given) & before) == before);
 }
 
-PROPERTY(a_shaped_job_fits_one_node_with_all_of_its_gpus)
+PROPERTY(a_changed_job_fits_one_node_with_all_of_its_gpus)
 {
-    if (trial->decision.outcome != CRYO_SHAPED ||
+    if (trial->decision.outcome != CRYO_CHANGED ||
         (kind_of(trial) == MIXED && !gpus_of(trial->asked)))
         return DOES_NOT_APPLY;
     return holds_if(trial->given->max_nodes == 1 && holders(trial, trial->given) &&
@@ -113,8 +114,8 @@ PROPERTY(a_threaded_job_ends_between_floor_and_ceiling)
     uint64_t smallest = UINT64_MAX;
     uint64_t reaching = UINT64_MAX;
 
-    if (!is_shaped(trial, THREADED) || !gpus || trial->asked->client_waits || trial->script->pins ||
-        trial->script->step_cpus || trial->script->threads)
+    if (!is_changed(trial, THREADED) || !gpus || trial->asked->client_waits ||
+        trial->script->pins || trial->script->step_cpus || trial->script->threads)
         return DOES_NOT_APPLY;
     for (const struct node *node = trial->nodes; node < trial->nodes + trial->node_count; node++) {
         if (node->gpus < gpus || node->mem_mb < mem_of(trial, trial->given))
@@ -173,7 +174,7 @@ PROPERTY(the_environment_agrees_so_that_srun_starts_one_copy)
     const struct cryo_request *asked = trial->asked;
     struct cryo_env_edits edits;
 
-    if (!is_shaped(trial, THREADED) || asked->client_waits)
+    if (!is_changed(trial, THREADED) || asked->client_waits)
         return DOES_NOT_APPLY;
     cryo_environment_edits(asked, &trial->decision, NULL, &edits);
 
@@ -211,7 +212,7 @@ PROPERTY(a_thread_count_is_undercut_only_to_fit_a_node)
 {
     struct cryo_request one_more = *trial->given;
 
-    if (!is_shaped(trial, THREADED) || !trial->script->threads)
+    if (!is_changed(trial, THREADED) || !trial->script->threads)
         return DOES_NOT_APPLY;
     one_more.cpus_per_task++;
     return holds_if(cpus_of(trial->given) >=
@@ -224,11 +225,12 @@ PROPERTY(deciding_twice_equals_deciding_once)
     struct cryo_submission again = trial->submission;
     struct cryo_decision second;
 
-    if (trial->decision.outcome != CRYO_SHAPED)
+    if (trial->decision.outcome != CRYO_CHANGED)
         return DOES_NOT_APPLY;
     again.request = *trial->given;
-    cryo_decide(&trial->site, &again, &second);
-    return holds_if(second.outcome == CRYO_KEPT && cryo_request_equal(trial->given, &second.given));
+    cryo_decide(&trial->context, &again, &second);
+    return holds_if(second.outcome == CRYO_UNCHANGED &&
+                    cryo_request_equal(trial->given, &second.given));
 }
 
 static struct cryo_decision decide_with_cache(const struct trial *trial,
@@ -238,7 +240,7 @@ static struct cryo_decision decide_with_cache(const struct trial *trial,
 
     job->options.cache = CRYO_CACHE_RAM;
     job->options.cache_mb = 5000;
-    cryo_decide(&trial->site, job, &decision);
+    cryo_decide(&trial->context, job, &decision);
     return decision;
 }
 
@@ -253,7 +255,8 @@ PROPERTY(a_ram_cache_adds_its_size_or_is_refused)
         return DOES_NOT_APPLY;
     larger.memory = (struct cryo_memory){CRYO_MEM_PER_NODE, before_mb + 5000};
     /* Memory that follows its tasks cannot promise the cache to each of several nodes. */
-    const bool is_left_alone = trial->asked->client_waits && trial->decision.outcome == CRYO_KEPT;
+    const bool is_left_alone =
+        trial->asked->client_waits && trial->decision.outcome == CRYO_UNCHANGED;
     const bool may_spread =
         (kind_of(trial) != THREADED || is_left_alone) && trial->asked->max_nodes != 1 &&
         trial->asked->memory.kind != CRYO_MEM_PER_NODE && strstr(with.note, "unevenly");
@@ -271,32 +274,34 @@ PROPERTY(a_ram_cache_is_added_once)
 {
     struct cryo_submission job = trial->submission;
     const struct cryo_decision first = decide_with_cache(trial, &job);
-    char record[CRYO_RECORD_SIZE];
+    struct cryo_comment_tag tag = cryo_record_tag(&first);
+    char comment[CRYO_RECORD_SIZE];
 
-    if (first.outcome != CRYO_SHAPED)
+    if (first.outcome != CRYO_CHANGED)
         return DOES_NOT_APPLY;
-    cryo_record(trial->asked, &first, record);
+    cryo_admin_comment_write(comment, sizeof comment, "cryo: a record", &tag);
     job.request = first.given;
-    job.has_cache_reserved = strstr(record, CRYO_CACHE_MARK);
+    job.has_cache_reserved = cryo_admin_comment_read(comment, &tag) && tag.cache_reserved;
 
     const struct cryo_decision second = decide_with_cache(trial, &job);
     return holds_if(cryo_request_equal(&first.given, &second.given));
 }
 
-PROPERTY(with_no_shapes_a_job_passes_unchanged)
+PROPERTY(a_job_passes_unchanged_until_the_nodes_are_known)
 {
-    struct cryo_decision blind;
+    struct cryo_decision decision;
 
-    cryo_decide(&(struct cryo_site){.settings = trial->site.settings}, &trial->submission, &blind);
-    return holds_if(is_unchanged(trial, &blind));
+    cryo_decide(&(struct cryo_context){.settings = trial->context.settings}, &trial->submission,
+                &decision);
+    return holds_if(is_unchanged(trial, &decision));
 }
 
-PROPERTY(unconfirmed_shapes_shape_alike_but_never_refuse)
+PROPERTY(a_snapshot_gives_the_same_changes_but_refuses_nothing)
 {
     struct cryo_decision unsure;
 
-    trial->site.confirmed = false;
-    cryo_decide(&trial->site, &trial->submission, &unsure);
+    trial->context.confirmed = false;
+    cryo_decide(&trial->context, &trial->submission, &unsure);
     return holds_if(unsure.outcome != CRYO_REFUSED &&
                     cryo_request_equal(trial->given, &unsure.given));
 }
@@ -317,10 +322,9 @@ PROPERTY(only_what_cannot_run_is_refused)
 
 RUN(T(a_job_that_is_not_ours_is_unchanged),
     T(memory_per_node_or_gpu_changes_only_when_ranks_are_packed),
-    T(packing_keeps_the_memory_of_every_node),
-    T(memory_per_cpu_keeps_the_stock_total_up_to_a_nodes),
+    T(packing_keeps_the_memory_of_every_node), T(memory_per_cpu_keeps_its_total_up_to_a_whole_node),
     T(a_job_that_fitted_a_node_still_fits_every_node_that_it_did),
-    T(a_shaped_job_fits_one_node_with_all_of_its_gpus),
+    T(a_changed_job_fits_one_node_with_all_of_its_gpus),
     T(a_threaded_job_ends_between_floor_and_ceiling),
     T(a_ranked_or_mixed_job_keeps_its_tasks_and_is_raised_only_within_its_share),
     T(a_mixed_job_is_cut_only_if_slurm_would_never_run_it),
@@ -328,5 +332,5 @@ RUN(T(a_job_that_is_not_ours_is_unchanged),
     T(nothing_is_cut_under_a_count_that_a_step_or_client_relies_on),
     T(a_thread_count_is_undercut_only_to_fit_a_node), T(deciding_twice_equals_deciding_once),
     T(a_ram_cache_adds_its_size_or_is_refused), T(a_ram_cache_is_added_once),
-    T(with_no_shapes_a_job_passes_unchanged), T(unconfirmed_shapes_shape_alike_but_never_refuse),
-    T(only_what_cannot_run_is_refused))
+    T(a_job_passes_unchanged_until_the_nodes_are_known),
+    T(a_snapshot_gives_the_same_changes_but_refuses_nothing), T(only_what_cannot_run_is_refused))

@@ -1,4 +1,4 @@
-/* What Slurm gives a request on each node, written apart from the filter's own model. */
+/* What Slurm gives a request on each node. It shares no code with the filter's own model. */
 #ifndef CRYO_TESTS_SLURM_MODEL_H
 #define CRYO_TESTS_SLURM_MODEL_H
 

@@ -1,4 +1,6 @@
-/* Generates each round from its seed, and tries a property on it. */
+/*
+ * Generates each round's cluster and request from its seed, and checks a property on the decision.
+ */
 #include "trial.h"
 
 #include "filter/record.h"
@@ -82,14 +84,14 @@ void check_property(enum result (*property)(struct trial *trial), size_t least)
         struct cryo_cluster *cluster = make_cluster(&trial, &seed);
         char record[CRYO_RECORD_SIZE];
 
-        trial.site = (struct cryo_site){
+        trial.context = (struct cryo_context){
             .settings = settings[round % 2], .cluster = cluster, .confirmed = true};
         trial.script = &scripts[below(&seed, CRYO_COUNT(scripts))];
         trial.submission.source.script = trial.script->text;
         make_request(&trial.submission.request, &seed);
         trial.asked = &trial.submission.request;
         trial.given = &trial.decision.given;
-        cryo_decide(&trial.site, &trial.submission, &trial.decision);
+        cryo_decide(&trial.context, &trial.submission, &trial.decision);
 
         const enum result result = property(&trial);
         cryo_record(trial.asked, &trial.decision, record);

@@ -39,7 +39,7 @@ struct trial {
     size_t node_count;
     uint32_t threads; /* of every node, so that what Slurm allocates has one answer */
     uint64_t def_mem_per_cpu_mb;
-    struct cryo_site site;
+    struct cryo_context context;
     struct cryo_submission submission;
     struct cryo_decision decision;
     const struct cryo_request *asked;

@@ -1,19 +1,19 @@
-/* What kind of job this is: a lane, plain or mixed, and threaded or ranked. */
+/* Classifies a job as a lane, plain or mixed, and as threaded or ranked. */
 #include "filter/plan.h"
 
 static enum cryo_script_kind script_kind(const struct cryo_plan *plan)
 {
     const struct cryo_scan_result *scan_result = plan->scan_result;
     const struct cryo_profile *profile = plan->decision->profile;
-    const bool is_named =
-        plan->options->app[0] || !scan_result->profile; /* by the job or its partition */
+    /* By --cryo-app or by the partition's setting. */
+    const bool is_named = plan->options->app[0] || !scan_result->profile;
 
     if (is_named ? profile->always_threaded : scan_result->runs_lane_program)
         return CRYO_SCRIPT_LANE;
     return scan_result->profile && !scan_result->mixed_why ? CRYO_SCRIPT_PLAIN : CRYO_SCRIPT_MIXED;
 }
 
-/* Whether one task would make a variable that describes the tasks wrong, or a step fail. */
+/* Whether folding to one task would make a SLURM_* variable wrong, or a step fail. */
 static bool cannot_be_folded(const struct cryo_plan *plan)
 {
     const struct cryo_scan_result *scan_result = plan->scan_result;
@@ -30,28 +30,27 @@ static bool cannot_be_folded(const struct cryo_plan *plan)
     if (cryo_steps_divide(scan_result) || scan_result->step_tasks > 1)
         if (has_gpus_by_task || asked->tasks_per_node > 1)
             return true;
-    /* `srun -n4` would take a folded -c four times, and -c cannot be hidden once it was typed. */
+    /* `srun -n4` would inherit the larger -c for each task. A -c that the user gave stays set. */
     return asked->cpus_per_task && cryo_steps_divide(scan_result) &&
-           (scan_result->step_reads_cpus || plan->site->cluster->steps_inherit_c);
+           (scan_result->step_reads_cpus || plan->context->cluster->steps_inherit_c);
 }
 
 static uint64_t most_gpus_on_a_node(const struct cryo_plan *plan)
 {
+    const struct cryo_shape *shapes = plan->context->cluster->shapes;
     uint64_t most = 0;
 
     for (size_t p = 0; p < plan->partition_count; p++)
-        for (size_t i = 0; i < plan->partitions[p]->shape_count; i++) {
-            const uint64_t gpus =
-                cryo_gpus_total(&plan->site->cluster->shapes[plan->partitions[p]->shapes[i]].gpus);
-
-            most = CRYO_MAX(most, gpus);
-        }
+        for (size_t i = 0; i < plan->partitions[p]->shape_count; i++)
+            most = CRYO_MAX(most, cryo_gpus_total(&shapes[plan->partitions[p]->shapes[i]].gpus));
     return most;
 }
 
-/* With no -n, Slurm starts a task on each node that it finds, and tells the script of one for each
- * CPU. */
-static bool may_have_tasks(const struct cryo_plan *plan)
+/*
+ * Whether the job may have several tasks. Without -n, Slurm starts one task on each node, and its
+ * variables tell the script of one for each CPU.
+ */
+static bool may_have_several_tasks(const struct cryo_plan *plan)
 {
     const struct cryo_request *asked = plan->asked;
 
@@ -64,12 +63,12 @@ static bool may_have_tasks(const struct cryo_plan *plan)
                                                            most_gpus_on_a_node(plan)));
 }
 
-/* Whether the job is seen to need its task count. */
+/* Whether the job needs its task count. */
 static bool is_ranked(const struct cryo_plan *plan)
 {
     const struct cryo_scan_result *scan_result = plan->scan_result;
     const struct cryo_profile *profile = plan->decision->profile;
-    const bool has_tasks = may_have_tasks(plan);
+    const bool has_tasks = may_have_several_tasks(plan);
 
     if (scan_result->needs_ranks || scan_result->steps_overlap ||
         scan_result->step_counts_by_node ||
@@ -77,7 +76,7 @@ static bool is_ranked(const struct cryo_plan *plan)
         return true;
     if (plan->decision->script_kind == CRYO_SCRIPT_LANE)
         return has_tasks && scan_result->runs_lane_program && scan_result->step_runs_other;
-    /* Its programs are in a file that is never opened, and they may be the ranked ones. */
+    /* Its programs are in a file that the filter does not open, and may be the MPI ones. */
     if (!scan_result->profile && profile->ranked_programs)
         return has_tasks || !profile->programs;
     return scan_result->step_tasks > 1 ||
@@ -102,16 +101,6 @@ bool cryo_is_mixed(const struct cryo_plan *plan)
 
 bool cryo_keeps_tasks(const struct cryo_plan *plan)
 {
-    return plan->decision->ranked || cryo_is_mixed(plan) || plan->freedom == CRYO_OPTIONS_ONLY;
-}
-
-void cryo_note_why_mixed(struct cryo_plan *plan)
-{
-    const struct cryo_scan_result *scan_result = plan->scan_result;
-
-    cryo_plan_note(plan,
-                   "its script is mixed, because %s %s, so it is not folded or cut unless it has "
-                   "--cryo-cpus-per-gpu=N or, if it is one process, --cryo-app=cryosparc",
-                   scan_result->mixed_why ? scan_result->mixed_by : "it",
-                   scan_result->mixed_why ? scan_result->mixed_why : "shows no known program");
+    return plan->decision->ranked || cryo_is_mixed(plan) ||
+           plan->allowed_changes == CRYO_OPTIONS_ONLY;
 }

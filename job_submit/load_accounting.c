@@ -1,5 +1,5 @@
-/* From slurmctld's copy of the accounting database to a cryo_accounting. slurmdbd is not asked. */
-#include "accounting_feed.h"
+/* Converts slurmctld's copy of the accounting database. slurmdbd itself is never asked. */
+#include "load.h"
 
 #include <errno.h>
 #include <slurm/slurmdb.h>
@@ -25,24 +25,11 @@ bool cryo_accounting_is_enforced(void)
     return enforced() & (CRYO_ENFORCE_ASSOCIATIONS | CRYO_ENFORCE_LIMITS);
 }
 
-/* Stops at the first visit that fails, and returns whether none did. */
-static bool for_each(cryo_list list, int (*visit)(const void *item, void *context), void *context)
-{
-    cryo_list_iterator iterator = list ? slurm_list_iterator_create(list) : NULL;
-    bool ok = true;
-
-    for (const void *item = NULL; ok && iterator && (item = slurm_list_next(iterator));)
-        ok = visit(item, context) == 0;
-    if (iterator)
-        slurm_list_iterator_destroy(iterator);
-    return ok;
-}
-
-/* values has one for each of the cluster's TRES. Percentages are taken at their strictest. */
+/* values has an entry for each TRES. A limit given as a percentage is taken to allow no change. */
 static void add_limits(const struct reader *reader, struct cryo_limits *limits,
                        enum cryo_limit_kind kind, const uint64_t *values, bool are_percentages)
 {
-    const uint64_t strictest = kind == CRYO_LIMIT_LEAST ? CRYO_NO_LIMIT : 0;
+    const uint64_t strictest = kind == CRYO_LIMIT_MINIMUM ? CRYO_NO_LIMIT : 0;
 
     for (uint32_t i = 0; values && i < reader->info->tres_cnt; i++)
         if (values[i] < NO_VAL64 && reader->info->tres_names[i])
@@ -50,15 +37,15 @@ static void add_limits(const struct reader *reader, struct cryo_limits *limits,
                             are_percentages ? strictest : values[i]);
 }
 
-static int add_qos(const void *item, void *context)
+static int add_qos(const void *item, void *argument)
 {
     const slurmdb_qos_rec_t *record = item;
-    struct reader *reader = context;
+    struct reader *reader = argument;
     const struct {
         enum cryo_limit_kind kind;
         const uint64_t *values;
     } all[] = {
-        {CRYO_LIMIT_LEAST, record->min_tres_pj_ctld},
+        {CRYO_LIMIT_MINIMUM, record->min_tres_pj_ctld},
         {CRYO_LIMIT_PER_JOB, record->max_tres_pj_ctld},
         {CRYO_LIMIT_PER_NODE, record->max_tres_pn_ctld},
         {CRYO_LIMIT_SHARED, record->grp_tres_ctld},
@@ -93,16 +80,16 @@ static const char *default_qos(const struct reader *reader, const slurmdb_assoc_
     unsigned long id = record->def_qos_id < NO_VAL ? record->def_qos_id : 0;
 
     if (id == 0 && has_one)
-        for_each(record->qos_list, read_id, &id);
+        cryo_slurm_list_each(record->qos_list, read_id, &id);
     else if (id == 0)
         id = reader->root_qos_id;
     return id < reader->qos_id_count && reader->qos_names[id] ? reader->qos_names[id] : "normal";
 }
 
-static int add_association(const void *item, void *context)
+static int add_association(const void *item, void *argument)
 {
     const slurmdb_assoc_rec_t *record = item;
-    const struct reader *reader = context;
+    const struct reader *reader = argument;
     const uint32_t others[] = {record->grp_jobs, record->grp_submit_jobs, record->grp_wall,
                                record->max_jobs, record->max_submit_jobs, record->max_wall_pj};
     struct cryo_association association = {
@@ -128,29 +115,29 @@ static int add_association(const void *item, void *context)
     return cryo_accounting_add_association(reader->accounting, &association);
 }
 
-static int add_user(const void *item, void *context)
+static int add_user(const void *item, void *argument)
 {
     const slurmdb_user_rec_t *record = item;
-    const struct reader *reader = context;
+    const struct reader *reader = argument;
 
     return cryo_accounting_add_user(reader->accounting, record->uid, record->default_acct);
 }
 
-static int count_qos_ids(const void *item, void *context)
+static int count_qos_ids(const void *item, void *argument)
 {
-    struct reader *reader = context;
+    struct reader *reader = argument;
 
     reader->qos_id_count =
         CRYO_MAX(reader->qos_id_count, ((const slurmdb_qos_rec_t *)item)->id + 1);
     return 0;
 }
 
-static int find_root_qos(const void *item, void *context)
+static int find_root_qos(const void *item, void *argument)
 {
     const slurmdb_assoc_rec_t *record = item;
 
     if (record->parent_id == 0 && record->def_qos_id < NO_VAL)
-        ((struct reader *)context)->root_qos_id = record->def_qos_id;
+        ((struct reader *)argument)->root_qos_id = record->def_qos_id;
     return 0;
 }
 
@@ -159,14 +146,14 @@ static struct cryo_accounting *build(const assoc_mgr_info_msg_t *info)
     struct reader reader = {.info = info,
                             .accounting = cryo_accounting_create(enforced() & CRYO_ENFORCE_LIMITS)};
 
-    for_each(info->qos_list, count_qos_ids, &reader);
-    for_each(info->assoc_list, find_root_qos, &reader);
+    cryo_slurm_list_each(info->qos_list, count_qos_ids, &reader);
+    cryo_slurm_list_each(info->assoc_list, find_root_qos, &reader);
     reader.qos_names = calloc((size_t)reader.qos_id_count + 1, sizeof *reader.qos_names);
 
     const bool ok = reader.accounting && reader.qos_names &&
-                    for_each(info->qos_list, add_qos, &reader) &&
-                    for_each(info->assoc_list, add_association, &reader) &&
-                    for_each(info->user_list, add_user, &reader);
+                    cryo_slurm_list_each(info->qos_list, add_qos, &reader) &&
+                    cryo_slurm_list_each(info->assoc_list, add_association, &reader) &&
+                    cryo_slurm_list_each(info->user_list, add_user, &reader);
     free((void *)reader.qos_names);
     if (!ok) {
         cryo_accounting_destroy(reader.accounting);
@@ -177,7 +164,7 @@ static struct cryo_accounting *build(const assoc_mgr_info_msg_t *info)
     return reader.accounting;
 }
 
-struct cryo_accounting *cryo_accounting_fetch(void)
+struct cryo_accounting *cryo_load_accounting(void)
 {
     assoc_mgr_info_request_msg_t request = {
         .flags = ASSOC_MGR_INFO_FLAG_ASSOC | ASSOC_MGR_INFO_FLAG_USERS | ASSOC_MGR_INFO_FLAG_QOS};

@@ -1,8 +1,8 @@
-/* Gathers sbatch's options as sbatch does: #SBATCH lines, then SBATCH_* variables, then argv. */
-#ifndef CRYOCTL_SBATCH_ARGS_H
-#define CRYOCTL_SBATCH_ARGS_H
+/* Reads a job's options as sbatch does, and builds the request that sbatch would send. */
+#ifndef CRYOCTL_SBATCH_H
+#define CRYOCTL_SBATCH_H
 
-#include "util/text.h"
+#include "filter/decide.h"
 
 /* An option by its long name. The value is empty for a flag. */
 struct cryo_arg {
@@ -27,5 +27,12 @@ int cryo_args_from_environment(struct cryo_args *args, struct cryo_error *error)
 const char *cryo_args_get(const struct cryo_args *args, const char *name);
 
 void cryo_args_free(struct cryo_args *args);
+
+/*
+ * Fills in the request and options, which point into args. The request's host lists must be
+ * there already.
+ */
+int cryo_sbatch_request(const struct cryo_args *args, struct cryo_submission *submission,
+                        struct cryo_error *error);
 
 #endif
