@@ -20,8 +20,7 @@ struct cryo_comment_tag {
 void cryo_admin_comment_write(char *text, size_t size, const char *record,
                               const struct cryo_comment_tag *tag);
 
-/* Reads the last tag in comment, which may be NULL. If there is none, zeroes tag and returns false.
- */
+/* Reads the last tag in comment, which may be NULL. With none, zeroes tag and returns false. */
 bool cryo_admin_comment_read(const char *comment, struct cryo_comment_tag *tag);
 
 #endif
