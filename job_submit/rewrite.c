@@ -270,7 +270,7 @@ int cryo_rewrite(job_desc_msg_t *job, const struct cryo_request *asked,
 
     if (changes_request)
         commit_numbers(job, asked, decision);
-    if (changes.environment)
+    if (changes.environment && job->environment)
         commit_environment(&changes, job);
     for (size_t i = 0; i < changes.string_count; i++) {
         release(*changes.strings[i].field);

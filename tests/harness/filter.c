@@ -149,12 +149,12 @@ static bool submit(const struct kind *kind, long failing, struct result *result)
 
     make_job(kind, &job);
     allocations_left = failing;
-    const int result = job_submit(&job, 0, &message);
+    const int status = job_submit(&job, 0, &message);
     const bool has_failed = failing >= 0 && allocations_left < 0;
     allocations_left = -1;
     release(message);
     finish(&job, result);
-    if (result != SLURM_SUCCESS)
+    if (status != SLURM_SUCCESS)
         cryo_copy(result->text, sizeof result->text, "refused");
     return has_failed;
 }
