@@ -1,3 +1,6 @@
+/*
+ * Gets a thread's registers with ptrace, or from /proc where stopping the thread could disturb it.
+ */
 #include "thread_copy.h"
 
 #include <elf.h>
@@ -12,7 +15,6 @@
 
 #include "io/await.h"
 #include "io/proc.h"
-#include "util/units.h"
 
 static const double STOP_DEADLINE_S = 0.5;
 
@@ -21,29 +23,27 @@ enum {
     SP_REGISTER = 7
 };
 
-static bool store(const struct user_regs_struct *r, struct cryo_thread_copy *snapshot)
+static void store_registers(const struct user_regs_struct *r, struct cryo_thread_copy *copy)
 {
     const uint64_t in_order[] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
                                  r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
                                  r->r12, r->r13, r->r14, r->r15, r->rip};
 
-    memcpy(snapshot->registers, in_order, sizeof in_order);
-    snapshot->register_count = CRYO_COUNT(in_order);
-    snapshot->pc = r->rip;
-    return true;
+    memcpy(copy->registers, in_order, sizeof in_order);
+    copy->register_count = CRYO_COUNT(in_order);
+    copy->pc = r->rip;
 }
 #elif defined(__aarch64__)
 enum {
     SP_REGISTER = 31
 };
 
-static bool store(const struct user_regs_struct *r, struct cryo_thread_copy *snapshot)
+static void store_registers(const struct user_regs_struct *r, struct cryo_thread_copy *copy)
 {
-    memcpy(snapshot->registers, r->regs, sizeof r->regs);
-    snapshot->registers[SP_REGISTER] = r->sp;
-    snapshot->register_count = SP_REGISTER + 1;
-    snapshot->pc = r->pc;
-    return true;
+    memcpy(copy->registers, r->regs, sizeof r->regs);
+    copy->registers[SP_REGISTER] = r->sp;
+    copy->register_count = SP_REGISTER + 1;
+    copy->pc = r->pc;
 }
 #else
 #define NO_REGISTERS
@@ -52,7 +52,7 @@ enum {
 };
 #endif
 
-static bool read_registers(pid_t tid, struct cryo_thread_copy *snapshot)
+static bool read_registers(pid_t tid, struct cryo_thread_copy *copy)
 {
 #ifdef NO_REGISTERS
     return false;
@@ -60,8 +60,11 @@ static bool read_registers(pid_t tid, struct cryo_thread_copy *snapshot)
     struct user_regs_struct registers;
     struct iovec into = {&registers, sizeof registers};
 
-    return ptrace(PTRACE_GETREGSET, tid, (unsigned long)NT_PRSTATUS, &into) == 0 &&
-           into.iov_len == sizeof registers && store(&registers, snapshot);
+    if (ptrace(PTRACE_GETREGSET, tid, (unsigned long)NT_PRSTATUS, &into) != 0 ||
+        into.iov_len != sizeof registers)
+        return false;
+    store_registers(&registers, copy);
+    return true;
 #endif
 }
 
@@ -82,57 +85,56 @@ static bool survives_a_stop(long number)
     return false;
 }
 
-static void copy_stack(int memory, struct cryo_thread_copy *snapshot)
+static void copy_stack(int memory, struct cryo_thread_copy *copy)
 {
-    snapshot->sp = snapshot->registers[SP_REGISTER];
-    const ssize_t length =
-        pread(memory, snapshot->stack, sizeof snapshot->stack, (off_t)snapshot->sp);
-    snapshot->length = length > 0 ? (size_t)length : 0;
+    copy->sp = copy->registers[SP_REGISTER];
+    const ssize_t length = pread(memory, copy->stack, sizeof copy->stack, (off_t)copy->sp);
+    copy->length = length > 0 ? (size_t)length : 0;
 }
 
 /* PTRACE_SEIZE sends no SIGSTOP, so if this process dies the kernel lets the thread run on. */
 static enum cryo_thread_copy_result stop_and_copy(pid_t tid, int memory,
-                                                  struct cryo_thread_copy *snapshot)
+                                                  struct cryo_thread_copy *copy)
 {
     const double deadline_s = cryo_now_s() + STOP_DEADLINE_S;
     int status = 0;
     pid_t waited = 0;
 
     if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0)
-        return errno == ESRCH ? CRYO_SNAPSHOT_GONE : CRYO_SNAPSHOT_FORBIDDEN;
+        return errno == ESRCH ? CRYO_COPY_GONE : CRYO_COPY_FORBIDDEN;
     (void)ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
     while ((waited = waitpid(tid, &status, __WALL | WNOHANG)) == 0) {
         if (cryo_now_s() > deadline_s)
-            return CRYO_SNAPSHOT_HELD;
+            return CRYO_COPY_TIMED_OUT;
         usleep(50);
     }
     if (waited < 0 || !WIFSTOPPED(status))
-        return CRYO_SNAPSHOT_GONE;
+        return CRYO_COPY_GONE;
 
-    const bool is_read = read_registers(tid, snapshot);
+    const bool is_read = read_registers(tid, copy);
     const unsigned long caught_signal = status >> 16 ? 0 : (unsigned long)WSTOPSIG(status);
     if (is_read)
-        copy_stack(memory, snapshot);
+        copy_stack(memory, copy);
     (void)ptrace(PTRACE_DETACH, tid, NULL, caught_signal);
-    return is_read ? CRYO_SNAPSHOT_TAKEN : CRYO_SNAPSHOT_FAILED;
+    return is_read ? CRYO_COPY_TAKEN : CRYO_COPY_FAILED;
 }
 
 enum cryo_thread_copy_result cryo_thread_copy_take(pid_t pid, pid_t tid, int memory,
                                                    bool stops_running,
-                                                   struct cryo_thread_copy *snapshot)
+                                                   struct cryo_thread_copy *copy)
 {
     struct cryo_stat stat;
     char call[256];
 
     if (!cryo_proc_stat(pid, tid, &stat) || stat.state == 'Z' || stat.state == 'X')
-        return CRYO_SNAPSHOT_GONE;
-    snapshot->tid = tid;
-    snapshot->state = stat.state;
-    snapshot->first_register = 0;
+        return CRYO_COPY_GONE;
+    copy->tid = tid;
+    copy->state = stat.state;
+    copy->first_register = 0;
     if (cryo_proc_peek(pid, tid, "syscall", call, sizeof call) <= 0 || cryo_after(call, "running"))
-        return stops_running ? stop_and_copy(tid, memory, snapshot) : CRYO_SNAPSHOT_SPARED;
+        return stops_running ? stop_and_copy(tid, memory, copy) : CRYO_COPY_SKIPPED;
     if (stat.state == 'S' && survives_a_stop(strtol(call, NULL, 10)))
-        return stop_and_copy(tid, memory, snapshot);
+        return stop_and_copy(tid, memory, copy);
 
     /* The line ends with the stack pointer and the program counter, which are often enough. */
     char *last = strrchr(call, ' ');
@@ -140,11 +142,11 @@ enum cryo_thread_copy_result cryo_thread_copy_take(pid_t pid, pid_t tid, int mem
         *last = '\0';
     const char *second_last = strrchr(call, ' ');
     if (!last || !second_last)
-        return CRYO_SNAPSHOT_FAILED;
-    snapshot->pc = strtoull(last + 1, NULL, 16);
-    snapshot->registers[SP_REGISTER] = strtoull(second_last, NULL, 16);
-    snapshot->first_register = SP_REGISTER;
-    snapshot->register_count = 1;
-    copy_stack(memory, snapshot);
-    return CRYO_SNAPSHOT_TAKEN;
+        return CRYO_COPY_FAILED;
+    copy->pc = strtoull(last + 1, NULL, 16);
+    copy->registers[SP_REGISTER] = strtoull(second_last, NULL, 16);
+    copy->first_register = SP_REGISTER;
+    copy->register_count = 1;
+    copy_stack(memory, copy);
+    return CRYO_COPY_TAKEN;
 }

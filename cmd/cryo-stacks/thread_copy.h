@@ -1,4 +1,4 @@
-/* Copies a thread's registers and stack, holding it only for as long as that takes. */
+/* Copies a thread's registers and stack, stopping the thread only for as long as that takes. */
 #ifndef CRYO_STACKS_THREAD_COPY_H
 #define CRYO_STACKS_THREAD_COPY_H
 
@@ -24,20 +24,20 @@ struct cryo_thread_copy {
 };
 
 enum cryo_thread_copy_result {
-    CRYO_SNAPSHOT_TAKEN,
-    CRYO_SNAPSHOT_GONE,
-    CRYO_SNAPSHOT_SPARED,
-    CRYO_SNAPSHOT_FAILED,
-    CRYO_SNAPSHOT_FORBIDDEN,
-    CRYO_SNAPSHOT_HELD, /* the thread would not stop, and only our exit lets go of it */
+    CRYO_COPY_TAKEN,
+    CRYO_COPY_GONE,
+    CRYO_COPY_SKIPPED, /* the thread is running, and was left alone */
+    CRYO_COPY_FAILED,
+    CRYO_COPY_FORBIDDEN,
+    CRYO_COPY_TIMED_OUT, /* the thread did not stop in time, and stays traced until we exit */
 };
 
 /*
- * memory is the process's /proc/PID/mem. A running thread may be inside any call, which a stop
- * could cut short, so it is spared unless stops_running.
+ * memory is the process's open /proc/PID/mem. Stopping a running thread could interrupt a system
+ * call, so that is done only with stops_running.
  */
 enum cryo_thread_copy_result cryo_thread_copy_take(pid_t pid, pid_t tid, int memory,
                                                    bool stops_running,
-                                                   struct cryo_thread_copy *snapshot);
+                                                   struct cryo_thread_copy *copy);
 
 #endif

@@ -1,14 +1,16 @@
+/* The libdw callbacks that unwind from a copied stack. */
 #include "unwind.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* libdw's callbacks carry no context that reaches them all. */
-static struct cryo_thread_copy snapshot;
+#include "io/proc.h"
+
+/* These are static because not all of libdw's callbacks take a context pointer. */
+static struct cryo_thread_copy copy;
 static const struct cryo_unwinder *current;
 
 /* Through the process's own root, since it may be in a container. */
@@ -39,30 +41,29 @@ static pid_t next_thread(Dwfl *session, void *unwinder, void **thread)
 
     (void)session;
     *thread = unwinder;
-    return is_first ? snapshot.tid : 0;
+    return is_first ? copy.tid : 0;
 }
 
 /* Frames beyond the copy are outer ones, which seldom change. */
 static bool read_word(Dwfl *session, Dwarf_Addr address, Dwarf_Word *word, void *unwinder)
 {
     (void)session, (void)unwinder;
-    if (address < snapshot.sp || snapshot.length < sizeof *word ||
-        address - snapshot.sp > snapshot.length - sizeof *word)
+    if (address < copy.sp || copy.length < sizeof *word ||
+        address - copy.sp > copy.length - sizeof *word)
         return pread(current->memory, word, sizeof *word, (off_t)address) == sizeof *word;
-    memcpy(word, snapshot.stack + (address - snapshot.sp), sizeof *word);
+    memcpy(word, copy.stack + (address - copy.sp), sizeof *word);
     return true;
 }
 
 static bool set_registers(Dwfl_Thread *thread, void *unwinder)
 {
     (void)unwinder;
-    dwfl_thread_state_register_pc(thread, snapshot.pc);
-    return dwfl_thread_state_registers(thread, (int)snapshot.first_register,
-                                       snapshot.register_count,
-                                       snapshot.registers + snapshot.first_register);
+    dwfl_thread_state_register_pc(thread, copy.pc);
+    return dwfl_thread_state_registers(thread, (int)copy.first_register, copy.register_count,
+                                       copy.registers + copy.first_register);
 }
 
-/* The first pass goes by file names, which is quick, and the second by symbols. */
+/* Looks for MPI or CUDA code: by the library's name, and with by_symbol also by its symbols. */
 static int find_wait(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
                      void *by_symbol) /* cppcheck-suppress constParameter */
 {
@@ -87,24 +88,22 @@ static enum cryo_thread_copy_result start(struct cryo_unwinder *unwinder)
     static const Dwfl_Thread_Callbacks threads = {.next_thread = next_thread,
                                                   .memory_read = read_word,
                                                   .set_initial_registers = set_registers};
-    char path[64];
 
-    snprintf(path, sizeof path, "/proc/%d/mem", unwinder->pid);
-    unwinder->memory = open(path, O_RDONLY | O_CLOEXEC);
+    unwinder->memory = open(cryo_proc_path(unwinder->pid, 0, "mem").text, O_RDONLY | O_CLOEXEC);
     if (unwinder->memory < 0)
-        return errno == EACCES || errno == EPERM ? CRYO_SNAPSHOT_FORBIDDEN : CRYO_SNAPSHOT_GONE;
+        return errno == EACCES || errno == EPERM ? CRYO_COPY_FORBIDDEN : CRYO_COPY_GONE;
     unwinder->session = dwfl_begin(&files);
     if (unwinder->session && dwfl_linux_proc_report(unwinder->session, unwinder->pid) == 0 &&
         dwfl_report_end(unwinder->session, NULL, NULL) == 0 &&
         dwfl_attach_state(unwinder->session, NULL, unwinder->pid, &threads, unwinder)) {
         unwinder->can_wait = dwfl_getmodules(unwinder->session, find_wait, NULL, 0) > 0 ||
                              dwfl_getmodules(unwinder->session, find_wait, unwinder, 0) > 0;
-        return CRYO_SNAPSHOT_TAKEN;
+        return CRYO_COPY_TAKEN;
     }
     dwfl_end(unwinder->session);
     unwinder->session = NULL;
     close(unwinder->memory);
-    return CRYO_SNAPSHOT_FAILED;
+    return CRYO_COPY_FAILED;
 }
 
 static int add_frame(Dwfl_Frame *frame, void *argument)
@@ -135,18 +134,18 @@ enum cryo_thread_copy_result cryo_unwind(struct cryo_unwinder *unwinder, pid_t t
                                          struct cryo_stack *stack)
 {
     current = unwinder;
-    enum cryo_thread_copy_result result = unwinder->session ? CRYO_SNAPSHOT_TAKEN : start(unwinder);
+    enum cryo_thread_copy_result result = unwinder->session ? CRYO_COPY_TAKEN : start(unwinder);
 
-    if (result == CRYO_SNAPSHOT_TAKEN)
-        result = cryo_thread_copy_take(unwinder->pid, tid, unwinder->memory, unwinder->can_wait,
-                                       &snapshot);
-    if (result != CRYO_SNAPSHOT_TAKEN)
+    if (result == CRYO_COPY_TAKEN)
+        result =
+            cryo_thread_copy_take(unwinder->pid, tid, unwinder->memory, unwinder->can_wait, &copy);
+    if (result != CRYO_COPY_TAKEN)
         return result;
     stack->count = 0;
-    stack->state = snapshot.state;
-    (void)dwfl_getthread_frames(unwinder->session, tid, add_frame,
-                                stack); /* the last frame is an error */
-    return stack->count > 0 ? CRYO_SNAPSHOT_TAKEN : CRYO_SNAPSHOT_FAILED;
+    stack->state = copy.state;
+    /* This reports an error at the outermost frame even when all is well. */
+    (void)dwfl_getthread_frames(unwinder->session, tid, add_frame, stack);
+    return stack->count > 0 ? CRYO_COPY_TAKEN : CRYO_COPY_FAILED;
 }
 
 void cryo_unwinder_close(struct cryo_unwinder *unwinder)

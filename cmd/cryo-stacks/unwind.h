@@ -1,4 +1,4 @@
-/* Turns a snapshot into named frames with libdw, while its thread runs on. */
+/* Unwinds the copy of a thread's stack into named frames with libdw, while the thread runs on. */
 #ifndef CRYO_STACKS_UNWIND_H
 #define CRYO_STACKS_UNWIND_H
 
@@ -24,7 +24,7 @@ struct cryo_unwinder {
     pid_t pid;
     int memory;
     Dwfl *session;
-    bool can_wait; /* it has MPI or CUDA */
+    bool can_wait; /* the process has MPI or CUDA code */
 };
 
 enum cryo_thread_copy_result cryo_unwind(struct cryo_unwinder *unwinder, pid_t tid,

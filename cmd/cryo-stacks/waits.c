@@ -1,3 +1,4 @@
+/* The MPI and CUDA functions that count as waits. Add a new one to a list here. */
 #include "waits.h"
 
 #include <strings.h>

@@ -1,76 +1,123 @@
+/*
+ * Cancels and requeues with scancel and scontrol, which work alike in every Slurm release. It sends
+ * signals itself: `scancel --signal` misses the batch step's programs, and with --full it also
+ * kills the script that is waiting for them.
+ */
 #include "action.h"
 
+#include <signal.h>
+
+#include "apps/launcher.h"
 #include "io/await.h"
-#include "signals.h"
 
 static const double COMMAND_DEADLINE_S = 60;
 static const double MAX_RETRY_S = 300;
 
-static void note_failure(struct cryo_actor *actor, const char *cause)
+static bool is_shell(const struct cryo_process *process)
 {
-    if (!actor->has_said_failure)
-        cryo_job_log_say(actor->job_log, "could not %s this job: %s; trying again while it lasts",
-                         cryo_show_action(actor->action).text, cause);
-    actor->has_said_failure = true;
-    actor->retry_s = cryo_now_s() + CRYO_MIN(actor->sampler->args->config.window_s, MAX_RETRY_S);
+    char path[PATH_MAX];
+
+    (void)cryo_proc_link(process->pid, "exe", path, sizeof path);
+    return cryo_is_shell_program(cryo_basename(path));
 }
 
-static void run_command(struct cryo_actor *actor)
+static bool handles(const struct cryo_process *process, int signal)
 {
-    const char *target = actor->sampler->args->config.target;
+    return process->stat.caught_signals >> (signal - 1) & 1;
+}
+
+static bool is_same_process(const struct cryo_process *process)
+{
+    struct cryo_stat now;
+
+    return cryo_proc_stat(process->pid, 0, &now) && now.started == process->stat.started;
+}
+
+/*
+ * If some program handles the signal, only those with a handler get it. Otherwise a program that
+ * saves its work on the signal would lose its `tee` or its children. Returns how many got it.
+ */
+static unsigned signal_job(const struct cryo_processes *processes, int signal)
+{
+    bool has_handler = false;
+    unsigned sent = 0;
+
+    CRYO_EACH_ACTIVE (process, processes)
+        has_handler |=
+            handles(process, signal) && !cryo_process_is_launcher(process) && !is_shell(process);
+    CRYO_EACH_ACTIVE (process, processes)
+        if (!cryo_process_is_launcher(process) &&
+            (handles(process, signal) || (!has_handler && !is_shell(process))) &&
+            is_same_process(process))
+            sent += kill(process->pid, signal) == 0;
+    return sent;
+}
+
+static void schedule_retry(struct cryo_action_runner *runner, const char *cause)
+{
+    if (cryo_first_time(&runner->has_reported_failure))
+        cryo_job_log_print(runner->job_log,
+                           "could not %s this job: %s; trying again while it is stuck",
+                           cryo_show_action(runner->action).text, cause);
+    runner->retry_s = cryo_now_s() + CRYO_MIN(runner->sampler->args->config.window_s, MAX_RETRY_S);
+}
+
+static void run_command(struct cryo_action_runner *runner)
+{
+    const char *target = runner->sampler->args->config.target;
     const char *const cancel[] = {"scancel", target, NULL};
     const char *const requeue[] = {"scontrol", "requeue", target, NULL};
     struct cryo_error error;
 
-    actor->retry_s = 0;
-    if (cryo_child_start(&actor->command,
-                         actor->action.kind == CRYO_ACTION_CANCEL ? cancel : requeue, "", true,
+    runner->retry_s = 0;
+    if (cryo_child_start(&runner->command,
+                         runner->action.kind == CRYO_ACTION_CANCEL ? cancel : requeue, "", true,
                          &error) != 0)
-        note_failure(actor, error.text);
+        schedule_retry(runner, error.text);
 }
 
-void cryo_actor_begin(struct cryo_actor *actor, struct cryo_action action)
+void cryo_action_start(struct cryo_action_runner *runner, struct cryo_action action)
 {
-    actor->action = action;
+    runner->action = action;
     if (action.kind != CRYO_ACTION_REQUEUE)
-        cryo_exit_marker_find(&actor->marker, actor->sampler);
+        cryo_exit_marker_find(&runner->marker, runner->sampler);
     if (action.kind != CRYO_ACTION_SIGNAL)
-        run_command(actor);
-    else if (cryo_signal_job(&actor->sampler->processes, action.signal) == 0)
-        cryo_job_log_say(actor->job_log, "no program was there to take SIG%s",
-                         cryo_show_signal(action.signal).text);
+        run_command(runner);
+    else if (signal_job(&runner->sampler->processes, action.signal) == 0)
+        cryo_job_log_print(runner->job_log, "found no program in this job to send SIG%s to",
+                           cryo_show_signal(action.signal).text);
 }
 
-void cryo_actor_tend(struct cryo_actor *actor, bool is_still_due)
+void cryo_action_poll(struct cryo_action_runner *runner, bool is_still_due)
 {
     struct cryo_error error = {"it gave no reason"};
     int status = 0;
 
-    if (!actor->command.pid) {
-        if (is_still_due && actor->retry_s != 0 && cryo_now_s() >= actor->retry_s)
-            run_command(actor);
-    } else if (cryo_child_ends(&actor->command, 0, &status, &error)) {
-        actor->is_done = status == 0;
-        if (actor->is_done)
-            cryo_exit_marker_leave(&actor->marker, 1);
+    if (!runner->command.pid) {
+        if (is_still_due && runner->retry_s != 0 && cryo_now_s() >= runner->retry_s)
+            run_command(runner);
+    } else if (cryo_child_ends(&runner->command, 0, &status, &error)) {
+        runner->is_done = status == 0;
+        if (runner->is_done)
+            cryo_exit_marker_create(&runner->marker, 1);
         else
-            note_failure(actor, error.text);
-    } else if (!is_still_due || cryo_now_s() - actor->command.started_s > COMMAND_DEADLINE_S) {
-        cryo_child_abandon(&actor->command);
-        note_failure(actor, "slurmctld has not answered");
+            schedule_retry(runner, error.text);
+    } else if (!is_still_due || cryo_now_s() - runner->command.started_s > COMMAND_DEADLINE_S) {
+        cryo_child_abandon(&runner->command);
+        schedule_retry(runner, "slurmctld has not answered");
     }
 }
 
-void cryo_actor_withdraw(struct cryo_actor *actor)
+void cryo_action_abort(struct cryo_action_runner *runner)
 {
-    cryo_child_abandon(&actor->command);
-    actor->retry_s = 0;
-    actor->has_said_failure = false;
-    actor->marker.failure[0] = '\0';
+    cryo_child_abandon(&runner->command);
+    runner->retry_s = 0;
+    runner->has_reported_failure = false;
+    runner->marker.failure[0] = '\0';
 }
 
-void cryo_actor_close(struct cryo_actor *actor)
+void cryo_action_close(struct cryo_action_runner *runner)
 {
-    cryo_child_abandon(&actor->command);
-    cryo_exit_marker_leave(&actor->marker, 0.1);
+    cryo_child_abandon(&runner->command);
+    cryo_exit_marker_create(&runner->marker, 0.1);
 }

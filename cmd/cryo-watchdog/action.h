@@ -1,5 +1,4 @@
-/* Carries out an action, through scancel and scontrol, which are the same in every Slurm release.
- */
+/* Carries out --cryo-on-stall: cancels, requeues or signals the job. */
 #ifndef CRYO_WATCHDOG_ACTION_H
 #define CRYO_WATCHDOG_ACTION_H
 
@@ -7,27 +6,27 @@
 #include "io/child.h"
 #include "job_log.h"
 
-/* Start it zeroed, but for the first two members. */
-struct cryo_actor {
+/* Start it zeroed, except for the first two members. */
+struct cryo_action_runner {
     const struct cryo_sampler *sampler;
     struct cryo_job_log *job_log;
-    struct cryo_action action; /* the one that was last begun */
+    struct cryo_action action; /* the one that was last started */
     struct cryo_child command;
     double retry_s; /* when to try a failed one again, or 0 */
-    bool has_said_failure;
-    bool is_done;
+    bool has_reported_failure;
+    bool is_done; /* Slurm has accepted the cancel or requeue */
     struct cryo_exit_marker marker;
 };
 
-void cryo_actor_begin(struct cryo_actor *actor, struct cryo_action action);
+void cryo_action_start(struct cryo_action_runner *runner, struct cryo_action action);
 
-/* After each sample. It never waits, so a silent slurmctld cannot hold the watchdog. */
-void cryo_actor_tend(struct cryo_actor *actor, bool is_still_due);
+/* Call it after each sample. It never waits, so a silent slurmctld cannot hang the watchdog. */
+void cryo_action_poll(struct cryo_action_runner *runner, bool is_still_due);
 
-/* When the job works again. */
-void cryo_actor_withdraw(struct cryo_actor *actor);
+/* Gives up the action, because the job works again. */
+void cryo_action_abort(struct cryo_action_runner *runner);
 
-/* When the step has ended. */
-void cryo_actor_close(struct cryo_actor *actor);
+/* Call it when the step has ended. */
+void cryo_action_close(struct cryo_action_runner *runner);
 
 #endif

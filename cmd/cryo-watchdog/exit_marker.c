@@ -1,3 +1,4 @@
+/* Finds the application's control directory, and creates the failure marker in it. */
 #include "exit_marker.h"
 
 #include <fcntl.h>
@@ -10,7 +11,7 @@ struct search {
     char directory[PATH_MAX];
 };
 
-/* An timed_call, since a command line is in memory that a dead mount can lock. */
+/* A timed call, because a dead mount can lock the memory that holds a command line. */
 static void search_process(void *argument)
 {
     struct search *search = argument;
@@ -41,7 +42,8 @@ void cryo_exit_marker_find(struct cryo_exit_marker *marker, const struct cryo_sa
         cryo_append(marker->failure, PATH_MAX, "%s%s", search.directory, args->failure_marker);
         if (args->success_marker[0])
             cryo_append(marker->success, PATH_MAX, "%s%s", search.directory, args->success_marker);
-        if (!cryo_process_is_launcher(process)) /* whose ranks may run in another directory */
+        if (!cryo_process_is_launcher(
+                process)) /* a launcher's ranks may run in another directory */
             return;
     }
 }
@@ -57,7 +59,7 @@ static void create(void *argument)
         close(fd);
 }
 
-void cryo_exit_marker_leave(struct cryo_exit_marker *marker, double deadline_s)
+void cryo_exit_marker_create(struct cryo_exit_marker *marker, double deadline_s)
 {
     struct cryo_exit_marker copy = *marker;
 

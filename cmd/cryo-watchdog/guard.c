@@ -1,3 +1,4 @@
+/* Finds foreign processes on the job's GPUs, and warns, waits or fails the launch. */
 #include "guard.h"
 
 #include <errno.h>
@@ -8,45 +9,46 @@
 
 static const double RECHECK_S = 1;
 
-struct strangers {
+struct foreign_processes {
     unsigned count;
-    char text[900]; /* those that have not been named before */
+    char text[900]; /* describes those that have not been reported before */
 };
 
-/* One that has ended since the reading may have been the job's own. */
-static bool is_stranger(const struct cryo_gpu_guard *guard, pid_t pid)
+/* A process that has exited since the reading may have been the job's own. */
+static bool is_foreign(const struct cryo_gpu_guard *guard, pid_t pid)
 {
     const struct cryo_process *process = cryo_processes_find(&guard->sampler->processes, pid);
 
     return process ? !process->is_member : pid > 0 && kill(pid, 0) != 0 && errno == EPERM;
 }
 
-static bool is_news(struct cryo_gpu_guard *guard, pid_t pid)
+/* Returns false if it was reported before, or if enough have been. */
+static bool mark_reported(struct cryo_gpu_guard *guard, pid_t pid)
 {
-    for (size_t i = 0; i < guard->named_count; i++)
-        if (guard->named[i] == pid)
+    for (size_t i = 0; i < guard->reported_count; i++)
+        if (guard->reported[i] == pid)
             return false;
-    if (guard->named_count == CRYO_COUNT(guard->named))
+    if (guard->reported_count == CRYO_COUNT(guard->reported))
         return false;
-    guard->named[guard->named_count++] = pid;
+    guard->reported[guard->reported_count++] = pid;
     return true;
 }
 
-static struct strangers find_strangers(struct cryo_gpu_guard *guard)
+static struct foreign_processes find_foreign(struct cryo_gpu_guard *guard)
 {
     const struct cryo_watchdog_args *args = guard->sampler->args;
     const struct cryo_gpu_reading *reading = &guard->gpus->reading;
-    struct strangers found = {0};
+    struct foreign_processes found = {0};
 
     for (const struct cryo_gpu *gpu = reading->gpus;
          !args->shares_gpus && gpu < reading->gpus + reading->count; gpu++)
         for (uint32_t i = 0; cryo_gpu_is_listed(args->gpus, gpu) && i < gpu->process_count; i++) {
             const struct cryo_gpu_process *process = &gpu->processes[i];
 
-            if (!is_stranger(guard, process->pid))
+            if (!is_foreign(guard, process->pid))
                 continue;
             found.count++;
-            if (is_news(guard, process->pid))
+            if (mark_reported(guard, process->pid))
                 cryo_append(found.text, sizeof found.text, "%s%s holds %s of %s",
                             found.text[0] ? "; " : "",
                             cryo_owner_of(process->pid, &guard->timed_call).text,
@@ -56,12 +58,12 @@ static struct strangers find_strangers(struct cryo_gpu_guard *guard)
     return found;
 }
 
-/* Reads the GPUs, and then the job's processes, so that none of its own is missed. */
-static bool look(struct cryo_gpu_guard *guard, double seconds)
+/* Lists the job's processes after reading the GPUs, so that a new one is not taken as foreign. */
+static bool read_gpus(struct cryo_gpu_guard *guard, double seconds)
 {
-    struct cryo_gpus *gpus = guard->gpus;
+    struct cryo_gpu_sampler *gpus = guard->gpus;
 
-    cryo_gpus_read(gpus, &guard->sampler->args->config, seconds);
+    cryo_gpu_sampler_read(gpus, &guard->sampler->args->config, seconds);
     for (uint32_t i = 0; i < gpus->reading.count; i++)
         if (gpus->reading.gpus[i].process_count > 0) {
             cryo_sampler_find_processes(guard->sampler);
@@ -70,8 +72,8 @@ static bool look(struct cryo_gpu_guard *guard, double seconds)
     return gpus->answer == CRYO_PROBE_ANSWERED && !gpus->reading.problem[0];
 }
 
-/* Why its GPUs' processes are not all known, or NULL. */
-static const char *blind_spot(const struct cryo_gpu_guard *guard)
+/* Why the processes on its GPUs are not all known, or NULL. */
+static const char *why_unchecked(const struct cryo_gpu_guard *guard)
 {
     const struct cryo_gpu_reading *reading = &guard->gpus->reading;
     const char *given = guard->sampler->args->gpus;
@@ -91,27 +93,27 @@ bool cryo_guard_launch(struct cryo_gpu_guard *guard)
     const double started_s = cryo_now_s();
     bool has_waited = false;
 
-    while (look(guard, args->gpu_deadline_s) && !cryo_await_is_cut_short()) {
-        const struct strangers found = find_strangers(guard);
+    while (read_gpus(guard, args->gpu_deadline_s) && !cryo_await_is_cut_short()) {
+        const struct foreign_processes found = find_foreign(guard);
         const double waited_s = cryo_now_s() - started_s;
 
         if (found.count == 0)
             break;
         if (rule.kind == CRYO_GUARD_FAIL) {
-            cryo_job_log_say(guard->job_log,
-                             "gpu-busy: %s. The program is not started, as --cryo-gpu-busy=fail "
-                             "asks; tell your admin",
-                             found.text);
+            cryo_job_log_print(guard->job_log,
+                               "gpu-busy: %s. The program is not started, as --cryo-gpu-busy=fail "
+                               "asks; tell your admin",
+                               found.text);
             return false;
         }
         if (found.text[0])
-            cryo_job_log_say(guard->job_log, "gpu-busy: %s. Waiting for it to leave%s%s",
-                             found.text, rule.wait_s > 0 ? ", for up to " : "",
-                             rule.wait_s > 0 ? cryo_show_duration(rule.wait_s).text : "");
+            cryo_job_log_print(guard->job_log, "gpu-busy: %s. Waiting for it to leave%s%s",
+                               found.text, rule.wait_s > 0 ? ", for up to " : "",
+                               rule.wait_s > 0 ? cryo_show_duration(rule.wait_s).text : "");
         if (rule.wait_s > 0 && waited_s >= rule.wait_s) {
-            cryo_job_log_say(guard->job_log,
-                             "the GPU is still busy after %s, and the program starts all the same",
-                             cryo_show_duration(rule.wait_s).text);
+            cryo_job_log_print(guard->job_log,
+                               "the GPU is still busy after %s, so the program starts anyway",
+                               cryo_show_duration(rule.wait_s).text);
             return true;
         }
         has_waited = true;
@@ -120,46 +122,43 @@ bool cryo_guard_launch(struct cryo_gpu_guard *guard)
     }
     if (cryo_await_is_cut_short())
         return true;
-    guard->has_said_failure = guard->gpus->answer == CRYO_PROBE_FAILED;
-    if (blind_spot(guard))
-        cryo_job_log_say(guard->job_log,
-                         "the program starts without a check for strangers on its GPUs: %s",
-                         blind_spot(guard));
+    guard->has_reported_failure = guard->gpus->answer == CRYO_PROBE_FAILED;
+    if (why_unchecked(guard))
+        cryo_job_log_print(guard->job_log,
+                           "the program starts without a check for other processes on its GPUs: %s",
+                           why_unchecked(guard));
     else if (has_waited)
-        cryo_job_log_say(guard->job_log, "the GPU is free after %s, and the program starts",
-                         cryo_show_duration(cryo_now_s() - started_s).text);
+        cryo_job_log_print(guard->job_log, "the GPU is free after %s, and the program starts",
+                           cryo_show_duration(cryo_now_s() - started_s).text);
     return true;
 }
 
-void cryo_guard_first_look(struct cryo_gpu_guard *guard, double seconds)
+void cryo_guard_first_check(struct cryo_gpu_guard *guard, double seconds)
 {
-    (void)look(guard, seconds);
-    cryo_guard_tend(guard);
+    (void)read_gpus(guard, seconds);
+    cryo_guard_check(guard);
 }
 
-void cryo_guard_tend(struct cryo_gpu_guard *guard)
+void cryo_guard_check(struct cryo_gpu_guard *guard)
 {
-    const struct cryo_gpus *gpus = guard->gpus;
-    const struct strangers found = find_strangers(guard);
+    const struct cryo_gpu_sampler *gpus = guard->gpus;
+    const struct foreign_processes found = find_foreign(guard);
 
-    /* A daemon's processes, as docker's are, may be working for the job. */
+    /* The processes of a container daemon, such as docker, may be working for this job. */
     if (found.text[0] && !guard->sampler->args->config.uses_daemon)
-        cryo_job_log_say(
+        cryo_job_log_print(
             guard->job_log,
             "gpu-busy: %s. This job may run out of GPU memory; tell your admin, or ask "
             "for --cryo-gpu-busy=wait",
             found.text);
-    if (gpus->answer == CRYO_PROBE_FAILED && !guard->has_said_failure) {
-        guard->has_said_failure = true;
-        cryo_job_log_say(guard->job_log, "this job's GPUs cannot be watched for now: %s",
-                         gpus->reading.problem);
-    }
-    if (gpus->use.not_given && guard->sampler->args->knows_all_gpus && !guard->has_said_not_given) {
-        guard->has_said_not_given = true;
-        cryo_job_log_say(
+    if (gpus->answer == CRYO_PROBE_FAILED && cryo_first_time(&guard->has_reported_failure))
+        cryo_job_log_print(guard->job_log, "this job's GPUs cannot be watched for now: %s",
+                           gpus->reading.problem);
+    if (gpus->use.not_given && guard->sampler->args->knows_all_gpus &&
+        cryo_first_time(&guard->has_reported_not_given))
+        cryo_job_log_print(
             guard->job_log,
             "this job uses %s, which Slurm did not give it and may give to another job; "
             "do not set CUDA_VISIBLE_DEVICES in its script",
             cryo_gpu_label(gpus->use.not_given).text);
-    }
 }

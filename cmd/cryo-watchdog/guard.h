@@ -1,4 +1,6 @@
-/* The busy-GPU guard: names strangers on the job's GPUs, and GPUs that the job takes from others.
+/*
+ * The busy-GPU guard (--cryo-gpu-busy). It reports foreign processes, meaning those of other jobs
+ * or of no job, on this job's GPUs. It also reports GPUs that this job uses but was not given.
  */
 #ifndef CRYO_WATCHDOG_GUARD_H
 #define CRYO_WATCHDOG_GUARD_H
@@ -6,25 +8,25 @@
 #include "job_log.h"
 #include "sample/gpus.h"
 
-/* Start it zeroed, but for the first three members. */
+/* Start it zeroed, except for the first three members. */
 struct cryo_gpu_guard {
     struct cryo_sampler *sampler;
-    struct cryo_gpus *gpus;
+    struct cryo_gpu_sampler *gpus;
     struct cryo_job_log *job_log;
-    pid_t named[8];
-    size_t named_count;
-    bool has_said_failure;
-    bool has_said_not_given;
+    pid_t reported[8];
+    size_t reported_count;
+    bool has_reported_failure;
+    bool has_reported_not_given;
     struct cryo_timed_call timed_call;
 };
 
 /* For `wait` and `fail`, while the tasks are held. Returns whether the program may start. */
 bool cryo_guard_launch(struct cryo_gpu_guard *guard);
 
-/* For `warn`, until NVML first answers or `seconds` have passed. */
-void cryo_guard_first_look(struct cryo_gpu_guard *guard, double seconds);
+/* For `warn`, as the tasks start. It waits up to that long for NVML's first answer. */
+void cryo_guard_first_check(struct cryo_gpu_guard *guard, double seconds);
 
-/* After each sample. */
-void cryo_guard_tend(struct cryo_gpu_guard *guard);
+/* Call it after each sample. */
+void cryo_guard_check(struct cryo_gpu_guard *guard);
 
 #endif

@@ -1,11 +1,11 @@
+/* Sends each message to the job's stderr and to the report, and decides when to save the report. */
 #include "job_log.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "io/await.h"
-#include "judge/wording.h"
-#include "util/fields.h"
 
 /* slurmstepd waits a quarter of a second for the watchdog. */
 static const double LAST_DEADLINE_S = 0.2;
@@ -19,45 +19,46 @@ static double elapsed_s(const struct cryo_job_log *job_log)
     return cryo_now_s() - job_log->started_s;
 }
 
-static void add_line(struct cryo_job_log *job_log, char *line, size_t size)
+static void queue_message(struct cryo_job_log *job_log, struct cryo_message *message)
 {
-    cryo_make_printable(line);
-    cryo_report_add_message(job_log->report, elapsed_s(job_log), line, strlen(line));
+    message->text[sizeof message->text - 2] = '\0'; /* leaves room for the newline */
+    cryo_make_printable(message->text);
+    cryo_report_add_message(job_log->report, elapsed_s(job_log), message);
     job_log->is_unsaved = true;
-    cryo_append(line, size, "\n");
-    cryo_writer_add(&job_log->writer, CRYO_TAIL_STDERR, line);
+    cryo_append(message->text, sizeof message->text, "\n");
+    cryo_writer_queue(&job_log->writer, CRYO_OUTPUT_STDERR, message->text);
     if (job_log->has_own_log)
-        cryo_writer_add(&job_log->writer, CRYO_TAIL_LOG, line);
+        cryo_writer_queue(&job_log->writer, CRYO_OUTPUT_LOG, message->text);
 }
 
-/* A requeue empties the job's log, and the reason with it. */
-static void recall_requeue(struct cryo_job_log *job_log)
+/* A requeue empties the job's log, so repeat why it was requeued. */
+static void explain_requeue(struct cryo_job_log *job_log)
 {
-    const struct cryo_watchdog_args *args = job_log->writer.args;
     const json_t *verdicts = json_object_get(job_log->report, "verdicts");
     const json_t *last = json_array_get(verdicts, json_array_size(verdicts) - 1);
     const char *verdict = cryo_json_text(last, "verdict");
-    char line[256] = "";
+    struct cryo_message message = {.text = CRYO_MESSAGE_PREFIX};
 
-    if (!args->is_batch || !verdict || !cryo_equal(cryo_json_text(last, "action"), "requeue"))
+    if (!job_log->args->is_batch || !verdict ||
+        !cryo_equal(cryo_json_text(last, "action"), "requeue"))
         return;
     cryo_append(
-        line, sizeof line,
-        "cryo: this is run %u of the job, which was requeued as %.32s; its report has the evidence",
-        args->config.restarts + 1, verdict);
-    add_line(job_log, line, sizeof line);
+        message.text, sizeof message.text,
+        "this is run %u of the job, which was requeued as %.32s; its report has the evidence",
+        job_log->args->config.restarts + 1, verdict);
+    queue_message(job_log, &message);
 }
 
-static void place(struct cryo_job_log *job_log)
+static void locate_report(struct cryo_job_log *job_log)
 {
     struct cryo_earlier_report earlier = {0};
 
-    if (!cryo_writer_place(&job_log->writer, &earlier))
+    if (!cryo_writer_locate(&job_log->writer, job_log->args, &earlier))
         return;
     if (earlier.text && cryo_report_continue(job_log->report, earlier.text)) {
         if (!earlier.may_quote)
             cryo_report_withhold_quotes(job_log->report);
-        recall_requeue(job_log);
+        explain_requeue(job_log);
     }
     free(earlier.text);
 }
@@ -66,11 +67,11 @@ static void flush(struct cryo_job_log *job_log, bool ended)
 {
     struct cryo_writer *writer = &job_log->writer;
     /* A job on fifty nodes should not leave fifty reports that say nothing. */
-    const bool is_wanted = !writer->args->other_node[0] ||
+    const bool is_wanted = !job_log->args->other_node[0] ||
                            json_array_size(json_object_get(job_log->report, "verdicts")) > 0;
 
-    if (!writer->is_placed)
-        place(job_log);
+    if (!writer->is_located)
+        locate_report(job_log);
 
     char *text = job_log->is_unsaved && is_wanted
                      ? cryo_report_text(job_log->report, elapsed_s(job_log), ended)
@@ -78,13 +79,12 @@ static void flush(struct cryo_job_log *job_log, bool ended)
     if (text && cryo_writer_save_report(writer, text))
         job_log->is_unsaved = false;
     free(text);
-    if (writer->failure && !job_log->has_complained) {
-        char line[PATH_MAX] = "";
+    if (writer->failure && cryo_first_time(&job_log->has_reported_failure)) {
+        struct cryo_message message = {.text = CRYO_MESSAGE_PREFIX};
 
-        job_log->has_complained = true;
-        cryo_append(line, sizeof line - 1, "cryo: cannot write %s.json: %s", writer->stem,
-                    strerror(writer->failure));
-        add_line(job_log, line, sizeof line);
+        cryo_append(message.text, sizeof message.text, "cannot write %s.json: %s",
+                    writer->files.stem, strerror(writer->failure));
+        queue_message(job_log, &message);
     }
     cryo_writer_flush(writer);
 }
@@ -97,41 +97,50 @@ void cryo_job_log_flush(struct cryo_job_log *job_log)
 void cryo_job_log_open(struct cryo_job_log *job_log, const struct cryo_watchdog_args *args,
                        bool has_files)
 {
+    char host[256] = "";
+
+    gethostname(host, sizeof host - 1);
+    cryo_make_printable(host);
     *job_log = (struct cryo_job_log){
-        .writer = {.args = args,
-                   .was_removed = !has_files,
+        .args = args,
+        .writer = {.skips_files = !has_files,
                    .deadline_s = CRYO_MAX(CRYO_MIN(args->config.interval_s, 5), 0.5)},
-        .report = cryo_report_create(&args->config, args->type),
+        .report = cryo_report_create(&args->config, args->type, host, time(NULL)),
         .is_unsaved = true,
         .started_s = cryo_now_s()};
     cryo_report_describe(job_log->report, args);
     for (const char *line = args->messages; *line; line += strspn(line, "\n")) {
-        const size_t length = strcspn(line, "\n");
+        struct cryo_message message = {.text = ""};
 
-        cryo_report_add_message(job_log->report, 0, line, length);
-        line += length;
+        line += snprintf(message.text, sizeof message.text, "%.*s", (int)strcspn(line, "\n"), line);
+        cryo_report_add_message(job_log->report, 0, &message);
     }
 }
 
 void cryo_job_log_close(struct cryo_job_log *job_log)
 {
     job_log->writer.deadline_s = LAST_DEADLINE_S;
-    cryo_timed_call_finish(&job_log->writer.for_files, LAST_DEADLINE_S / 4);
+    cryo_timed_call_wait(&job_log->writer.files_call, LAST_DEADLINE_S / 4);
     job_log->is_unsaved = true;
     flush(job_log, true);
 }
 
-void cryo_job_log_say(struct cryo_job_log *job_log, const char *format, ...)
+void cryo_job_log_print_message(struct cryo_job_log *job_log, struct cryo_message message)
 {
-    char line[sizeof(struct cryo_line) + 128] = "cryo: ";
-    const size_t used = strlen(line);
+    queue_message(job_log, &message);
+    flush(job_log, false);
+}
+
+void cryo_job_log_print(struct cryo_job_log *job_log, const char *format, ...)
+{
+    struct cryo_message message = {.text = CRYO_MESSAGE_PREFIX};
+    const size_t used = strlen(message.text);
     va_list args;
 
     va_start(args, format);
-    vsnprintf(line + used, sizeof line - used - 1, format, args);
+    vsnprintf(message.text + used, sizeof message.text - used, format, args);
     va_end(args);
-    add_line(job_log, line, sizeof line);
-    flush(job_log, false);
+    cryo_job_log_print_message(job_log, message);
 }
 
 void cryo_job_log_keep_own_log(struct cryo_job_log *job_log)
@@ -141,8 +150,8 @@ void cryo_job_log_keep_own_log(struct cryo_job_log *job_log)
     for (size_t i = 0; !job_log->has_own_log && i < json_array_size(messages); i++) {
         const char *text = cryo_json_text(json_array_get(messages, i), "text");
 
-        cryo_writer_add(&job_log->writer, CRYO_TAIL_LOG, text ? text : "");
-        cryo_writer_add(&job_log->writer, CRYO_TAIL_LOG, "\n");
+        cryo_writer_queue(&job_log->writer, CRYO_OUTPUT_LOG, text ? text : "");
+        cryo_writer_queue(&job_log->writer, CRYO_OUTPUT_LOG, "\n");
     }
     job_log->has_own_log = true;
 }
@@ -150,11 +159,11 @@ void cryo_job_log_keep_own_log(struct cryo_job_log *job_log)
 void cryo_job_log_trace(struct cryo_job_log *job_log, char *line)
 {
     if (line && job_log->traced_bytes < MAX_TRACE_BYTES) {
-        cryo_writer_add(&job_log->writer, CRYO_TAIL_TRACE, line);
+        cryo_writer_queue(&job_log->writer, CRYO_OUTPUT_TRACE, line);
         job_log->traced_bytes += strlen(line);
         if (job_log->traced_bytes >= MAX_TRACE_BYTES)
-            cryo_job_log_say(job_log, "the trace has reached %d MB, and ends here",
-                             MAX_TRACE_BYTES >> 20);
+            cryo_job_log_print(job_log, "the trace has reached %d MB, and ends here",
+                               MAX_TRACE_BYTES >> 20);
     }
     free(line);
 }

@@ -1,5 +1,4 @@
-/* The watchdog's words: on the job's stderr, in its report, and if need be in a log of their own.
- */
+/* The watchdog's output: its messages on the job's stderr, the report, and the trace. */
 #ifndef CRYO_WATCHDOG_JOB_LOG_H
 #define CRYO_WATCHDOG_JOB_LOG_H
 
@@ -7,29 +6,39 @@
 #include "writer.h"
 
 struct cryo_job_log {
+    const struct cryo_watchdog_args *args;
     struct cryo_writer writer;
     json_t *report;
     bool is_unsaved; /* set it after changing the report */
     double started_s;
     bool has_own_log;
-    bool has_complained;
+    bool has_reported_failure;
     size_t traced_bytes;
 };
 
-/* With has_files, a flush writes the report: beside the stderr file, or else in the job's working
- * directory. */
+/* Without has_files, it writes only to the job's stderr. */
 void cryo_job_log_open(struct cryo_job_log *job_log, const struct cryo_watchdog_args *args,
                        bool has_files);
 void cryo_job_log_close(struct cryo_job_log *job_log);
 
-/* One line, after "cryo: ". */
-void cryo_job_log_say(struct cryo_job_log *job_log, const char *format, ...) CRYO_PRINTF(2, 3);
+/* Each prints one line and adds it to the report. The first adds the "cryo: " prefix. */
+void cryo_job_log_print(struct cryo_job_log *job_log, const char *format, ...) CRYO_PRINTF(2, 3);
+void cryo_job_log_print_message(struct cryo_job_log *job_log, struct cryo_message message);
 
-/* For when the job overwrites its stderr file: all lines, earlier ones too, go to cryo-JOBID.log.
+/* For a message that is printed only once. Sets the flag, and returns whether it was clear. */
+static inline bool cryo_first_time(bool *flag)
+{
+    const bool was_set = *flag;
+
+    *flag = true;
+    return !was_set;
+}
+
+/* Copies all messages, past and future, to cryo-JOBID.log, as the job overwrites its stderr file.
  */
 void cryo_job_log_keep_own_log(struct cryo_job_log *job_log);
 
-/* Takes over line, which may be NULL. */
+/* Appends line, which may be NULL, to the trace, and frees it. */
 void cryo_job_log_trace(struct cryo_job_log *job_log, char *line);
 
 /* Writes whatever is still unwritten. */

@@ -1,28 +1,29 @@
+/* Builds the notify command's input, without private text, and supervises the command. */
 #include "notify.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "io/await.h"
+#include "judge/trace.h"
 
 static const double DEADLINE_S = 60;
 
-static void note_failure(struct cryo_notifier *notifier, const char *cause)
+static void report_failure(struct cryo_notifier *notifier, const char *cause)
 {
-    if (!notifier->has_said_failure)
-        cryo_job_log_say(notifier->job_log, "the site's notify command failed: %s", cause);
-    notifier->has_said_failure = true;
+    if (cryo_first_time(&notifier->has_reported_failure))
+        cryo_job_log_print(notifier->job_log, "the site's notify command failed: %s", cause);
 }
 
 /* The command may send the notice to anyone. */
 static void withhold_unless_public(json_t *object, const char *key, const struct cryo_quote *quote)
 {
-    if (quote->scope < CRYO_SCOPE_PUBLIC)
+    if (quote->visibility < CRYO_VISIBLE_ANYWHERE)
         cryo_report_withhold(object, key, quote->shown_path);
 }
 
-static char *compose(const struct cryo_notifier *notifier, const json_t *verdict,
-                     const char *message)
+static char *build_input(const struct cryo_notifier *notifier, const json_t *verdict,
+                         const char *message)
 {
     static const char *const from_report[] = {"format", "job_id", "app", "type", "host", "mode"};
     const struct cryo_job_log *job_log = notifier->job_log;
@@ -33,37 +34,33 @@ static char *compose(const struct cryo_notifier *notifier, const json_t *verdict
         json_object_set(notice, from_report[i], json_object_get(job_log->report, from_report[i]));
     withhold_unless_public(notice, "type", notifier->type);
     withhold_unless_public(json_object_get(notice, "evidence"), "last_line", notifier->last_line);
-    if (job_log->writer.has_report && !job_log->writer.was_removed)
-        cryo_append(report, sizeof report, "%s.json", job_log->writer.stem);
+    if (job_log->writer.has_report && !job_log->writer.skips_files)
+        cryo_append(report, sizeof report, "%s.json", job_log->writer.files.stem);
     cryo_make_printable(report);
     json_object_set_new(notice, "uid", json_integer(getuid()));
     json_object_set_new(notice, "report", cryo_json_text_or_null(report));
-    json_object_set_new(notice, "message", json_sprintf("cryo: %s", message));
+    json_object_set_new(notice, "message", json_string(message));
 
-    char *body = json_dumps(notice, JSON_COMPACT | JSON_REAL_PRECISION(12));
-    char *line = NULL;
-    if (body && asprintf(&line, "%s\n", body) < 0)
-        line = NULL;
-    free(body);
+    char *line = cryo_json_with_newline(notice, JSON_COMPACT | JSON_REAL_PRECISION(12));
     json_decref(notice);
     return line;
 }
 
 void cryo_notifier_send(struct cryo_notifier *notifier, const json_t *verdict, const char *message)
 {
-    const char *const argv[] = {notifier->job_log->writer.args->notify, NULL};
-    char *notice = *argv[0] ? compose(notifier, verdict, message) : NULL;
+    const char *const argv[] = {notifier->job_log->args->notify, NULL};
+    char *notice = *argv[0] ? build_input(notifier, verdict, message) : NULL;
     struct cryo_error error;
 
     if (!notice)
         return;
     cryo_child_abandon(&notifier->command);
     if (cryo_child_start(&notifier->command, argv, notice, false, &error) != 0)
-        note_failure(notifier, error.text);
+        report_failure(notifier, error.text);
     free(notice);
 }
 
-void cryo_notifier_tend(struct cryo_notifier *notifier, double seconds)
+void cryo_notifier_poll(struct cryo_notifier *notifier, double seconds)
 {
     struct cryo_error error = {"it gave no reason"};
     int status = 0;
@@ -72,9 +69,9 @@ void cryo_notifier_tend(struct cryo_notifier *notifier, double seconds)
         return;
     if (cryo_child_ends(&notifier->command, seconds, &status, &error)) {
         if (status != 0)
-            note_failure(notifier, error.text);
+            report_failure(notifier, error.text);
     } else if (cryo_now_s() - notifier->command.started_s > DEADLINE_S) {
         cryo_child_abandon(&notifier->command);
-        note_failure(notifier, "it did not end within a minute");
+        report_failure(notifier, "it did not end within a minute");
     }
 }

@@ -6,19 +6,19 @@
 #include "job_log.h"
 #include "quote.h"
 
-/* Start it zeroed, but for the first three members. */
+/* Start it zeroed, except for the first three members. */
 struct cryo_notifier {
     struct cryo_job_log *job_log;
     const struct cryo_quote *last_line;
     const struct cryo_quote *type;
     struct cryo_child command;
-    bool has_said_failure;
+    bool has_reported_failure;
 };
 
-/* verdict is the report's entry, and message its line, in words that anyone may read. */
+/* verdict is the report's entry. message must be safe for anyone to read. */
 void cryo_notifier_send(struct cryo_notifier *notifier, const json_t *verdict, const char *message);
 
-/* Waits that long for a command that is running, and ends one that is past its deadline. */
-void cryo_notifier_tend(struct cryo_notifier *notifier, double seconds);
+/* Waits up to that long for the command to end, and kills it if it is past its deadline. */
+void cryo_notifier_poll(struct cryo_notifier *notifier, double seconds);
 
 #endif

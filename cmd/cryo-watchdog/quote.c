@@ -1,4 +1,4 @@
-/* Compares the readers of a text's file with those of the report and of the job's stderr. */
+/* Compares the readers of a quote's file with those of the report and of the job's stderr. */
 #include "quote.h"
 
 #include <fcntl.h>
@@ -9,10 +9,9 @@
 
 struct check {
     struct cryo_text_source source;
-    char stem[PATH_MAX];
-    struct cryo_acl files_acl;
+    struct cryo_output_files files;
     bool is_found;
-    enum cryo_scope scope;
+    enum cryo_visibility visibility;
 };
 
 static bool stderr_is_discarded(void)
@@ -24,24 +23,24 @@ static bool stderr_is_discarded(void)
 }
 
 /* A pipe's readers are unknown: srun may write what comes through it to any file. */
-static void find_scope(void *argument)
+static void find_visibility(void *argument)
 {
     struct check *check = argument;
     struct cryo_readers source;
     struct cryo_readers destination = {0};
 
     check->is_found = cryo_readers_of_source(&check->source, &source);
-    check->scope = CRYO_SCOPE_PUBLIC;
+    check->visibility = CRYO_VISIBLE_ANYWHERE;
     if (cryo_may_quote(&source, &destination, getuid()))
         return;
-    check->scope = CRYO_SCOPE_NONE;
-    cryo_writer_readers(check->stem, &check->files_acl, &destination);
+    check->visibility = CRYO_VISIBLE_NOWHERE;
+    cryo_readers_of_output(&check->files, &destination);
     if (!cryo_may_quote(&source, &destination, getuid()))
         return;
     cryo_readers_of(CRYO_STDERR_FD, &destination);
-    check->scope = stderr_is_discarded() || cryo_may_quote(&source, &destination, getuid())
-                       ? CRYO_SCOPE_MESSAGES
-                       : CRYO_SCOPE_FILES;
+    check->visibility = stderr_is_discarded() || cryo_may_quote(&source, &destination, getuid())
+                            ? CRYO_VISIBLE_IN_MESSAGES
+                            : CRYO_VISIBLE_IN_REPORT;
 }
 
 void cryo_quote_set(struct cryo_quote *quote, const char *text,
@@ -56,45 +55,44 @@ void cryo_quote_set(struct cryo_quote *quote, const char *text,
                 source->path[0] ? source->path + cut : "the job's own files");
     cryo_make_printable(quote->shown_path);
     quote->source = *source;
-    quote->scope = CRYO_SCOPE_NONE;
+    quote->visibility = CRYO_VISIBLE_NOWHERE;
     quote->is_checked = false;
 }
 
 void cryo_quote_check(struct cryo_quote *quote, const struct cryo_writer *writer)
 {
-    struct check check = {.source = quote->source, .files_acl = writer->files_acl};
+    struct check check = {.source = quote->source, .files = writer->files};
 
-    if (!quote->text[0] || (quote->is_checked && quote->scope == CRYO_SCOPE_NONE) ||
-        !writer->is_placed)
+    if (!quote->text[0] || (quote->is_checked && quote->visibility == CRYO_VISIBLE_NOWHERE) ||
+        !writer->is_located)
         return;
-    cryo_copy(check.stem, sizeof check.stem, writer->stem);
-    if (!cryo_timed_call_run(&quote->timed_call, find_scope, &check, sizeof check,
+    if (!cryo_timed_call_run(&quote->timed_call, find_visibility, &check, sizeof check,
                              writer->deadline_s))
         return;
-    /* To remove a file does not make secret what it held. */
-    if (!quote->is_checked || (check.is_found && check.scope < quote->scope))
-        quote->scope = check.scope;
+    /* Removing a file does not make its text private after the fact. */
+    if (!quote->is_checked || (check.is_found && check.visibility < quote->visibility))
+        quote->visibility = check.visibility;
     quote->is_checked = true;
 }
 
 void cryo_quote_last_line(struct cryo_quote *quote, const struct cryo_files *files,
                           const struct cryo_writer *writer, struct cryo_sample *sample)
 {
-    const bool was_shown = quote->scope >= CRYO_SCOPE_FILES;
+    const bool was_shown = quote->visibility >= CRYO_VISIBLE_IN_REPORT;
 
     if (files->last_line[0])
         cryo_quote_set(quote, files->last_line, &files->last_source);
     cryo_quote_check(quote, writer);
     if (!quote->is_checked && cryo_await_is_cut_short())
         return;
-    if (files->last_line[0] || was_shown != (quote->scope >= CRYO_SCOPE_FILES))
-        cryo_quote_put(quote, CRYO_SCOPE_FILES, sample);
+    if (files->last_line[0] || was_shown != (quote->visibility >= CRYO_VISIBLE_IN_REPORT))
+        cryo_quote_put(quote, CRYO_VISIBLE_IN_REPORT, sample);
 }
 
-void cryo_quote_put(const struct cryo_quote *quote, enum cryo_scope scope,
+void cryo_quote_put(const struct cryo_quote *quote, enum cryo_visibility visibility,
                     struct cryo_sample *sample)
 {
-    const bool is_shown = quote->scope >= scope;
+    const bool is_shown = quote->visibility >= visibility;
 
     cryo_copy(sample->last_line, sizeof sample->last_line, is_shown ? quote->text : "");
     cryo_copy(sample->last_line_withheld, sizeof sample->last_line_withheld,

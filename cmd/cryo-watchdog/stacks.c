@@ -1,16 +1,16 @@
+/* Lists the threads for cryo-stacks, runs it with a deadline, and reads its answer. */
 #include "stacks.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "io/child.h"
-#include "util/fields.h"
 
 enum {
     MAX_THREADS = 4096
 };
 
-/* The report has room for few stacks, so the telling ones come first. */
+/* The report has room for few stacks, so the most useful ones come first. */
 enum interest {
     INTEREST_ACTIVE, /* busy, stopped, or waiting for a file */
     INTEREST_ASLEEP,
@@ -50,11 +50,13 @@ static char *list_threads(const struct cryo_sampler *sampler, bool only_busy)
     return NULL;
 }
 
-static json_t *ask(struct cryo_stacks *stacks, const char *question)
+static json_t *run_cryo_stacks(const struct cryo_sampler *sampler, struct cryo_job_log *job_log,
+                               const char *mode)
 {
-    const double deadline_s = CRYO_MAX(CRYO_MIN(stacks->sampler->args->config.window_s / 8, 20), 1);
+    static bool has_reported_forbidden;
+    const double deadline_s = CRYO_MAX(CRYO_MIN(sampler->args->config.window_s / 8, 20), 1);
     const struct cryo_shown budget_ms = cryo_show_count((uint64_t)(deadline_s * 1000 / 4));
-    char *threads = list_threads(stacks->sampler, cryo_equal(question, "look"));
+    char *threads = list_threads(sampler, cryo_equal(mode, "look"));
     char program[PATH_MAX];
     struct cryo_child child = {0};
     struct cryo_error error;
@@ -62,40 +64,40 @@ static json_t *ask(struct cryo_stacks *stacks, const char *question)
 
     cryo_path_from_self("cryo-stacks", program);
     if (threads &&
-        cryo_child_start(&child, (const char *const[]){program, question, budget_ms.text, NULL},
+        cryo_child_start(&child, (const char *const[]){program, mode, budget_ms.text, NULL},
                          threads, true, &error) == 0) {
         const char *line = cryo_child_line(&child, deadline_s);
 
         answer = line ? json_loads(line, 0, NULL) : NULL;
         cryo_child_abandon(&child);
-        (void)cryo_children_left(0.02); /* so that the next sample finds no thread held */
+        (void)cryo_children_left(0.02); /* so that the next sample finds no thread still stopped */
     }
     free(threads);
-    if (json_is_true(json_object_get(answer, "forbidden")) && !stacks->has_said_forbidden) {
-        stacks->has_said_forbidden = true;
-        cryo_job_log_say(stacks->job_log,
-                         "stacks cannot be read, as ptrace is forbidden here or for this "
-                         "program, so a hang that spins will look like computing");
-    }
+    if (json_is_true(json_object_get(answer, "forbidden")) &&
+        cryo_first_time(&has_reported_forbidden))
+        cryo_job_log_print(job_log,
+                           "stacks cannot be read, as ptrace is forbidden here or for this "
+                           "program, so a hang that spins will look like computing");
     return answer;
 }
 
-void cryo_stacks_look(struct cryo_stacks *stacks, struct cryo_sample *sample)
+void cryo_stacks_read_state(const struct cryo_sampler *sampler, struct cryo_job_log *job_log,
+                            struct cryo_sample *sample)
 {
-    json_t *answer = ask(stacks, "look");
-    const json_int_t look = json_integer_value(json_object_get(answer, "look"));
+    json_t *answer = run_cryo_stacks(sampler, job_log, "look");
+    const json_int_t state = json_integer_value(json_object_get(answer, "look"));
     const char *waiting_in = cryo_json_text(answer, "waiting_in");
 
-    sample->look = look == CRYO_STACKS_WAITING || look == CRYO_STACKS_COMPUTING
-                       ? (enum cryo_stack_state)look
-                       : CRYO_STACKS_FAILED;
+    sample->stack_state = state == CRYO_STACKS_WAITING || state == CRYO_STACKS_COMPUTING
+                              ? (enum cryo_stack_state)state
+                              : CRYO_STACKS_FAILED;
     cryo_copy(sample->waiting_in, sizeof sample->waiting_in, waiting_in ? waiting_in : "");
     json_decref(answer);
 }
 
-json_t *cryo_stacks_collect(struct cryo_stacks *stacks)
+json_t *cryo_stacks_collect(const struct cryo_sampler *sampler, struct cryo_job_log *job_log)
 {
-    json_t *answer = ask(stacks, "stacks");
+    json_t *answer = run_cryo_stacks(sampler, job_log, "stacks");
     json_t *found = json_object_get(answer, "stacks");
 
     found = json_array_size(found) > 0 ? json_incref(found) : NULL;

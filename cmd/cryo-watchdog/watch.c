@@ -1,41 +1,79 @@
+/* Ties the watchdog's parts together. Start reading at cryo_watch_step, at the end. */
 #include "watch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "action.h"
+#include "guard.h"
 #include "io/await.h"
+#include "job_type.h"
 #include "judge/trace.h"
-#include "judge/wording.h"
+#include "notify.h"
 #include "protocol/helpers.h"
+#include "stacks.h"
+#include "usage_log.h"
 
+static const double LOCK_RETRY_S = 1;
+static const double FIRST_SAMPLE_S = 0.5;
 static const double MAX_NOTIFY_WAIT_S = 10;
-static const double DYING_S = 0.04;
+static const double HELPER_EXIT_WAIT_S = 0.04;
 
-void cryo_watch_open(struct cryo_watch *watch, const struct cryo_watchdog_args *args,
-                     enum cryo_turn turn)
+struct watch {
+    const struct cryo_watchdog_args *args;
+    struct cryo_job_log job_log;
+    struct cryo_sampler sampler;
+    struct cryo_gpu_sampler gpus;
+    struct cryo_usage_log usage_log;
+    struct cryo_gpu_guard guard;
+    struct cryo_job_type_search type;
+    struct cryo_quote last_line;
+    struct cryo_judge judge;
+    struct cryo_episode episode;
+    struct cryo_notifier notifier;
+    struct cryo_action_runner action;
+    bool has_reported_log_failure;
+    bool has_reported_thread_limit;
+    bool was_held; /* by the guard, since the last sample */
+};
+
+/* Where no batch step watches the job, its steps' watchdogs share a lock, and its holder watches.
+ */
+enum role {
+    ROLE_WATCH,
+    ROLE_GUARD_ONLY, /* it checks its own step's GPUs, and writes no file */
+    ROLE_TAKE_OVER,  /* it got the lock after another watchdog had ended */
+};
+
+static void open_watch(struct watch *watch, const struct cryo_watchdog_args *args, enum role role)
 {
+    memset(watch, 0, sizeof *watch);
     watch->args = args;
     cryo_sampler_open(&watch->sampler, args);
-    if (turn == CRYO_TURN_LATER) /* what the job has used so far is not the first sample's */
+    if (role == ROLE_TAKE_OVER) /* keep what the job has used so far out of the first sample */
         cryo_sampler_find_processes(&watch->sampler);
-    cryo_job_log_open(&watch->job_log, args, turn != CRYO_TURN_WAITING);
-    cryo_usage_log_open(&watch->meter, &watch->sampler, &watch->job_log, turn == CRYO_TURN_LATER);
+    cryo_job_log_open(&watch->job_log, args, role != ROLE_GUARD_ONLY);
+    cryo_usage_log_open(&watch->usage_log, &watch->sampler, &watch->job_log,
+                        role == ROLE_TAKE_OVER);
     cryo_job_log_flush(&watch->job_log);
-    cryo_gpus_open(&watch->gpus, args);
+    cryo_gpu_sampler_open(&watch->gpus, args);
     watch->judge.config = &args->config;
-    watch->guard = (struct cryo_gpu_guard){
-        .sampler = &watch->sampler, .gpus = &watch->gpus, .job_log = &watch->job_log};
-    watch->stacks.sampler = watch->actor.sampler = &watch->sampler;
-    watch->stacks.job_log = watch->actor.job_log = watch->notifier.job_log = &watch->job_log;
+    watch->guard.sampler = &watch->sampler;
+    watch->guard.gpus = &watch->gpus;
+    watch->action.sampler = &watch->sampler;
+    watch->guard.job_log = watch->action.job_log = watch->notifier.job_log = &watch->job_log;
     watch->notifier.last_line = &watch->last_line;
     watch->notifier.type = &watch->type.quote;
     if (args->trace)
         cryo_job_log_trace(&watch->job_log, cryo_trace_head(&args->config));
 }
 
-void cryo_watch_launch(struct cryo_watch *watch)
+/* Runs the busy-GPU guard, and then lets the step's tasks start or fails them. */
+static void release_tasks(struct watch *watch)
 {
     const struct cryo_watchdog_args *args = watch->args;
 
@@ -44,11 +82,13 @@ void cryo_watch_launch(struct cryo_watch *watch)
         (void)send(CRYO_LAUNCH_FD, "!", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
     close(CRYO_LAUNCH_FD);
     if (args->gpus[0] && !watch->was_held)
-        cryo_guard_first_look(&watch->guard,
-                              CRYO_MIN(args->config.interval_s, args->gpu_deadline_s));
+        cryo_guard_first_check(&watch->guard,
+                               CRYO_MIN(args->config.interval_s, args->gpu_deadline_s));
 }
 
-/* Slurm sends these to the whole step as it suspends, resumes or ends it. All are blocked here. */
+/*
+ * Slurm sends these signals to the whole step to suspend, resume or end it. We keep them blocked.
+ */
 static bool was_paused(void)
 {
     sigset_t signals;
@@ -62,67 +102,66 @@ static bool was_paused(void)
     return is_pending;
 }
 
-static void take_sample(struct cryo_watch *watch, struct cryo_sample *sample)
+static void take_sample(struct watch *watch, struct cryo_sample *sample)
 {
     struct cryo_writer *writer = &watch->job_log.writer;
     struct cryo_totals *totals = &sample->totals;
 
-    watch->sampler.files.stderr_device = writer->stderr_status.st_dev;
-    watch->sampler.files.stderr_inode = writer->stderr_status.st_ino;
+    watch->sampler.files.stderr_device = writer->files.stderr_status.st_dev;
+    watch->sampler.files.stderr_inode = writer->files.stderr_status.st_ino;
     cryo_sampler_take(&watch->sampler, sample);
-    /* Our own lines must not pass for an explanation of what the job wrote. */
-    totals->followed_bytes -= CRYO_MIN(totals->followed_bytes, (double)writer->said_bytes);
-    writer->said_bytes = 0;
+    /* The log also grew by our own lines, which account for none of the job's writes. */
+    totals->followed_bytes -= CRYO_MIN(totals->followed_bytes, (double)writer->stderr_bytes);
+    writer->stderr_bytes = 0;
     cryo_quote_last_line(&watch->last_line, &watch->sampler.files, writer, sample);
-    cryo_gpus_refresh(&watch->gpus, &watch->sampler, sample);
-    cryo_jobtype_refresh(&watch->type, &watch->sampler, &watch->job_log, sample);
+    cryo_gpu_sampler_refresh(&watch->gpus, &watch->sampler, sample);
+    cryo_job_type_refresh(&watch->type, &watch->sampler, &watch->job_log, sample);
     sample->suspended |= was_paused() || watch->was_held;
     watch->was_held = false;
     if (watch->sampler.files.stderr_is_overwritten)
         cryo_job_log_keep_own_log(&watch->job_log);
 }
 
-/* A log that is not there yet is worth a line only once its absence matters. */
-static void say_what_is_unseen(struct cryo_watch *watch, bool has_verdict)
+/* A missing --cryo-log may only be late, so it is reported only together with a verdict. */
+static void report_unreadable(struct watch *watch, bool has_verdict)
 {
     const struct cryo_files *files = &watch->sampler.files;
 
-    if (watch->sampler.threads.count == CRYO_MAX_THREADS_READ && !watch->has_said_crowd) {
-        watch->has_said_crowd = true;
-        cryo_job_log_say(&watch->job_log,
-                         "this job has over %d threads. The rest are not read, so no verdict will "
-                         "trigger an action",
-                         CRYO_MAX_THREADS_READ);
-    }
-    if (files->named_log_failure && has_verdict && !watch->has_said_log_failure) {
-        watch->has_said_log_failure = true;
-        cryo_job_log_say(&watch->job_log, "--cryo-log cannot be read: %s: %s", files->named_log,
-                         files->named_log_failure == EINVAL ? "not a regular file"
-                                                            : strerror(files->named_log_failure));
-    }
+    if (watch->sampler.threads.count == CRYO_MAX_THREADS_READ &&
+        cryo_first_time(&watch->has_reported_thread_limit))
+        cryo_job_log_print(
+            &watch->job_log,
+            "this job has over %d threads. The rest are not read, so no verdict will "
+            "trigger an action",
+            CRYO_MAX_THREADS_READ);
+    if (files->named_log_failure && has_verdict &&
+        cryo_first_time(&watch->has_reported_log_failure))
+        cryo_job_log_print(&watch->job_log, "--cryo-log cannot be read: %s: %s", files->named_log,
+                           files->named_log_failure == EINVAL ? "not a regular file"
+                                                              : strerror(files->named_log_failure));
 }
 
-static struct cryo_line word_verdict(const struct cryo_watch *watch,
-                                     const struct cryo_judgement *now, enum cryo_scope scope)
+static struct cryo_message message_for(const struct watch *watch, const struct cryo_judgement *now,
+                                       enum cryo_visibility visibility)
 {
     struct cryo_judgement shown = *now;
 
-    cryo_quote_put(&watch->last_line, scope, &shown.latest);
+    cryo_quote_put(&watch->last_line, visibility, &shown.latest);
 
-    struct cryo_line line = cryo_word_verdict(&watch->args->config, &shown);
+    struct cryo_message message = cryo_verdict_message(&watch->args->config, &shown);
     if (watch->args->other_node[0])
-        cryo_append(line.text, sizeof line.text, " This is the view from %s.",
+        cryo_append(message.text, sizeof message.text, " This verdict covers only node %s.",
                     watch->args->other_node);
-    return line;
+    return message;
 }
 
-static void announce(struct cryo_watch *watch, const struct cryo_judgement *now)
+static void announce(struct watch *watch, const struct cryo_judgement *now)
 {
     const struct cryo_judge_config *config = &watch->args->config;
     const struct cryo_action action = cryo_respond(config, now).action;
-    const bool wants_stacks =
-        cryo_verdict_is_stuck(now->verdict) || now->verdict == CRYO_VERDICT_BUSY_SILENT;
-    json_t *stacks = wants_stacks ? cryo_stacks_collect(&watch->stacks) : NULL;
+    json_t *stacks = cryo_verdicts[now->verdict].is_slow
+                         ? NULL
+                         : cryo_stacks_collect(&watch->sampler, &watch->job_log);
 
     if (cryo_await_is_cut_short()) {
         json_decref(stacks);
@@ -130,66 +169,117 @@ static void announce(struct cryo_watch *watch, const struct cryo_judgement *now)
     }
 
     const json_t *entry = cryo_report_add_verdict(watch->job_log.report, config, now, stacks);
-    cryo_job_log_say(&watch->job_log, "%s", word_verdict(watch, now, CRYO_SCOPE_MESSAGES).text);
-    cryo_notifier_send(&watch->notifier, entry, word_verdict(watch, now, CRYO_SCOPE_PUBLIC).text);
+    cryo_job_log_print_message(&watch->job_log, message_for(watch, now, CRYO_VISIBLE_IN_MESSAGES));
+    cryo_notifier_send(&watch->notifier, entry,
+                       message_for(watch, now, CRYO_VISIBLE_ANYWHERE).text);
     if (action.kind == CRYO_ACTION_WARN)
         return;
-    /* Ending the job would end the command too. */
-    cryo_notifier_tend(&watch->notifier, CRYO_MIN(config->window_s / 8, MAX_NOTIFY_WAIT_S));
+    /* Ending the job would also end the notify command, so give that a moment first. */
+    cryo_notifier_poll(&watch->notifier, CRYO_MIN(config->window_s / 8, MAX_NOTIFY_WAIT_S));
     if (!cryo_await_is_cut_short())
-        cryo_actor_begin(&watch->actor, action);
+        cryo_action_start(&watch->action, action);
 }
 
-static void judge_sample(struct cryo_watch *watch, const struct cryo_sample *sample)
+static void judge_sample(struct watch *watch, const struct cryo_sample *sample)
 {
     const struct cryo_judge_config *config = &watch->args->config;
     const struct cryo_judgement *now = cryo_judge_add(&watch->judge, sample);
-    const enum cryo_news news = cryo_episode_update(&watch->episode, config, now);
+    const enum cryo_episode_event event = cryo_episode_update(&watch->episode, config, now);
 
     watch->job_log.is_unsaved |= cryo_report_set_verdict(
         watch->job_log.report, watch->episode.is_open ? watch->episode.verdict : CRYO_VERDICT_NONE);
-    cryo_actor_tend(&watch->actor,
-                    sample->suspended || cryo_respond(config, now).action.kind != CRYO_ACTION_WARN);
-    cryo_notifier_tend(&watch->notifier, 0);
-    if (watch->actor.is_done)
+    cryo_action_poll(&watch->action, sample->suspended ||
+                                         cryo_respond(config, now).action.kind != CRYO_ACTION_WARN);
+    cryo_notifier_poll(&watch->notifier, 0);
+    if (watch->action.is_done)
         return;
-    say_what_is_unseen(watch, news == CRYO_NEWS_VERDICT && cryo_verdict_is_stuck(now->verdict));
-    if (news == CRYO_NEWS_VERDICT)
+    report_unreadable(watch, event == CRYO_EPISODE_VERDICT && cryo_verdicts[now->verdict].may_act);
+    if (event == CRYO_EPISODE_VERDICT)
         announce(watch, now);
-    if (news == CRYO_NEWS_OVER) {
-        cryo_actor_withdraw(&watch->actor);
-        cryo_job_log_say(&watch->job_log, "%s", cryo_word_over(&watch->episode, now).text);
+    if (event == CRYO_EPISODE_ENDED) {
+        cryo_action_abort(&watch->action);
+        cryo_job_log_print_message(&watch->job_log, cryo_recovery_message(&watch->episode, now));
     }
 }
 
-void cryo_watch_round(struct cryo_watch *watch)
+static void run_round(struct watch *watch)
 {
     const bool judges = watch->args->config.window_s > 0;
     struct cryo_sample sample;
 
     take_sample(watch, &sample);
-    cryo_usage_log_add(&watch->meter, &sample, &watch->gpus.use);
-    if (judges && cryo_judge_wants_look(&watch->judge, &sample))
-        cryo_stacks_look(&watch->stacks, &sample);
+    cryo_usage_log_add(&watch->usage_log, &sample, &watch->gpus.use);
+    if (judges && cryo_judge_wants_stacks(&watch->judge, &sample))
+        cryo_stacks_read_state(&watch->sampler, &watch->job_log, &sample);
     if (cryo_await_is_cut_short())
         return;
     if (watch->args->trace)
         cryo_job_log_trace(&watch->job_log, cryo_trace_line(&sample));
-    cryo_guard_tend(&watch->guard);
+    cryo_guard_check(&watch->guard);
     if (judges)
         judge_sample(watch, &sample);
     cryo_job_log_flush(&watch->job_log);
 }
 
-unsigned cryo_watch_close(struct cryo_watch *watch)
+/* Kills the helpers and finishes the report. Returns how many helpers are left. */
+static unsigned close_watch(struct watch *watch)
 {
     const bool has_hung = cryo_children_left(0) > 0;
 
     cryo_probe_stop(&watch->gpus.probe);
     cryo_child_abandon(&watch->notifier.command);
-    cryo_actor_close(&watch->actor);
-    cryo_usage_log_close(&watch->meter);
+    cryo_action_close(&watch->action);
+    cryo_usage_log_close(&watch->usage_log);
     cryo_job_log_close(&watch->job_log);
     cryo_sampler_close(&watch->sampler);
-    return cryo_children_left(has_hung ? 0 : DYING_S);
+    return cryo_children_left(has_hung ? 0 : HELPER_EXIT_WAIT_S);
+}
+
+static bool step_ends_within(double seconds)
+{
+    return cryo_await(CRYO_CHANNEL_FD, seconds);
+}
+
+/* Returns false while another step's watchdog holds the lock. */
+static bool try_lock(void)
+{
+    return fcntl(CRYO_LOCK_FD, F_SETFD, FD_CLOEXEC) != 0 ||
+           flock(CRYO_LOCK_FD, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+/* Samples come sooner at first, so that a short job is measured too. */
+static double interval_at(const struct cryo_watchdog_args *args, double elapsed_s)
+{
+    return CRYO_MIN(args->config.interval_s, CRYO_MAX(elapsed_s / 4, FIRST_SAMPLE_S));
+}
+
+unsigned cryo_watch_step(const struct cryo_watchdog_args *args)
+{
+    static struct watch watch;
+    const bool is_first = !args->only_guards && try_lock();
+
+    if (!is_first) {
+        /* The other watchdog knows nothing of this step's GPUs, so check them before waiting. */
+        open_watch(&watch, args, ROLE_GUARD_ONLY);
+        release_tasks(&watch);
+        (void)close_watch(&watch);
+        do {
+            if (args->only_guards || step_ends_within(LOCK_RETRY_S))
+                return cryo_children_left(0);
+        } while (!try_lock());
+    }
+    open_watch(&watch, args, is_first ? ROLE_WATCH : ROLE_TAKE_OVER);
+
+    const double started_s = cryo_now_s();
+    double next_s = started_s + interval_at(args, 0);
+    if (is_first)
+        release_tasks(&watch);
+    while (!step_ends_within(next_s - cryo_now_s())) {
+        run_round(&watch);
+
+        const double interval_s = interval_at(args, cryo_now_s() - started_s);
+        next_s = CRYO_MAX(next_s + interval_s, cryo_now_s() + interval_s / 2);
+    }
+    cryo_await_until_readable(-1);
+    return close_watch(&watch);
 }

@@ -1,4 +1,5 @@
-/* Writes the watchdog's files and the job's stderr, none of which may hold it on a dead mount. */
+/* Writes the watchdog's files and the job's stderr. No write can hang the watchdog on a dead mount.
+ */
 #ifndef CRYO_WATCHDOG_WRITER_H
 #define CRYO_WATCHDOG_WRITER_H
 
@@ -13,50 +14,54 @@ enum {
     CRYO_STDERR_FD = 6
 };
 
-enum cryo_tail {
-    CRYO_TAIL_STDERR,
-    CRYO_TAIL_LOG,
-    CRYO_TAIL_TRACE,
-    CRYO_TAIL_COUNT,
+/* The outputs that are appended to. The report is replaced whole instead. */
+enum cryo_output {
+    CRYO_OUTPUT_STDERR,
+    CRYO_OUTPUT_LOG,
+    CRYO_OUTPUT_TRACE,
+    CRYO_OUTPUT_COUNT,
 };
 
-/* Start it zeroed, but for the first two members. */
-struct cryo_writer {
-    const struct cryo_watchdog_args *args;
-    double deadline_s; /* of each call */
-
-    bool is_placed;
-    char stem[PATH_MAX];                 /* the report's path, less ".json" */
-    struct cryo_permissions permissions; /* for new files */
-    struct cryo_acl files_acl; /* what those come to there; no file that it writes allows more */
+/* Where the report, the log and the trace go, and who may read them. */
+struct cryo_output_files {
+    char stem[PATH_MAX];                 /* the report's path, without ".json" */
+    struct cryo_permissions permissions; /* what a new file is given */
+    struct cryo_acl acl;                 /* what those permissions allow on that filesystem */
     struct stat stderr_status;
-    bool has_report;
-    bool was_removed;  /* by someone else, so nothing more is written there */
-    int failure;       /* errno, from the last report that could not be written */
-    size_t said_bytes; /* on stderr, since the caller last cleared this */
-    char *waiting[CRYO_TAIL_COUNT];
-    struct cryo_timed_call for_stderr;
-    struct cryo_timed_call for_files;
 };
 
-/* What an earlier run or step left in the report's place. */
+/* Start it zeroed, except for deadline_s. */
+struct cryo_writer {
+    double deadline_s; /* of each call */
+    bool is_located;   /* `files` is filled in */
+    struct cryo_output_files files;
+    bool has_report;
+    bool skips_files;    /* only stderr is written, as after someone has removed the report */
+    int failure;         /* errno, from the last report that could not be written */
+    size_t stderr_bytes; /* written since the caller last cleared this */
+    char *queued[CRYO_OUTPUT_COUNT];
+    struct cryo_timed_call stderr_call;
+    struct cryo_timed_call files_call;
+};
+
+/* The report that an earlier run or step of the job left. */
 struct cryo_earlier_report {
     char *text;     /* or NULL; the caller frees it */
-    bool may_quote; /* all who will read the new report could read this one */
+    bool may_quote; /* everyone who can read the new report could read this one */
 };
 
-/* Chooses the directory, and fills in earlier if that is done in time. */
-bool cryo_writer_place(struct cryo_writer *writer, struct cryo_earlier_report *earlier);
+/* Chooses the directory for the files, and fills in earlier. Returns false if that times out. */
+bool cryo_writer_locate(struct cryo_writer *writer, const struct cryo_watchdog_args *args,
+                        struct cryo_earlier_report *earlier);
 
-/* The readers of an outlet's files, from copies of its members. It can hang on a dead mount. */
-void cryo_writer_readers(const char *stem, const struct cryo_acl *files_acl,
-                         struct cryo_readers *readers);
+/* Finds who can read those files. It can hang on a dead mount. */
+void cryo_readers_of_output(const struct cryo_output_files *files, struct cryo_readers *readers);
 
 /* Returns false if it must be tried again later. */
 bool cryo_writer_save_report(struct cryo_writer *writer, const char *text);
 
-/* Queues text, within a limit, for the next flush. */
-void cryo_writer_add(struct cryo_writer *writer, enum cryo_tail tail, const char *text);
+/* Queues text for the next flush. Text that does not fit in the queue is dropped. */
+void cryo_writer_queue(struct cryo_writer *writer, enum cryo_output output, const char *text);
 void cryo_writer_flush(struct cryo_writer *writer);
 
 #endif

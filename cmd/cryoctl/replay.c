@@ -1,12 +1,12 @@
-/* cryoctl replay */
+/* cryoctl replay: runs the judge again on a recorded trace. */
 #include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
 
 #include "commands.h"
 #include "io/settings_file.h"
+#include "judge/message.h"
 #include "judge/trace.h"
-#include "judge/wording.h"
 #include "report/report.h"
 
 static const char HELP[] =
@@ -25,7 +25,8 @@ static const char HELP[] =
     "example: cryoctl replay --stall=1h --on-stall=cancel cryo-4711.trace\n";
 
 enum {
-    MIN_SAMPLES_PER_WINDOW = 2
+    MIN_SAMPLES_PER_WINDOW = 2,
+    MAX_LINE_LENGTH = 32768,
 };
 
 struct replay {
@@ -39,7 +40,7 @@ struct replay {
     json_t *report;
     double total_s;
     uint64_t samples;
-    uint64_t unseen; /* samples that would have needed stacks, which were not recorded */
+    uint64_t missing_stacks; /* samples in which the judge wanted stacks, but none were recorded */
     uint64_t verdicts;
 };
 
@@ -106,57 +107,58 @@ static int start_run(struct replay *replay, const struct cryo_judge_config *reco
     replay->episode = (struct cryo_episode){0};
 
     if (!replay->report)
-        replay->report = cryo_report_create(config, "");
+        replay->report = cryo_report_create(config, "", "", 0);
     return replay->report ? 0 : cryo_fail(error, "out of memory");
 }
 
-static void tell(struct replay *replay, double at_s, struct cryo_line line)
+static void print_message(struct replay *replay, double at_s, struct cryo_message message)
 {
-    char text[sizeof line.text + sizeof "cryo: "] = "cryo: ";
-
-    cryo_append(text, sizeof text, "%s", line.text);
-    cryo_report_add_message(replay->report, at_s, text, strlen(text));
+    cryo_report_add_message(replay->report, at_s, &message);
     if (!replay->json)
-        printf("at %s: %s\n", cryo_show_duration(at_s).text, line.text);
+        printf("at %s: %s\n", cryo_show_duration(at_s).text,
+               message.text + strlen(CRYO_MESSAGE_PREFIX));
 }
 
 static void add_sample(struct replay *replay, const struct cryo_sample *sample)
 {
-    replay->unseen += sample->look == CRYO_STACKS_NOT_READ &&
-                      replay->judge.last_look == CRYO_STACKS_NOT_READ &&
-                      cryo_judge_wants_look(&replay->judge, sample);
+    replay->missing_stacks += sample->stack_state == CRYO_STACKS_NOT_READ &&
+                              replay->judge.last_stack_state == CRYO_STACKS_NOT_READ &&
+                              cryo_judge_wants_stacks(&replay->judge, sample);
     replay->samples++;
     replay->total_s += sample->totals.span_s;
 
     const struct cryo_judgement *now = cryo_judge_add(&replay->judge, sample);
-    const enum cryo_news news = cryo_episode_update(&replay->episode, &replay->config, now);
-    if (news == CRYO_NEWS_OVER)
-        tell(replay, now->at_s, cryo_word_over(&replay->episode, now));
-    if (news != CRYO_NEWS_VERDICT)
+    const enum cryo_episode_event event =
+        cryo_episode_update(&replay->episode, &replay->config, now);
+    if (event == CRYO_EPISODE_ENDED)
+        print_message(replay, now->at_s, cryo_recovery_message(&replay->episode, now));
+    if (event != CRYO_EPISODE_VERDICT)
         return;
     replay->verdicts++;
     cryo_report_add_verdict(replay->report, &replay->config, now, NULL);
-    tell(replay, now->at_s, cryo_word_verdict(&replay->config, now));
+    print_message(replay, now->at_s, cryo_verdict_message(&replay->config, now));
 }
 
 static int judge_trace(struct replay *replay, FILE *file, struct cryo_error *error)
 {
-    struct cryo_trace_reader reader = {.file = file};
+    struct cryo_trace_parser parser = {0};
+    char line[MAX_LINE_LENGTH];
 
-    for (;;) {
-        const enum cryo_trace_item item = cryo_trace_next(&reader, error);
+    while (fgets(line, sizeof line, file)) {
+        const enum cryo_trace_item item = cryo_trace_parse(&parser, line, feof(file), error);
 
         if (item == CRYO_TRACE_ERROR ||
-            (item == CRYO_TRACE_HEAD && start_run(replay, &reader.config, error) != 0))
+            (item == CRYO_TRACE_HEAD && start_run(replay, &parser.config, error) != 0))
             return -1;
         if (item == CRYO_TRACE_SAMPLE)
-            add_sample(replay, &reader.sample);
-        if (item == CRYO_TRACE_END)
-            break;
+            add_sample(replay, &parser.sample);
+        if (item == CRYO_TRACE_UNFINISHED)
+            cryo_complain("line %zu is unfinished, and is left out", parser.line);
     }
-    if (reader.is_cut_short)
-        cryo_complain("line %zu is unfinished, and is left out", reader.line);
-    if (replay->unseen > 1)
+    if (ferror(file) || !parser.has_head)
+        return cryo_fail(error, "line %zu: %s", parser.line + 1,
+                         ferror(file) ? strerror(errno) : "the file is empty");
+    if (replay->missing_stacks > 1)
         cryo_complain("spin-waiting could not be judged throughout: stacks were recorded only "
                       "after the job's own window");
     return 0;

@@ -1,3 +1,4 @@
+/* Parses the files under /proc/PID. */
 #include "io/proc.h"
 
 #include <ctype.h>
@@ -6,7 +7,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "io/file.h"
 #include "util/text.h"
 
 enum {
@@ -14,7 +14,7 @@ enum {
     FLAG_KERNEL_THREAD = 0x200000,
 };
 
-/* As proc(5) numbers them. */
+/* The fields of /proc/PID/stat, numbered as in proc(5). */
 enum field {
     PARENT = 4,
     GROUP = 5,
@@ -50,7 +50,7 @@ bool cryo_stat_parse(const char *text, struct cryo_stat *stat)
     *stat = (struct cryo_stat){
         .state = end[2],
         .is_kernel_thread = (field[FLAGS] & FLAG_KERNEL_THREAD) != 0,
-        /* A process whose first thread has ended looks like a zombie while the others work on. */
+        /* If only its main thread has exited, a process shows as a zombie but still runs. */
         .has_ended = field[THREADS] <= 1 &&
                      (end[2] == 'Z' || end[2] == 'X' || (field[FLAGS] & FLAG_EXITING)),
         .parent = (pid_t)field[PARENT],
@@ -71,13 +71,9 @@ bool cryo_stat_parse(const char *text, struct cryo_stat *stat)
     return true;
 }
 
-struct path {
-    char text[96];
-};
-
-static struct path path_of(pid_t pid, pid_t tid, const char *name)
+struct cryo_proc_path cryo_proc_path(pid_t pid, pid_t tid, const char *name)
 {
-    struct path path;
+    struct cryo_proc_path path;
 
     if (tid)
         snprintf(path.text, sizeof path.text, "/proc/%d/task/%d/%s", pid, tid, name);
@@ -86,10 +82,18 @@ static struct path path_of(pid_t pid, pid_t tid, const char *name)
     return path;
 }
 
-/* These files are made whole at the first read, so a second would only cost time. */
+struct cryo_proc_path cryo_proc_fd_path(pid_t pid, int fd)
+{
+    struct cryo_proc_path path;
+
+    snprintf(path.text, sizeof path.text, "/proc/%d/fd/%d", pid, fd);
+    return path;
+}
+
+/* The kernel generates these small files whole, so one read gets all of it. */
 ssize_t cryo_proc_peek(pid_t pid, pid_t tid, const char *name, char *buffer, size_t size)
 {
-    const int fd = open(path_of(pid, tid, name).text, O_RDONLY | O_CLOEXEC);
+    const int fd = open(cryo_proc_path(pid, tid, name).text, O_RDONLY | O_CLOEXEC);
     const ssize_t got = fd < 0 ? -1 : read(fd, buffer, size - 1);
 
     buffer[got > 0 ? got : 0] = '\0';
@@ -105,25 +109,27 @@ bool cryo_proc_stat(pid_t pid, pid_t tid, struct cryo_stat *stat)
     return cryo_proc_peek(pid, tid, "stat", text, sizeof text) > 0 && cryo_stat_parse(text, stat);
 }
 
-bool cryo_proc_link(pid_t pid, const char *name, char *target, size_t size)
+static bool read_link(const char *path, char *target, size_t size)
 {
-    const ssize_t length = readlink(path_of(pid, 0, name).text, target, size - 1);
+    const ssize_t length = readlink(path, target, size - 1);
 
     target[length > 0 ? length : 0] = '\0';
     return length > 0;
 }
 
+bool cryo_proc_link(pid_t pid, const char *name, char *target, size_t size)
+{
+    return read_link(cryo_proc_path(pid, 0, name).text, target, size);
+}
+
 bool cryo_proc_fd_link(pid_t pid, int fd, char *target, size_t size)
 {
-    char name[32];
-
-    snprintf(name, sizeof name, "fd/%d", fd);
-    return cryo_proc_link(pid, name, target, size);
+    return read_link(cryo_proc_fd_path(pid, fd).text, target, size);
 }
 
 DIR *cryo_proc_list(pid_t pid, const char *name)
 {
-    return opendir(pid ? path_of(pid, 0, name).text : "/proc");
+    return opendir(pid ? cryo_proc_path(pid, 0, name).text : "/proc");
 }
 
 int cryo_proc_next(DIR *list, ino_t *inode)
@@ -142,7 +148,7 @@ int cryo_proc_next(DIR *list, ino_t *inode)
 
 bool cryo_proc_variable(pid_t pid, const char *const *names, char *value, size_t size)
 {
-    FILE *file = fopen(path_of(pid, 0, "environ").text, "re");
+    FILE *file = fopen(cryo_proc_path(pid, 0, "environ").text, "re");
     const char *found = NULL;
     char *variable = NULL;
     size_t room = 0;
@@ -160,7 +166,7 @@ bool cryo_proc_variable(pid_t pid, const char *const *names, char *value, size_t
 
 bool cryo_proc_argument(pid_t pid, const char *flag, char *value, size_t size)
 {
-    FILE *file = fopen(path_of(pid, 0, "cmdline").text, "re");
+    FILE *file = fopen(cryo_proc_path(pid, 0, "cmdline").text, "re");
     bool follows_flag = false;
     char *word = NULL;
     size_t room = 0;
@@ -181,7 +187,7 @@ uint32_t cryo_proc_stepd_job(pid_t pid)
 {
     char title[64];
 
-    /* The name first: reading a stranger's command line can hang with its owner. */
+    /* Check the name first: reading the command line of a hung process can hang us too. */
     if (cryo_proc_peek(pid, 0, "comm", title, sizeof title) <= 0 ||
         !cryo_after(title, "slurmstepd") ||
         cryo_proc_peek(pid, 0, "cmdline", title, sizeof title) <= 0)

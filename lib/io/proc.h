@@ -1,4 +1,4 @@
-/* Reading /proc. A process can end at any moment, so each of these can fail. */
+/* Reads /proc. A process can end at any moment, so each of these calls can fail. */
 #ifndef CRYO_IO_PROC_H
 #define CRYO_IO_PROC_H
 
@@ -7,7 +7,7 @@
 
 #include "util/base.h"
 
-/* The fields of a process's or a thread's `stat` that matter here. */
+/* The fields that we use from /proc/PID/stat, or from a thread's stat. */
 struct cryo_stat {
     char name[16];
     char state;
@@ -30,7 +30,12 @@ struct cryo_stat {
 
 bool cryo_stat_parse(const char *text, struct cryo_stat *stat);
 
-/* With a tid of 0 these read the process's file, and otherwise that thread's. */
+/* Where these take a tid, 0 means the process's own file and not a thread's. */
+struct cryo_proc_path {
+    char text[96];
+};
+struct cryo_proc_path cryo_proc_path(pid_t pid, pid_t tid, const char *name);
+struct cryo_proc_path cryo_proc_fd_path(pid_t pid, int fd);
 bool cryo_proc_stat(pid_t pid, pid_t tid, struct cryo_stat *stat);
 ssize_t cryo_proc_peek(pid_t pid, pid_t tid, const char *name, char *buffer, size_t size);
 
@@ -38,10 +43,10 @@ ssize_t cryo_proc_peek(pid_t pid, pid_t tid, const char *name, char *buffer, siz
 bool cryo_proc_link(pid_t pid, const char *name, char *target, size_t size);
 bool cryo_proc_fd_link(pid_t pid, int fd, char *target, size_t size);
 
-/* A directory of numbers, such as "task" or "fd"; or /proc itself if pid is 0. */
+/* Opens a directory of numbers, such as "task" or "fd", or /proc itself if pid is 0. */
 DIR *cryo_proc_list(pid_t pid, const char *name);
 
-/* The next number in the list, or -1 after closing it. inode may be NULL. */
+/* Returns the next number. At the end it closes the list and returns -1. inode may be NULL. */
 int cryo_proc_next(DIR *list, ino_t *inode);
 
 /* Copies the value of the first variable in environ that has one of the names. */
@@ -50,17 +55,17 @@ bool cryo_proc_variable(pid_t pid, const char *const *names, char *value, size_t
 /* The word that follows flag on the command line. */
 bool cryo_proc_argument(pid_t pid, const char *flag, char *value, size_t size);
 
-/* Whether it has ended or is ending. */
+/* Whether the process has exited or is exiting. */
 bool cryo_process_is_leaving(pid_t pid);
 
-/* The job that a slurmstepd runs, from its title, or 0. */
+/* The id of the job that a slurmstepd runs, read from its process title; or 0. */
 uint32_t cryo_proc_stepd_job(pid_t pid);
 
 /* The number after label, or 0. */
 uint64_t cryo_number_after(const char *text, const char *label);
 
-/* The growth of a counter, which may have been reset. */
-static inline double cryo_rise(uint64_t before, uint64_t now)
+/* How much a counter has grown, or 0 if it has been reset. */
+static inline double cryo_increase(uint64_t before, uint64_t now)
 {
     return now > before ? (double)(now - before) : 0;
 }

@@ -1,3 +1,4 @@
+/* Runs each timed call on a thread of its own, which signals an eventfd when the call returns. */
 #include "io/timed_call.h"
 
 #include <pthread.h>
@@ -90,7 +91,7 @@ bool cryo_timed_call_run(struct cryo_timed_call *timed_call, void (*work)(void *
     return true;
 }
 
-void cryo_timed_call_finish(const struct cryo_timed_call *timed_call, double seconds)
+void cryo_timed_call_wait(const struct cryo_timed_call *timed_call, double seconds)
 {
     if (timed_call->stuck)
         (void)cryo_await(timed_call->stuck->finished, seconds);

@@ -1,30 +1,22 @@
+/* The rules that choose a verdict from the latest window of samples. */
 #include "judge/judge.h"
 
-/* A job that waits this long for a CPU is being kept from working. */
+/* A job that waits for a CPU for this much of the time is not idle. */
 static const double KEPT_WAITING_PERCENT = 25;
 
-/* A sample longer than this many intervals counts as that long, and one past GAP_S not at all. */
+/* A sample counts as at most GAP_INTERVALS long. If it is past GAP_S too, it counts as no time. */
 static const double GAP_INTERVALS = 4;
 static const double GAP_S = 3;
 
 enum {
     SLOTS_PER_WINDOW = 100,
     SILENT_WINDOWS = 8,
-    MIN_LOOKS = 3,
+    MIN_WAITING_SAMPLES = 3,
     MAX_PIPES_PER_LOG = 3,
-    /* In a window, this much I/O through files that cannot be followed is progress. */
+    /* This much I/O in a window is progress, even if we could not see which files it touched. */
     UNFOLLOWED_WRITE_BYTES = 4096,
     STORAGE_READ_BYTES = 1 << 20,
 };
-
-const char *cryo_verdict_name(enum cryo_verdict verdict)
-{
-    static const char *const names[] = {"none",         "stalled",   "io-blocked",
-                                        "spin-waiting", "rank-lost", "gpu-lost",
-                                        "starved",      "thrashing", "busy-silent"};
-
-    return names[verdict];
-}
 
 /* Adds the latest slots to sum until it spans a window. */
 static struct cryo_totals window_from(const struct cryo_judge *judge, struct cryo_totals sum)
@@ -42,7 +34,10 @@ static double percent(const struct cryo_judge_config *config, const struct cryo_
     return 100 * seconds / CRYO_MAX(window->span_s, config->window_s);
 }
 
-/* A log line is written once more for each pipe on its way, as through tee, and then also read. */
+/*
+ * Bytes that the job wrote, but not to a file that we follow. A log line that passes through pipes,
+ * as with tee, is written and read once more for each pipe, and those copies do not count.
+ */
 static double unfollowed_bytes(const struct cryo_totals *window)
 {
     const double piped =
@@ -51,19 +46,22 @@ static double unfollowed_bytes(const struct cryo_totals *window)
     return window->written_bytes - window->followed_bytes - piped;
 }
 
-static bool moves_data(const struct cryo_totals *window)
+static bool has_bulk_io(const struct cryo_totals *window)
 {
     return unfollowed_bytes(window) >= UNFOLLOWED_WRITE_BYTES ||
            window->storage_bytes >= STORAGE_READ_BYTES;
 }
 
-/* Short children take their waits with them, but one of them is nearly always found runnable. */
+/*
+ * A child's run-queue time is lost when it exits, so we also estimate that time from how often we
+ * see a runnable thread.
+ */
 static double waited_s(const struct cryo_totals *window)
 {
-    const double found_s =
+    const double estimate_s =
         window->runnable_s >= window->span_s / 2 ? window->runnable_s - window->cpu_s : 0;
 
-    return CRYO_MAX(window->wait_s, found_s);
+    return CRYO_MAX(window->wait_s, estimate_s);
 }
 
 static bool gpus_compute(const struct cryo_judge_config *config, const struct cryo_totals *window)
@@ -82,78 +80,78 @@ static bool cpus_idle(const struct cryo_judge_config *config, const struct cryo_
            percent(config, window, waited_s(window)) < KEPT_WAITING_PERCENT;
 }
 
-/* All that spin-waiting needs but the stacks: the same few threads burn all of the CPU time. */
+/* The evidence for spin-waiting, apart from the stacks: only the busy threads use any CPU. */
 static bool could_be_spinning(const struct cryo_judge_config *config,
                               const struct cryo_totals *window)
 {
-    return !cpus_idle(config, window) && !gpus_compute(config, window) && !moves_data(window) &&
-           percent(config, window, window->side_cpu_s) < config->thresholds.idle_cpu_percent;
+    return !cpus_idle(config, window) && !gpus_compute(config, window) && !has_bulk_io(window) &&
+           percent(config, window, window->other_cpu_s) < config->thresholds.idle_cpu_percent;
 }
 
 /*
- * Stacks are read only after a window without progress, and a verdict is due within half a window
- * more, so a quarter must stand for the whole. Once they have shown computing, it takes a whole
- * one.
+ * Stacks are first read after a window without progress, and the verdict is due half a window
+ * later. So a quarter of a window of waiting is enough, unless the stacks have also shown
+ * computing.
  */
 static bool stacks_show_waiting(const struct cryo_judge *judge)
 {
-    return judge->waiting_looks >= MIN_LOOKS &&
+    return judge->waiting_samples >= MIN_WAITING_SAMPLES &&
            judge->waiting_s >= judge->config->window_s / (judge->saw_computing ? 1 : 4);
 }
 
-bool cryo_judge_wants_look(const struct cryo_judge *judge, const struct cryo_sample *sample)
+bool cryo_judge_wants_stacks(const struct cryo_judge *judge, const struct cryo_sample *sample)
 {
     const struct cryo_judge_config *config = judge->config;
     const double span_s = sample->totals.span_s;
     const bool is_undecided =
-        judge->last_look == CRYO_STACKS_NOT_READ ||
-        (judge->last_look == CRYO_STACKS_WAITING && !stacks_show_waiting(judge));
+        judge->last_stack_state == CRYO_STACKS_NOT_READ ||
+        (judge->last_stack_state == CRYO_STACKS_WAITING && !stacks_show_waiting(judge));
 
     if (sample->progress || sample->suspended || sample->busy_threads == 0 ||
-        judge->judgement.quiet_s + span_s < config->window_s ||
-        (!is_undecided && judge->since_look_s + span_s < config->window_s / 4))
+        judge->judgement.no_progress_s + span_s < config->window_s ||
+        (!is_undecided && judge->since_stacks_s + span_s < config->window_s / 4))
         return false;
 
     const struct cryo_totals window = window_from(judge, sample->totals);
     return could_be_spinning(config, &window);
 }
 
-static void forget_looks(struct cryo_judge *judge)
+static void reset_stack_history(struct cryo_judge *judge)
 {
-    judge->last_look = CRYO_STACKS_NOT_READ;
+    judge->last_stack_state = CRYO_STACKS_NOT_READ;
     judge->waiting_s = 0;
-    judge->waiting_looks = 0;
+    judge->waiting_samples = 0;
 }
 
-static void note_look(struct cryo_judge *judge, const struct cryo_sample *sample,
-                      const struct cryo_totals *window, double span_s)
+static void add_stack_state(struct cryo_judge *judge, const struct cryo_sample *sample,
+                            const struct cryo_totals *window, double span_s)
 {
-    if (sample->progress || sample->look == CRYO_STACKS_COMPUTING ||
+    if (sample->progress || sample->stack_state == CRYO_STACKS_COMPUTING ||
         !could_be_spinning(judge->config, window))
-        forget_looks(judge);
+        reset_stack_history(judge);
     judge->saw_computing =
-        !sample->progress && (judge->saw_computing || sample->look == CRYO_STACKS_COMPUTING);
-    judge->since_look_s = sample->look == CRYO_STACKS_NOT_READ ? judge->since_look_s + span_s : 0;
-    if (sample->look != CRYO_STACKS_NOT_READ)
-        judge->last_look = sample->look;
-    if (sample->look == CRYO_STACKS_WAITING) {
+        !sample->progress && (judge->saw_computing || sample->stack_state == CRYO_STACKS_COMPUTING);
+    judge->since_stacks_s =
+        sample->stack_state == CRYO_STACKS_NOT_READ ? judge->since_stacks_s + span_s : 0;
+    if (sample->stack_state != CRYO_STACKS_NOT_READ)
+        judge->last_stack_state = sample->stack_state;
+    if (sample->stack_state == CRYO_STACKS_WAITING) {
         judge->waiting_s += span_s;
-        judge->waiting_looks++;
+        judge->waiting_samples++;
     }
 }
 
 static bool is_starved(const struct cryo_judge *judge)
 {
     const struct cryo_judgement *now = &judge->judgement;
-    /* Where the kernel shares a core fairly between jobs, the greediest neighbour takes only half.
-     */
-    const double lowered = now->latest.neighbour[0] && !cryo_has_own_cores(now) ? 0.75 : 1;
+    /* If the kernel shares a core fairly between two jobs, a neighbour can take only half of it. */
+    const double discount = now->latest.neighbour[0] && !cryo_has_own_cores(now) ? 0.75 : 1;
 
-    /* Ranks that spin crowd each other, and the stacks are about to say so. */
+    /* Ranks that spin also compete for cores, but those are about to be judged spin-waiting. */
     return now->wait_percent >= KEPT_WAITING_PERCENT &&
            100 * now->wait_percent / (now->wait_percent + now->cpu_percent) >=
-               lowered * judge->config->thresholds.starved_percent &&
-           judge->last_look != CRYO_STACKS_WAITING;
+               discount * judge->config->thresholds.starved_percent &&
+           judge->last_stack_state != CRYO_STACKS_WAITING;
 }
 
 /* For a job whose CPUs and GPUs have done nothing useful for a window. */
@@ -173,12 +171,12 @@ static enum cryo_verdict why_stuck(const struct cryo_judgement *now,
                : CRYO_VERDICT_STALLED;
 }
 
-static enum cryo_verdict verdict_on(const struct cryo_judge *judge,
-                                    const struct cryo_totals *window)
+static enum cryo_verdict choose_verdict(const struct cryo_judge *judge,
+                                        const struct cryo_totals *window)
 {
     const struct cryo_judge_config *config = judge->config;
     const struct cryo_judgement *now = &judge->judgement;
-    const bool is_quiet = now->quiet_s >= config->window_s && !moves_data(window);
+    const bool is_quiet = now->no_progress_s >= config->window_s && !has_bulk_io(window);
 
     if (window->span_s < config->window_s || now->latest.processes == 0)
         return CRYO_VERDICT_NONE;
@@ -191,30 +189,36 @@ static enum cryo_verdict verdict_on(const struct cryo_judge *judge,
         return CRYO_VERDICT_GPU_LOST;
     if (is_starved(judge))
         return CRYO_VERDICT_STARVED;
-    if (judge->still_s >= SILENT_WINDOWS * config->window_s &&
+    if (judge->silent_s >= SILENT_WINDOWS * config->window_s &&
         (cpus_compute(config, window) || gpus_compute(config, window)))
         return CRYO_VERDICT_BUSY_SILENT;
     return CRYO_VERDICT_NONE;
 }
 
-/* Evidence that cannot be read is unknown, never idle. */
-static const char *doubt_about(const struct cryo_judge_config *config,
-                               const struct cryo_totals *window)
+/* Evidence that cannot be read is treated as unknown, never as idle. */
+static void explain_doubt(const struct cryo_judge_config *config, const struct cryo_totals *window,
+                          char *doubt, size_t size)
 {
+    const struct cryo_shown period = cryo_show_duration(config->window_s);
+
     if (window->gpu_unknown_s > 0)
-        return "its GPUs may be working";
-    if (gpus_compute(config, window))
-        return "another of its GPUs is working";
-    if (config->spans_nodes)
-        return "its other nodes may be working";
-    if (config->uses_daemon)
-        return "its work may be running under a container daemon";
-    if (window->unreadable_s > 0)
-        return "some of its processes cannot be inspected";
-    if (unfollowed_bytes(window) > 0 || window->storage_bytes > 0 ||
-        window->stirring_s >= window->span_s / 4)
-        return "it moves a little data that cannot be followed";
-    return NULL;
+        cryo_copy(doubt, size, "its GPUs may be working");
+    else if (gpus_compute(config, window))
+        cryo_copy(doubt, size, "another of its GPUs is working");
+    else if (config->spans_nodes)
+        cryo_copy(doubt, size, "its other nodes may be working");
+    else if (config->uses_daemon)
+        cryo_copy(doubt, size, "its work may be running under a container daemon");
+    else if (window->unreadable_s > 0)
+        cryo_copy(doubt, size, "some of its processes cannot be inspected");
+    else if (unfollowed_bytes(window) > 0)
+        cryo_append(doubt, size, "it still wrote %.0f bytes in the last %s, so it may be working",
+                    unfollowed_bytes(window), period.text);
+    else if (window->storage_bytes > 0)
+        cryo_append(doubt, size, "it still read %.0f bytes in the last %s, so it may be working",
+                    window->storage_bytes, period.text);
+    else if (window->light_activity_s >= window->span_s / 4)
+        cryo_copy(doubt, size, "it still uses files or takes more memory, so it may be working");
 }
 
 static void keep_if_empty(char phrase[CRYO_PHRASE_SIZE], const char *known)
@@ -223,7 +227,7 @@ static void keep_if_empty(char phrase[CRYO_PHRASE_SIZE], const char *known)
         cryo_copy(phrase, CRYO_PHRASE_SIZE, known);
 }
 
-static void remember(struct cryo_judge *judge, const struct cryo_sample *sample, double span_s)
+static void store_sample(struct cryo_judge *judge, const struct cryo_sample *sample, double span_s)
 {
     const size_t slots = CRYO_COUNT(judge->recent);
     struct cryo_sample latest = *sample;
@@ -242,7 +246,7 @@ static void remember(struct cryo_judge *judge, const struct cryo_sample *sample,
     judge->judgement.latest = latest;
 }
 
-/* A long sample means that the watchdog did not run. Its work counts, but not all of its time. */
+/* A long sample means that the watchdog itself did not run, so not all of its time counts. */
 static double counted_span_s(const struct cryo_judge_config *config,
                              const struct cryo_sample *sample)
 {
@@ -262,20 +266,20 @@ const struct cryo_judgement *cryo_judge_add(struct cryo_judge *judge,
     struct cryo_sample counted = *sample;
 
     now->at_s += sample->totals.span_s;
-    if (span_s == 0) /* waits and stalls that ran on through it say nothing */
+    if (span_s == 0) /* keep the work that was done in it, but not the waiting */
         counted.totals = (struct cryo_totals){.cpu_s = sample->totals.cpu_s,
-                                              .side_cpu_s = sample->totals.side_cpu_s,
+                                              .other_cpu_s = sample->totals.other_cpu_s,
                                               .gpu_s = sample->totals.gpu_s,
                                               .written_bytes = sample->totals.written_bytes,
                                               .followed_bytes = sample->totals.followed_bytes,
                                               .received_bytes = sample->totals.received_bytes,
                                               .storage_bytes = sample->totals.storage_bytes};
-    remember(judge, &counted, span_s);
+    store_sample(judge, &counted, span_s);
 
     const struct cryo_totals window = window_from(judge, (struct cryo_totals){0});
-    now->quiet_s = sample->progress ? 0 : now->quiet_s + span_s;
-    judge->still_s = sample->progress || moves_data(&window) ? 0 : judge->still_s + span_s;
-    note_look(judge, sample, &window, span_s);
+    now->no_progress_s = sample->progress ? 0 : now->no_progress_s + span_s;
+    judge->silent_s = sample->progress || has_bulk_io(&window) ? 0 : judge->silent_s + span_s;
+    add_stack_state(judge, sample, &window, span_s);
     now->cpu_percent = percent(config, &window, window.cpu_s);
     now->wait_percent = percent(config, &window, waited_s(&window));
     now->memory_percent = percent(config, &window, window.memory_s);
@@ -283,7 +287,9 @@ const struct cryo_judgement *cryo_judge_add(struct cryo_judge *judge,
     now->faults_per_s = percent(config, &window, window.major_faults) / 100;
     now->is_gpu_known = sample->gpus > 0 && window.gpu_unknown_s == 0;
     now->is_spinning = stacks_show_waiting(judge);
-    now->verdict = verdict_on(judge, &window);
-    now->doubt = cryo_verdict_is_stuck(now->verdict) ? doubt_about(config, &window) : NULL;
+    now->verdict = choose_verdict(judge, &window);
+    now->doubt[0] = '\0';
+    if (cryo_verdicts[now->verdict].may_act)
+        explain_doubt(config, &window, now->doubt, sizeof now->doubt);
     return now;
 }

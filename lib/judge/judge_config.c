@@ -1,6 +1,5 @@
+/* Chooses a job's judge settings, and converts them to and from JSON. */
 #include "judge/judge_config.h"
-
-#include "util/fields.h"
 
 #define CONFIG(key, member, kind) CRYO_FIELD(key, cryo_judge_config, member, kind)
 #define THRESHOLD(key, member) CRYO_FIELD(key, cryo_judge_config, thresholds.member, NUMBER)

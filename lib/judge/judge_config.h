@@ -1,4 +1,4 @@
-/* The terms on which a job is judged: all that a replay needs besides the samples. */
+/* The settings by which one job is judged. A replay needs only these and the samples. */
 #ifndef CRYO_JUDGE_JUDGE_CONFIG_H
 #define CRYO_JUDGE_JUDGE_CONFIG_H
 
@@ -14,17 +14,17 @@ struct cryo_judge_config {
     double interval_s;
     struct cryo_thresholds thresholds;
     struct cryo_action action;
-    bool action_was_asked; /* by the job, and not by the site */
-    bool may_wait;
-    char restarts_from[CRYO_NAME_SIZE];
+    bool action_was_asked;              /* the job chose the action; it is not the site's default */
+    bool may_wait;                      /* healthy jobs of this application sometimes sit idle */
+    char restarts_from[CRYO_NAME_SIZE]; /* where to restart it, if it cannot be requeued */
     uint32_t restarts;
     uint32_t requeue_limit;
     bool audit;
     bool spans_nodes;
-    bool uses_daemon;
+    bool uses_daemon; /* it hands work to docker or podman */
 };
 
-/* Sets what the site decides, and what the job's options change of that. */
+/* Takes each setting from the job's options if it is given there, and otherwise from the site. */
 void cryo_judge_config_choose(struct cryo_judge_config *config, const struct cryo_rules *rules,
                               const struct cryo_options *options);
 

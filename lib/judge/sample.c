@@ -1,3 +1,6 @@
+/*
+ * The keys under which a trace stores a sample. docs/report.md lists them, and they never change.
+ */
 #include "judge/sample.h"
 
 #define TOTAL(key, member) CRYO_FIELD(key, cryo_totals, member, NUMBER)
@@ -7,7 +10,7 @@ const struct cryo_field cryo_totals_fields[] = {
     TOTAL("span_s", span_s),
     TOTAL("cpu_s", cpu_s),
     TOTAL("wait_s", wait_s),
-    TOTAL("side_cpu_s", side_cpu_s),
+    TOTAL("side_cpu_s", other_cpu_s),
     TOTAL("memory_s", memory_s),
     TOTAL("gpu_s", gpu_s),
     TOTAL("major_faults", major_faults),
@@ -17,7 +20,7 @@ const struct cryo_field cryo_totals_fields[] = {
     TOTAL("storage_bytes", storage_bytes),
     TOTAL("runnable_s", runnable_s),
     TOTAL("blocked_s", blocked_s),
-    TOTAL("stirring_s", stirring_s),
+    TOTAL("stirring_s", light_activity_s),
     TOTAL("unreadable_s", unreadable_s),
     TOTAL("gpu_unknown_s", gpu_unknown_s),
     TOTAL("gpu_lost_s", gpu_lost_s),
@@ -31,7 +34,7 @@ const struct cryo_field cryo_sample_fields[] = {
     MEMBER("busy_threads", busy_threads, COUNT),
     MEMBER("cores", cores, COUNT),
     MEMBER("gpus", gpus, COUNT),
-    MEMBER("look", look, COUNT),
+    MEMBER("look", stack_state, COUNT),
     MEMBER("progress", progress, FLAG),
     MEMBER("suspended", suspended, FLAG),
     MEMBER("is_idle_by_design", is_idle_by_design, FLAG),

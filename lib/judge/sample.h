@@ -1,4 +1,4 @@
-/* What a job did between two looks. lib/sample makes these; the judge sees nothing else. */
+/* A sample: what a job did since the previous sample. The judge sees nothing else of the job. */
 #ifndef CRYO_JUDGE_SAMPLE_H
 #define CRYO_JUDGE_SAMPLE_H
 
@@ -12,22 +12,22 @@ enum {
 struct cryo_totals {
     double span_s;
     double cpu_s;
-    double wait_s;     /* runnable, but with no CPU */
-    double side_cpu_s; /* of threads that are not steadily busy, whose stacks are not read */
-    double memory_s;   /* lost to reclaim, swap or compaction */
-    double gpu_s;      /* of the job's busiest GPU */
+    double wait_s;      /* runnable, but with no CPU */
+    double other_cpu_s; /* of threads that are not steadily busy; their stacks are not read */
+    double memory_s;    /* lost to reclaim, swap or compaction */
+    double gpu_s;       /* of the job's busiest GPU */
     double major_faults;
     double written_bytes;  /* by any write call */
     double followed_bytes; /* growth of the files whose new content was read */
-    double received_bytes; /* read by lasting processes, as from a pipe */
+    double received_bytes; /* read by long-lived processes, as from a pipe */
     double storage_bytes;  /* read from disk or network storage */
 
-    /* Each of these is the whole span if the sample showed that, and otherwise 0. */
+    /* Each of these is span_s if the condition held in the sample, and otherwise 0. */
     double runnable_s;
-    double blocked_s;     /* a thread has been in one wait for a file since the last sample */
-    double stirring_s;    /* file calls return, a mapped file changes, or memory grows */
-    double unreadable_s;  /* some process or file would not show what it does */
-    double gpu_unknown_s; /* it has GPUs, whose work could not be read or told from others' */
+    double blocked_s;        /* a thread has been in one wait for a file since the last sample */
+    double light_activity_s; /* file calls return, a mapped file changes, or memory grows */
+    double unreadable_s;     /* some process or file could not be inspected */
+    double gpu_unknown_s;    /* its GPUs' use could not be read, or told apart from other jobs' */
     double gpu_lost_s;
 };
 
@@ -45,14 +45,14 @@ struct cryo_sample {
     uint32_t busy_threads;
     uint32_t cores; /* that the busy threads may use */
     uint32_t gpus;  /* that it was given, or uses */
-    enum cryo_stack_state look;
-    bool progress;  /* new log text, or data advancing through a file */
-    bool suspended; /* stopped, frozen, or held by the busy-GPU guard */
-    bool is_idle_by_design;
+    enum cryo_stack_state stack_state;
+    bool progress;          /* new log text, or data advancing through a file */
+    bool suspended;         /* stopped, frozen, or held by the busy-GPU guard */
+    bool is_idle_by_design; /* as a CryoSPARC Live worker is */
 
-    /* Words for the verdict. Each is empty if there is nothing to name. */
+    /* Text for the verdict's message. Each is empty if there is nothing to report. */
     char last_line[CRYO_PHRASE_SIZE];          /* if it is new */
-    char last_line_withheld[CRYO_PHRASE_SIZE]; /* in its place, the path of its file */
+    char last_line_withheld[CRYO_PHRASE_SIZE]; /* the path of its file, if the line is private */
     char waiting_in[CRYO_PHRASE_SIZE];
     char blocked_on[CRYO_PHRASE_SIZE];
     char stopped[CRYO_PHRASE_SIZE];
@@ -64,7 +64,7 @@ struct cryo_sample {
 };
 
 extern const struct cryo_field cryo_totals_fields[];
-extern const struct cryo_field cryo_sample_fields[]; /* all but the totals */
+extern const struct cryo_field cryo_sample_fields[]; /* the other members of a sample */
 
 static inline bool cryo_sample_has_line(const struct cryo_sample *sample)
 {

@@ -1,34 +1,27 @@
+/* Fills in the report's keys, and keeps its lists of messages and verdicts bounded. */
 #include "report/report.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
 
-#include "judge/wording.h"
-#include "util/fields.h"
+#include "judge/trace.h"
 
 enum {
     MAX_ENTRIES = 1000,
     LATEST_WITH_STACKS = 3,
 };
 
-json_t *cryo_report_create(const struct cryo_judge_config *config, const char *type)
+json_t *cryo_report_create(const struct cryo_judge_config *config, const char *type,
+                           const char *host, time_t started)
 {
-    const time_t now = time(NULL);
-    char started[32] = "";
-    char host[256] = "";
+    char date[32] = "";
     struct tm utc;
 
-    if (gmtime_r(&now, &utc))
-        strftime(started, sizeof started, "%FT%TZ", &utc);
-    gethostname(host, sizeof host - 1);
-    cryo_make_printable(host);
+    if (gmtime_r(&started, &utc))
+        strftime(date, sizeof date, "%FT%TZ", &utc);
     return json_pack("{s:i, s:I, s:s, s:o, s:s, s:s, s:s, s:o, s:s, s:f, s:b, s:[], s:[], s:i}",
                      "format", CRYO_REPORT_FORMAT, "job_id", (json_int_t)config->job_id, "app",
                      config->app, "type", cryo_json_text_or_null(type), "host", host, "started",
-                     started, "mode", config->audit ? "audit" : "enforce", "window_s",
+                     date, "mode", config->audit ? "audit" : "enforce", "window_s",
                      config->window_s > 0 ? cryo_json_rounded(config->window_s) : json_null(),
                      "on_stall", cryo_show_action(config->action).text, "updated_s", 0.0, "ended",
                      false, "messages", "verdicts", "dropped", 0);
@@ -89,7 +82,7 @@ void cryo_report_set_exit(json_t *report, int status)
 
 bool cryo_report_set_verdict(json_t *report, enum cryo_verdict verdict)
 {
-    const char *name = verdict == CRYO_VERDICT_NONE ? NULL : cryo_verdict_name(verdict);
+    const char *name = verdict == CRYO_VERDICT_NONE ? NULL : cryo_verdicts[verdict].name;
 
     return !cryo_equal(cryo_json_text(report, "verdict"), name) &&
            json_object_set_new(report, "verdict", cryo_json_text_or_null(name)) == 0;
@@ -116,20 +109,42 @@ bool cryo_report_continue(json_t *report, const char *earlier_text)
     return is_ours;
 }
 
+/* An entry that does not say where its quote is could hold one anywhere, so all of it goes. */
+static void withhold_quote(json_t *entry, const char *where)
+{
+    const char *text = "";
+    int start = 0;
+    int length = 0;
+    const bool is_located = json_unpack(entry, "{s:s, s:i, s:i}", "text", &text, "quote_start",
+                                        &start, "quote_length", &length) == 0 &&
+                            start >= 0 && length >= 0 &&
+                            (size_t)start + (size_t)length <= strlen(text);
+    struct cryo_message message = {.text = ""};
+
+    if (is_located && length == 0)
+        return;
+    if (is_located) {
+        cryo_append(message.text, sizeof message.text, "%.*s", start, text);
+        cryo_message_add_withheld(&message, where);
+        cryo_append(message.text, sizeof message.text, "%s", text + start + length);
+    } else {
+        cryo_append(message.text, sizeof message.text,
+                    CRYO_MESSAGE_PREFIX "withheld, as it may quote a private log; see %s", where);
+    }
+    cryo_make_printable(message.text);
+    json_object_set_new(entry, "text", json_string(message.text));
+    json_object_set_new(entry, "quote_start", json_integer(0));
+    json_object_set_new(entry, "quote_length", json_integer(0));
+}
+
 void cryo_report_withhold_quotes(json_t *report)
 {
     static const char where[] = "the log of that run";
     const json_t *messages = json_object_get(report, "messages");
     const json_t *verdicts = json_object_get(report, "verdicts");
 
-    for (size_t i = 0; i < json_array_size(messages); i++) {
-        json_t *message = json_array_get(messages, i);
-        const char *text = cryo_json_text(message, "text");
-        struct cryo_line line;
-
-        if (text && cryo_word_without_quote(text, where, &line))
-            json_object_set_new(message, "text", json_string(line.text));
-    }
+    for (size_t i = 0; i < json_array_size(messages); i++)
+        withhold_quote(json_array_get(messages, i), where);
     for (size_t i = 0; i < json_array_size(verdicts); i++) {
         json_t *evidence = json_object_get(json_array_get(verdicts, i), "evidence");
 
@@ -138,12 +153,7 @@ void cryo_report_withhold_quotes(json_t *report)
     }
 }
 
-void cryo_report_set_type(json_t *report, const char *type)
-{
-    json_object_set_new(report, "type", cryo_json_text_or_null(type));
-}
-
-/* A full list loses entries from its middle: the first and the latest say the most. */
+/* A full list drops entries from its middle, because the first and the latest matter most. */
 static json_t *add_entry(json_t *report, const char *key, json_t *entry)
 {
     json_t *list = json_object_get(report, key);
@@ -154,10 +164,12 @@ static json_t *add_entry(json_t *report, const char *key, json_t *entry)
     return json_array_append_new(list, entry) == 0 ? entry : NULL;
 }
 
-void cryo_report_add_message(json_t *report, double at_s, const char *text, size_t length)
+void cryo_report_add_message(json_t *report, double at_s, const struct cryo_message *message)
 {
     add_entry(report, "messages",
-              json_pack("{s:o, s:s%}", "at_s", cryo_json_rounded(at_s), "text", text, length));
+              json_pack("{s:o, s:s, s:i, s:i}", "at_s", cryo_json_rounded(at_s), "text",
+                        message->text, "quote_start", (int)message->quote_start, "quote_length",
+                        (int)message->quote_length));
 }
 
 static void add_phrase(json_t *evidence, const char *key, const char *phrase, bool applies)
@@ -171,7 +183,7 @@ static json_t *evidence_of(const struct cryo_judgement *now)
     const struct cryo_sample *latest = &now->latest;
     json_t *evidence = json_pack(
         "{s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:o, s:o}", "no_progress_s",
-        cryo_json_rounded(now->quiet_s), "cpu_percent", cryo_json_rounded(now->cpu_percent),
+        cryo_json_rounded(now->no_progress_s), "cpu_percent", cryo_json_rounded(now->cpu_percent),
         "cpu_wait_percent", cryo_json_rounded(now->wait_percent), "memory_wait_percent",
         cryo_json_rounded(CRYO_MIN(now->memory_percent, 100)), "gpu_percent",
         now->is_gpu_known && !latest->lost_gpu[0] ? cryo_json_rounded(now->gpu_percent)
@@ -209,7 +221,7 @@ json_t *cryo_report_add_verdict(json_t *report, const struct cryo_judge_config *
         json_object_set_new(evidence, "stacks", stacks);
     return add_entry(
         report, "verdicts",
-        json_pack("{s:s, s:o, s:s, s:o, s:o}", "verdict", cryo_verdict_name(judgement->verdict),
+        json_pack("{s:s, s:o, s:s, s:o, s:o}", "verdict", cryo_verdicts[judgement->verdict].name,
                   "at_s", cryo_json_rounded(judgement->at_s), "action",
                   cryo_show_action(cryo_respond(config, judgement).action).text, "doubt",
                   cryo_json_text_or_null(judgement->doubt), "evidence", evidence));
@@ -217,18 +229,7 @@ json_t *cryo_report_add_verdict(json_t *report, const struct cryo_judge_config *
 
 char *cryo_report_text(json_t *report, double at_s, bool ended)
 {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&text, &length);
-
-    if (!out)
-        return NULL;
     json_object_set_new(report, "updated_s", cryo_json_rounded(at_s));
     json_object_set_new(report, "ended", json_boolean(ended));
-    const bool is_whole = json_dumpf(report, out, JSON_INDENT(2) | JSON_REAL_PRECISION(12)) == 0 &&
-                          fputc('\n', out) > 0;
-    if (fclose(out) == 0 && is_whole)
-        return text;
-    free(text);
-    return NULL;
+    return cryo_json_with_newline(report, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
 }

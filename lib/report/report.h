@@ -1,8 +1,10 @@
-/* The job's report, cryo-JOBID.json, in memory. docs/report.md gives its format. */
+/* Builds the job's report, cryo-JOBID.json, in memory. docs/report.md gives its format. */
 #ifndef CRYO_REPORT_REPORT_H
 #define CRYO_REPORT_REPORT_H
 
-#include "judge/episode.h"
+#include <time.h>
+
+#include "judge/message.h"
 #include "protocol/watchdog_args.h"
 #include "report/usage.h"
 
@@ -11,33 +13,33 @@ enum {
     CRYO_MAX_REPORT_BYTES = 8 << 20,
 };
 
-/* The caller drops the reference. */
-json_t *cryo_report_create(const struct cryo_judge_config *config, const char *type);
+/* The caller drops the reference. Every text that goes into a report must be printable. */
+json_t *cryo_report_create(const struct cryo_judge_config *config, const char *type,
+                           const char *host, time_t started);
 
 /* Adds the job's name, and what it asked for and was given. */
 void cryo_report_describe(json_t *report, const struct cryo_watchdog_args *args);
 void cryo_report_set_usage(json_t *report, const struct cryo_usage *usage, double tail_s);
 
-/* status is as from wait. */
+/* status is as from wait(). */
 void cryo_report_set_exit(json_t *report, int status);
 
-/* The verdict that holds now. Returns whether that is a change. */
+/* Records the verdict that holds now. Returns whether it has changed. */
 bool cryo_report_set_verdict(json_t *report, enum cryo_verdict verdict);
 
-/* Takes over the lists of an earlier report, if it is this job's. Returns whether it was. */
+/* Copies in the messages and verdicts of an earlier report. Returns false if it is another job's.
+ */
 bool cryo_report_continue(json_t *report, const char *earlier_text);
 
-/* Takes the log lines out of its messages and verdicts. */
+/* Removes every quoted log line from the messages and verdicts. */
 void cryo_report_withhold_quotes(json_t *report);
 
-/* In object, makes key null, and gives `where` as KEY_withheld. An empty `where` removes that. */
+/* Sets KEY to null and KEY_withheld to `where`. If `where` is empty, it removes KEY_withheld. */
 void cryo_report_withhold(json_t *object, const char *key, const char *where);
 
-/* Texts must be printable. */
-void cryo_report_set_type(json_t *report, const char *type);
-void cryo_report_add_message(json_t *report, double at_s, const char *text, size_t length);
+void cryo_report_add_message(json_t *report, double at_s, const struct cryo_message *message);
 
-/* Takes over stacks, which may be NULL. Returns the entry, which the report owns, or NULL. */
+/* Steals the reference to stacks, which may be NULL. Returns the new entry (borrowed), or NULL. */
 json_t *cryo_report_add_verdict(json_t *report, const struct cryo_judge_config *config,
                                 const struct cryo_judgement *judgement, json_t *stacks);
 

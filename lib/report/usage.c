@@ -1,10 +1,11 @@
+/* Keeps a job's totals, peaks and timeline, and writes the report's `used` and `timeline`. */
 #include "report/usage.h"
 
 #include "util/text.h"
 
 static const double FIRST_POINT_S = 0.5;
-static const double LOWEST_CLASS_CORES = 0.02;
-static const double CLASS_RATIO = 1.04;
+static const double FIRST_BIN_CORES = 0.02;
+static const double BIN_RATIO = 1.04;
 
 struct cryo_levels cryo_levels_unmeasured(void)
 {
@@ -16,7 +17,7 @@ struct cryo_levels cryo_levels_unmeasured(void)
 void cryo_usage_start(struct cryo_usage *usage)
 {
     memset(usage, 0, sizeof *usage);
-    usage->most = cryo_levels_unmeasured();
+    usage->peak = cryo_levels_unmeasured();
     usage->progress_s = CRYO_UNMEASURED;
     usage->point_s = FIRST_POINT_S;
 }
@@ -24,16 +25,17 @@ void cryo_usage_start(struct cryo_usage *usage)
 static void halve_timeline(struct cryo_usage *usage)
 {
     for (size_t i = 0; i < CRYO_TIMELINE_POINTS / 2; i++) {
-        const struct cryo_point a = usage->points[2 * i];
-        const struct cryo_point b = usage->points[2 * i + 1];
+        const struct cryo_timeline_point a = usage->points[2 * i];
+        const struct cryo_timeline_point b = usage->points[2 * i + 1];
 
-        usage->points[i] = (struct cryo_point){.span_s = a.span_s + b.span_s,
-                                               .cpu_s = a.cpu_s + b.cpu_s,
-                                               .storage_bytes = a.storage_bytes + b.storage_bytes,
-                                               .memory_span_s = a.memory_span_s + b.memory_span_s,
-                                               .memory_mb = CRYO_MAX(a.memory_mb, b.memory_mb),
-                                               .gpu_span_s = a.gpu_span_s + b.gpu_span_s,
-                                               .gpu_percent_s = a.gpu_percent_s + b.gpu_percent_s};
+        usage->points[i] =
+            (struct cryo_timeline_point){.span_s = a.span_s + b.span_s,
+                                         .cpu_s = a.cpu_s + b.cpu_s,
+                                         .storage_bytes = a.storage_bytes + b.storage_bytes,
+                                         .memory_span_s = a.memory_span_s + b.memory_span_s,
+                                         .memory_mb = CRYO_MAX(a.memory_mb, b.memory_mb),
+                                         .gpu_span_s = a.gpu_span_s + b.gpu_span_s,
+                                         .gpu_percent_s = a.gpu_percent_s + b.gpu_percent_s};
     }
     memset(usage->points + CRYO_TIMELINE_POINTS / 2, 0, sizeof usage->points / 2);
     usage->point_s *= 2;
@@ -48,7 +50,7 @@ static void add_to_timeline(struct cryo_usage *usage, const struct cryo_totals *
     while (to_s > usage->point_s * CRYO_TIMELINE_POINTS)
         halve_timeline(usage);
     for (size_t i = (size_t)(from_s / usage->point_s); i < CRYO_TIMELINE_POINTS; i++) {
-        struct cryo_point *point = &usage->points[i];
+        struct cryo_timeline_point *point = &usage->points[i];
         const double start_s = (double)i * usage->point_s;
         const double span_s = CRYO_MIN(to_s, start_s + usage->point_s) - CRYO_MAX(from_s, start_s);
 
@@ -66,23 +68,23 @@ static void add_to_timeline(struct cryo_usage *usage, const struct cryo_totals *
 
 void cryo_usage_add_levels(struct cryo_usage *usage, const struct cryo_levels *levels)
 {
-    struct cryo_levels *most = &usage->most;
+    struct cryo_levels *peak = &usage->peak;
 
-    most->memory_mb = CRYO_MAX(most->memory_mb, levels->memory_mb);
-    most->mapped_mb = CRYO_MAX(most->mapped_mb, levels->mapped_mb);
-    most->page_cache_mb = CRYO_MAX(most->page_cache_mb, levels->page_cache_mb);
-    most->oom_kills = CRYO_MAX(most->oom_kills, levels->oom_kills);
-    most->gpu_memory_mb = CRYO_MAX(most->gpu_memory_mb, levels->gpu_memory_mb);
+    peak->memory_mb = CRYO_MAX(peak->memory_mb, levels->memory_mb);
+    peak->mapped_mb = CRYO_MAX(peak->mapped_mb, levels->mapped_mb);
+    peak->page_cache_mb = CRYO_MAX(peak->page_cache_mb, levels->page_cache_mb);
+    peak->oom_kills = CRYO_MAX(peak->oom_kills, levels->oom_kills);
+    peak->gpu_memory_mb = CRYO_MAX(peak->gpu_memory_mb, levels->gpu_memory_mb);
     if (levels->reread_bytes >= 0)
-        most->reread_bytes = CRYO_MAX(most->reread_bytes, 0) + levels->reread_bytes;
+        peak->reread_bytes = CRYO_MAX(peak->reread_bytes, 0) + levels->reread_bytes;
 }
 
 void cryo_usage_add(struct cryo_usage *usage, const struct cryo_sample *sample,
                     const struct cryo_levels *levels)
 {
     struct cryo_totals totals = sample->totals;
-    double edge = LOWEST_CLASS_CORES;
-    size_t level = 0;
+    double edge = FIRST_BIN_CORES;
+    size_t bin = 0;
 
     if (!(totals.span_s > 0))
         return;
@@ -102,17 +104,17 @@ void cryo_usage_add(struct cryo_usage *usage, const struct cryo_sample *sample,
     cryo_totals_add(&usage->totals, &totals);
     if (sample->suspended)
         return;
-    for (; level + 1 < CRYO_CPU_CLASSES && totals.cpu_s > edge * totals.span_s; level++)
-        edge *= CLASS_RATIO;
-    usage->classes[level].span_s += totals.span_s;
-    usage->classes[level].cpu_s += totals.cpu_s;
+    for (; bin + 1 < CRYO_CPU_BINS && totals.cpu_s > edge * totals.span_s; bin++)
+        edge *= BIN_RATIO;
+    usage->cpu_bins[bin].span_s += totals.span_s;
+    usage->cpu_bins[bin].cpu_s += totals.cpu_s;
     usage->gpu_span_s += levels->gpu_percent >= 0 ? totals.span_s : 0;
     usage->gpu_percent_s += CRYO_MAX(levels->gpu_percent, 0) * totals.span_s;
 }
 
 void cryo_usage_add_rusage(struct cryo_usage *usage, const struct cryo_step_rusage *rusage)
 {
-    usage->has_tally = true;
+    usage->has_rusage = true;
     usage->rusage.cpu_us += rusage->cpu_us;
     usage->rusage.storage_bytes += rusage->storage_bytes;
     usage->rusage.largest_resident_kb =
@@ -124,12 +126,12 @@ static double cpu_percentile(const struct cryo_usage *usage, double fraction)
     double total_s = 0;
     double below_s = 0;
 
-    for (size_t i = 0; i < CRYO_CPU_CLASSES; i++)
-        total_s += usage->classes[i].span_s;
-    for (size_t i = 0; i < CRYO_CPU_CLASSES; i++) {
-        below_s += usage->classes[i].span_s;
-        if (usage->classes[i].span_s > 0 && below_s >= fraction * total_s)
-            return usage->classes[i].cpu_s / usage->classes[i].span_s;
+    for (size_t i = 0; i < CRYO_CPU_BINS; i++)
+        total_s += usage->cpu_bins[i].span_s;
+    for (size_t i = 0; i < CRYO_CPU_BINS; i++) {
+        below_s += usage->cpu_bins[i].span_s;
+        if (usage->cpu_bins[i].span_s > 0 && below_s >= fraction * total_s)
+            return usage->cpu_bins[i].cpu_s / usage->cpu_bins[i].span_s;
     }
     return CRYO_UNMEASURED;
 }
@@ -144,38 +146,38 @@ static json_t *rate(double amount, double span_s)
     return cryo_json_measured(span_s > 0 && amount >= 0 ? amount / span_s : CRYO_UNMEASURED);
 }
 
-static json_t *whole(double value)
+static json_t *integer_or_null(double value)
 {
     return value >= 0 ? json_integer((json_int_t)(CRYO_MIN(value, 1e18) + 0.5)) : json_null();
 }
 
-/* Samples miss a job's last moments, and tallies miss what no parent waited for. */
+/* Samples miss a job's last moments, and rusage misses orphans, so take the larger of the two. */
 json_t *cryo_usage_write(const struct cryo_usage *usage, double tail_s)
 {
     const struct cryo_totals *totals = &usage->totals;
-    const struct cryo_levels *most = &usage->most;
-    const bool is_measured = usage->has_tally || usage->span_s > 0;
-    const double tallied_s = (double)usage->rusage.cpu_us / 1e6;
-    const double cpu_s = is_measured ? CRYO_MAX(totals->cpu_s, tallied_s) : CRYO_UNMEASURED;
+    const struct cryo_levels *peak = &usage->peak;
+    const bool is_measured = usage->has_rusage || usage->span_s > 0;
+    const double rusage_cpu_s = (double)usage->rusage.cpu_us / 1e6;
+    const double cpu_s = is_measured ? CRYO_MAX(totals->cpu_s, rusage_cpu_s) : CRYO_UNMEASURED;
     const double storage_bytes =
         CRYO_MAX(totals->storage_bytes, (double)usage->rusage.storage_bytes);
     const double largest_mb = (double)usage->rusage.largest_resident_kb / 1024;
     const double peak_mb =
-        usage->has_tally ? CRYO_MAX(most->memory_mb, largest_mb - CRYO_MAX(most->mapped_mb, 0))
-                         : most->memory_mb;
+        usage->has_rusage ? CRYO_MAX(peak->memory_mb, largest_mb - CRYO_MAX(peak->mapped_mb, 0))
+                          : peak->memory_mb;
 
     return json_pack(
         "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "cpu_s",
         cryo_json_measured(cpu_s), "cpus_mean",
-        rate(cpu_s, totals->span_s + (tallied_s >= totals->cpu_s ? tail_s : 0)), "cpus_p95",
+        rate(cpu_s, totals->span_s + (rusage_cpu_s >= totals->cpu_s ? tail_s : 0)), "cpus_p95",
         cryo_json_measured(cpu_percentile(usage, 0.95)), "cpu_wait_s",
         cryo_json_measured(usage->span_s > 0 ? totals->wait_s : CRYO_UNMEASURED), "peak_memory_mb",
-        whole(peak_mb), "peak_page_cache_mb", whole(most->page_cache_mb), "memory_wait_s",
-        cryo_json_measured(usage->span_s > 0 ? totals->memory_s : CRYO_UNMEASURED), "read_bytes",
-        whole(is_measured ? storage_bytes : CRYO_UNMEASURED), "reread_bytes",
-        whole(CRYO_MIN(most->reread_bytes, storage_bytes)), "gpu_percent",
+        integer_or_null(peak_mb), "peak_page_cache_mb", integer_or_null(peak->page_cache_mb),
+        "memory_wait_s", cryo_json_measured(usage->span_s > 0 ? totals->memory_s : CRYO_UNMEASURED),
+        "read_bytes", integer_or_null(is_measured ? storage_bytes : CRYO_UNMEASURED),
+        "reread_bytes", integer_or_null(CRYO_MIN(peak->reread_bytes, storage_bytes)), "gpu_percent",
         rate(usage->gpu_percent_s, usage->gpu_span_s), "peak_gpu_memory_mb",
-        whole(most->gpu_memory_mb), "oom_kills", whole(most->oom_kills));
+        integer_or_null(peak->gpu_memory_mb), "oom_kills", integer_or_null(peak->oom_kills));
 }
 
 json_t *cryo_usage_timeline(const struct cryo_usage *usage)
@@ -186,11 +188,11 @@ json_t *cryo_usage_timeline(const struct cryo_usage *usage)
     json_t *gpus = json_array();
 
     for (size_t i = 0; i < CRYO_TIMELINE_POINTS && usage->points[i].span_s > 0; i++) {
-        const struct cryo_point *point = &usage->points[i];
+        const struct cryo_timeline_point *point = &usage->points[i];
 
         json_array_append_new(cpus, rate(point->cpu_s, point->span_s));
-        json_array_append_new(memory,
-                              whole(point->memory_span_s > 0 ? point->memory_mb : CRYO_UNMEASURED));
+        json_array_append_new(
+            memory, integer_or_null(point->memory_span_s > 0 ? point->memory_mb : CRYO_UNMEASURED));
         json_array_append_new(reads, rate(point->storage_bytes / CRYO_MB, point->span_s));
         json_array_append_new(gpus, rate(point->gpu_percent_s, point->gpu_span_s));
     }

@@ -1,21 +1,21 @@
-/* What a job has used, from its samples, in constant memory. */
+/* Adds up what a job has used, from its samples, in a fixed amount of memory. */
 #ifndef CRYO_REPORT_USAGE_H
 #define CRYO_REPORT_USAGE_H
 
-#include "io/step_events.h"
 #include "judge/sample.h"
+#include "protocol/helpers.h"
 
 enum {
     CRYO_TIMELINE_POINTS = 64,
-    CRYO_CPU_CLASSES = 320,
+    CRYO_CPU_BINS = 320,
 };
 
 #define CRYO_UNMEASURED (-1.0)
 
-/* Levels, which a sample does not carry because no verdict needs them. Each may be unmeasured. */
+/* Readings that the report needs but the judge does not. Each may be CRYO_UNMEASURED. */
 struct cryo_levels {
     double memory_mb; /* without page cache or a RAM cache */
-    double mapped_mb; /* the most of one process's resident size that is files */
+    double mapped_mb; /* the largest file-backed resident size of any one process */
     double page_cache_mb;
     double reread_bytes;  /* since the last sample */
     double oom_kills;     /* so far */
@@ -23,7 +23,7 @@ struct cryo_levels {
     double gpu_memory_mb; /* on the GPU where it has most */
 };
 
-struct cryo_point {
+struct cryo_timeline_point {
     double span_s;
     double cpu_s;
     double storage_bytes;
@@ -39,19 +39,19 @@ struct cryo_usage {
     struct {
         double span_s;
         double cpu_s;
-    } classes[CRYO_CPU_CLASSES]; /* time spent at each level of CPU use */
-    struct cryo_levels most;     /* but reread_bytes is a sum */
+    } cpu_bins[CRYO_CPU_BINS]; /* a histogram of CPU use */
+    struct cryo_levels peak;   /* except that reread_bytes is a sum */
     double gpu_span_s;
     double gpu_percent_s;
-    double progress_s; /* when it last made any, or CRYO_UNMEASURED */
+    double progress_s; /* the time of the last progress, or CRYO_UNMEASURED */
     char last_line[CRYO_PHRASE_SIZE];
     char last_line_withheld[CRYO_PHRASE_SIZE];
 
-    bool has_tally;
+    bool has_rusage;
     struct cryo_step_rusage rusage; /* of the steps that have ended */
 
     double point_s;
-    struct cryo_point points[CRYO_TIMELINE_POINTS];
+    struct cryo_timeline_point points[CRYO_TIMELINE_POINTS];
 };
 
 struct cryo_levels cryo_levels_unmeasured(void);
@@ -66,7 +66,7 @@ void cryo_usage_add_rusage(struct cryo_usage *usage, const struct cryo_step_rusa
 json_t *cryo_usage_write(const struct cryo_usage *usage, double tail_s);
 json_t *cryo_usage_timeline(const struct cryo_usage *usage);
 
-/* null for a negative value. */
+/* Gives null for a negative value, such as CRYO_UNMEASURED. */
 json_t *cryo_json_measured(double value);
 
 #endif

@@ -26,7 +26,7 @@ teardown() {
     wait_until 30 test -s cpus
     neighbour=$(submit "taskset -c $(<cpus) $RIG/fakes/workload compute 7 $((8 * $(sinfo -h -o %Z)))" -c1)
     ends_as COMPLETED 1 "$id"
-    contains "$(grep '^cryo: starved' "slurm-$id.out")" 'its cores go to process' \
+    contains "$(grep '^cryo: starved' "slurm-$id.out")" 'its cores are taken by process' \
         "(workload, user $(job_user), job $neighbour)" 'slow, not stuck'
     contains "$(<"slurm-$id.out")" 'cryo: no longer starved'
 }

@@ -85,7 +85,7 @@ CANCEL=(--cryo-stall=3s --cryo-on-stall=cancel)
     id=$(submit "srun $RIG/fakes/relion_refine_mpi --then $RIG/fakes/workload deadlock 8" -N2 -w 'g[1-2]' "${CANCEL[@]}")
     ends_as COMPLETED 1 "$id"
     is "$(jq -r '.verdicts[0] | .verdict + ": " + .doubt' "cryo-$id.g2.json")" 'stalled: its other nodes may be working'
-    contains "$(<"slurm-$id.out")" 'This is the view from g2.'
+    contains "$(<"slurm-$id.out")" 'This verdict covers only node g2.'
 }
 
 @test "where ptrace is forbidden it says so, once, and judges without stacks" {

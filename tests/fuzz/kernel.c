@@ -1,3 +1,4 @@
+/* Fuzzes the parsers of /proc and cgroup files, by making every read return the fuzzer's input. */
 #include "kernel.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* The table of fuzz targets, and those targets that are too small for a file of their own. */
 #include "targets.h"
 
 #include <stdio.h>
@@ -11,8 +12,8 @@
 #include "filter.h"
 #include "filter/snapshot.h"
 #include "io/slurm_conf.h"
+#include "judge/message.h"
 #include "judge/trace.h"
-#include "judge/wording.h"
 #include "kernel.h"
 #include "placement/place.h"
 #include "report/report.h"
@@ -73,7 +74,7 @@ static void settings(char *text, size_t length)
 static void logs(char *text, size_t length)
 {
     struct cryo_log_progress log_progress = {.heartbeats = "still alive\nping\n"};
-    struct cryo_open_line line = {0};
+    struct cryo_partial_line line = {0};
     const size_t piece = length ? (unsigned char)text[0] + 1U : 1;
 
     for (size_t at = 0; at < length; at += piece)
@@ -83,26 +84,29 @@ static void logs(char *text, size_t length)
 
 static void trace(char *text, size_t length)
 {
-    struct cryo_trace_reader reader = {.file = length ? fmemopen(text, length, "r") : NULL};
-    struct cryo_judge judge = {.config = &reader.config};
+    struct cryo_trace_parser parser = {0};
+    struct cryo_judge judge = {.config = &parser.config};
     struct cryo_episode episode = {0};
     struct cryo_error error;
     json_t *report = json_pack("{s:[], s:i}", "verdicts", "dropped", 0);
 
-    for (enum cryo_trace_item item = 0;
-         reader.file && (item = cryo_trace_next(&reader, &error)) >= CRYO_TRACE_HEAD;) {
-        if (item == CRYO_TRACE_HEAD || reader.config.window_s <= 0)
+    (void)length;
+    while (text) {
+        const char *line = strsep(&text, "\n");
+        const enum cryo_trace_item item = cryo_trace_parse(&parser, line, text == NULL, &error);
+
+        if (item == CRYO_TRACE_ERROR)
+            break;
+        if (item != CRYO_TRACE_SAMPLE || parser.config.window_s <= 0)
             continue;
 
-        const struct cryo_judgement *now = cryo_judge_add(&judge, &reader.sample);
-        if (cryo_episode_update(&episode, &reader.config, now) != CRYO_NEWS_VERDICT)
+        const struct cryo_judgement *now = cryo_judge_add(&judge, &parser.sample);
+        if (cryo_episode_update(&episode, &parser.config, now) != CRYO_EPISODE_VERDICT)
             continue;
-        (void)cryo_word_verdict(&reader.config, now);
-        require(cryo_report_add_verdict(report, &reader.config, now, NULL));
+        (void)cryo_verdict_message(&parser.config, now);
+        require(cryo_report_add_verdict(report, &parser.config, now, NULL));
     }
     json_decref(report);
-    if (reader.file)
-        fclose(reader.file);
 }
 
 /* The controller's shapes, a node's description, and what passes between the node's helpers. */
@@ -139,11 +143,12 @@ static void report(char *text, size_t length)
     struct cryo_error error;
     struct cryo_census census = {0};
     json_t *whole = cryo_report_parse(text, true, &error);
-    json_t *next = cryo_report_create(&(struct cryo_judge_config){.job_id = 7}, "");
+    json_t *next = cryo_report_create(&(struct cryo_judge_config){.job_id = 7}, "", "", 0);
 
     (void)length;
     (void)cryo_report_continue(next, text);
-    cryo_report_add_message(next, 1, "x", 1);
+    cryo_report_withhold_quotes(next);
+    cryo_report_add_message(next, 1, &(struct cryo_message){.text = "x"});
     free(cryo_report_text(next, 1, true));
 
     json_t *bare = cryo_report_parse(text, false, &error);

@@ -1,28 +1,30 @@
-#include "judge/wording.h"
+/* Feeds made-up samples to the judge, and checks its verdicts, their timing and their actions. */
+#include "judge/message.h"
 #include "unit.h"
 
-static const struct cryo_judge_config TERMS = {.job_id = 7,
-                                               .target = "7",
-                                               .window_s = 900,
-                                               .interval_s = 30,
-                                               .thresholds = {2, 1, 60, 25},
-                                               .action = {CRYO_ACTION_CANCEL, 0},
-                                               .requeue_limit = 2};
+static const struct cryo_judge_config CONFIG = {.job_id = 7,
+                                                .target = "7",
+                                                .window_s = 900,
+                                                .interval_s = 30,
+                                                .thresholds = {2, 1, 60, 25},
+                                                .action = {CRYO_ACTION_CANCEL, 0},
+                                                .requeue_limit = 2};
 
 #define SAMPLE(...) ((struct cryo_sample){.totals.span_s = 30, .processes = 2, __VA_ARGS__})
 #define IDLE SAMPLE(.totals.cpu_s = 0.1)
 #define SPINNING                                                                                   \
-    SAMPLE(.totals.cpu_s = 30, .busy_threads = 1, .look = CRYO_STACKS_WAITING,                     \
+    SAMPLE(.totals.cpu_s = 30, .busy_threads = 1, .stack_state = CRYO_STACKS_WAITING,              \
            .waiting_in = "MPI_Wait")
 
 /* Feeds the same sample up to `times`. Returns how many it took to get a stuck verdict, or 0. */
 static int feed(struct cryo_judge *judge, struct cryo_sample sample, int times)
 {
-    const enum cryo_stack_state look = sample.look;
+    const enum cryo_stack_state stack_state = sample.stack_state;
 
     for (int i = 1; i <= times; i++) {
-        sample.look = cryo_judge_wants_look(judge, &sample) ? look : CRYO_STACKS_NOT_READ;
-        if (cryo_verdict_is_stuck(cryo_judge_add(judge, &sample)->verdict))
+        sample.stack_state =
+            cryo_judge_wants_stacks(judge, &sample) ? stack_state : CRYO_STACKS_NOT_READ;
+        if (cryo_verdicts[cryo_judge_add(judge, &sample)->verdict].may_act)
             return i;
     }
     return 0;
@@ -30,12 +32,12 @@ static int feed(struct cryo_judge *judge, struct cryo_sample sample, int times)
 
 TEST(a_stall_takes_one_whole_window_from_the_last_progress)
 {
-    struct cryo_judge judge = {.config = &TERMS};
+    struct cryo_judge judge = {.config = &CONFIG};
 
     assert_int_equal(feed(&judge, IDLE, 29), 0);
     assert_int_equal(feed(&judge, SAMPLE(.progress = true), 1), 0);
     assert_int_equal(feed(&judge, IDLE, 100), 30);
-    assert_null(judge.judgement.doubt);
+    assert_string_equal(judge.judgement.doubt, "");
     assert_int_equal(feed(&judge, SAMPLE(.progress = true), 1), 0);
 }
 
@@ -49,77 +51,95 @@ TEST(a_day_of_any_kind_of_work_is_never_stuck)
         SAMPLE(.suspended = true),
         {.totals.span_s = 30},
         SAMPLE(.totals.gpu_s = 1, .totals.cpu_s = 30, .busy_threads = 1,
-               .look = CRYO_STACKS_WAITING),
-        SAMPLE(.totals.cpu_s = 31, .totals.side_cpu_s = 1, .busy_threads = 1,
-               .look = CRYO_STACKS_WAITING),
-        SAMPLE(.totals.cpu_s = 30, .busy_threads = 1, .look = CRYO_STACKS_FAILED),
-        SAMPLE(.totals.cpu_s = 30, .busy_threads = 1, .look = CRYO_STACKS_COMPUTING,
+               .stack_state = CRYO_STACKS_WAITING),
+        SAMPLE(.totals.cpu_s = 31, .totals.other_cpu_s = 1, .busy_threads = 1,
+               .stack_state = CRYO_STACKS_WAITING),
+        SAMPLE(.totals.cpu_s = 30, .busy_threads = 1, .stack_state = CRYO_STACKS_FAILED),
+        SAMPLE(.totals.cpu_s = 30, .busy_threads = 1, .stack_state = CRYO_STACKS_COMPUTING,
                .lost_rank = "rank 1"),
         SAMPLE(.progress = true, .totals.gpu_lost_s = 30, .lost_gpu = "GPU 0"),
         SAMPLE(.is_idle_by_design = true),
         SAMPLE(.totals.memory_s = 29)};
 
     for (size_t i = 0; i < CRYO_COUNT(working); i++) {
-        struct cryo_judge judge = {.config = &TERMS};
+        struct cryo_judge judge = {.config = &CONFIG};
 
         assert_int_equal(feed(&judge, working[i], 2880), 0);
     }
 }
 
+TEST(only_these_five_verdicts_can_end_a_job)
+{
+    const char *const acting = "stalled io-blocked spin-waiting rank-lost gpu-lost";
+    int count = 0;
+
+    for (struct cryo_judgement now = {0}; now.verdict < CRYO_VERDICT_COUNT; now.verdict++) {
+        const struct cryo_verdict_info *verdict = &cryo_verdicts[now.verdict];
+
+        assert_true(verdict->name && verdict->cure); /* it has a row in the table */
+        assert_int_equal(verdict->may_act, cryo_is_word_of(acting, verdict->name));
+        assert_int_equal(cryo_respond(&CONFIG, &now).action.kind,
+                         verdict->may_act ? CRYO_ACTION_CANCEL : CRYO_ACTION_WARN);
+        count += verdict->may_act;
+    }
+    assert_int_equal(count, 5);
+}
+
 TEST(each_verdict_has_its_evidence_and_its_words)
 {
     const struct {
+        const char *verdict;
         const char *words;
         struct cryo_sample sample;
     } cases[] = {
-        {"stalled: no progress for 2h", IDLE},
-        {"it waits for /a", SAMPLE(.totals.blocked_s = 30, .blocked_on = "/a")},
-        {"inside MPI_Wait", SPINNING},
-        {"; rank 1 died", SAMPLE(.lost_rank = "rank 1 died")},
-        {"has lost GPU 0",
+        {"stalled", "stalled: no progress for 2h", IDLE},
+        {"io-blocked", "it waits for /a", SAMPLE(.totals.blocked_s = 30, .blocked_on = "/a")},
+        {"spin-waiting", "inside MPI_Wait", SPINNING},
+        {"rank-lost", "; rank 1 died", SAMPLE(.lost_rank = "rank 1 died")},
+        {"gpu-lost", "has lost GPU 0",
          SAMPLE(.totals.cpu_s = 30, .totals.gpu_lost_s = 30, .lost_gpu = "GPU 0")},
-        {"its cores go to process 9",
+        {"starved", "its cores are taken by process 9",
          SAMPLE(.totals.cpu_s = 4, .totals.wait_s = 26, .cores = 1, .neighbour = "process 9")},
-        {"lost 50% of its time", SAMPLE(.totals.memory_s = 15, .progress = true)},
-        {"100.0% of a core", SAMPLE(.totals.cpu_s = 30)},
+        {"thrashing", "lost 50% of its time", SAMPLE(.totals.memory_s = 15, .progress = true)},
+        {"busy-silent", "100.0% of a core", SAMPLE(.totals.cpu_s = 30)},
     };
 
     for (size_t i = 0; i < CRYO_COUNT(cases); i++) {
-        struct cryo_judge judge = {.config = &TERMS};
+        struct cryo_judge judge = {.config = &CONFIG};
 
         for (int n = 0; n < 240; n++)
             feed(&judge, cases[i].sample, 1);
-        assert_int_equal(judge.judgement.verdict, i + 1);
-        assert_contains(cryo_word_verdict(&TERMS, &judge.judgement).text, cases[i].words);
-        assert_int_equal(cryo_respond(&TERMS, &judge.judgement).action.kind,
+        assert_string_equal(cryo_verdicts[judge.judgement.verdict].name, cases[i].verdict);
+        assert_contains(cryo_verdict_message(&CONFIG, &judge.judgement).text, cases[i].words);
+        assert_int_equal(cryo_respond(&CONFIG, &judge.judgement).action.kind,
                          i < 5 ? CRYO_ACTION_CANCEL : CRYO_ACTION_WARN);
     }
 }
 
-TEST(stacks_are_read_only_after_a_window_and_one_sight_of_work_costs_another)
+TEST(stacks_are_read_only_after_a_window_and_seeing_work_delays_the_verdict_by_another)
 {
-    struct cryo_judge judge = {.config = &TERMS};
+    struct cryo_judge judge = {.config = &CONFIG};
     struct cryo_sample computing = SPINNING;
 
     for (int i = 0; i < 29; i++, feed(&judge, SPINNING, 1))
-        assert_false(cryo_judge_wants_look(&judge, &SPINNING));
+        assert_false(cryo_judge_wants_stacks(&judge, &SPINNING));
     assert_in_range(29 + feed(&judge, SPINNING, 100), 30, 45);
-    computing.look = CRYO_STACKS_COMPUTING;
+    computing.stack_state = CRYO_STACKS_COMPUTING;
     cryo_judge_add(&judge, &computing);
     assert_in_range(feed(&judge, SPINNING, 100), 30, 45);
 }
 
 TEST(computing_delays_a_verdict_by_no_more_than_a_window)
 {
-    struct cryo_judge judge = {.config = &TERMS};
+    struct cryo_judge judge = {.config = &CONFIG};
 
     assert_int_equal(feed(&judge, SAMPLE(.totals.cpu_s = 600), 500), 0);
     assert_int_equal(feed(&judge, IDLE, 100), 30);
 }
 
-TEST(time_suspended_or_unseen_does_not_count)
+TEST(time_that_is_suspended_or_not_sampled_does_not_count)
 {
-    struct cryo_judge judge = {.config = &TERMS};
+    struct cryo_judge judge = {.config = &CONFIG};
 
     assert_int_equal(feed(&judge, IDLE, 20), 0);
     assert_int_equal(feed(&judge, SAMPLE(.suspended = true), 1000), 0);
@@ -135,33 +155,33 @@ TEST(unknown_evidence_casts_doubt_until_it_leaves_the_window)
                                          SAMPLE(.totals.written_bytes = 8)};
 
     for (size_t i = 0; i < CRYO_COUNT(unsure); i++) {
-        struct cryo_judge judge = {.config = &TERMS};
+        struct cryo_judge judge = {.config = &CONFIG};
 
         feed(&judge, IDLE, 29);
         assert_int_equal(feed(&judge, unsure[i], 1), 1);
         for (int age = 1; age <= 30; age++)
-            assert_int_equal(cryo_judge_add(&judge, &IDLE)->doubt != NULL, age < 30);
+            assert_int_equal(cryo_judge_add(&judge, &IDLE)->doubt[0] != '\0', age < 30);
     }
 }
 
-TEST(only_bytes_that_were_also_read_pass_for_a_logs_pipes)
+TEST(writes_count_as_a_piped_log_only_if_they_were_also_read)
 {
     struct cryo_sample sample = SAMPLE(.totals.written_bytes = 100, .totals.followed_bytes = 50);
-    struct cryo_judge unpiped = {.config = &TERMS};
-    struct cryo_judge piped = {.config = &TERMS};
+    struct cryo_judge unpiped = {.config = &CONFIG};
+    struct cryo_judge piped = {.config = &CONFIG};
 
     assert_int_equal(feed(&unpiped, sample, 30), 30);
-    assert_non_null(unpiped.judgement.doubt);
+    assert_contains(unpiped.judgement.doubt, "it still wrote 1500 bytes in the last 15m");
     sample.totals.received_bytes = 50;
     assert_int_equal(feed(&piped, sample, 30), 30);
-    assert_null(piped.judgement.doubt);
+    assert_string_equal(piped.judgement.doubt, "");
 }
 
 TEST(with_any_window_a_verdict_is_at_most_half_a_window_late)
 {
     for (int window_s = 2; window_s < 1000000; window_s *= 3) {
         for (int spins = 0; spins <= 1; spins++) {
-            struct cryo_judge_config config = TERMS;
+            struct cryo_judge_config config = CONFIG;
             struct cryo_judge judge = {.config = &config};
             struct cryo_sample sample = spins ? SPINNING : SAMPLE();
 
@@ -175,46 +195,48 @@ TEST(with_any_window_a_verdict_is_at_most_half_a_window_late)
     }
 }
 
-TEST(an_episode_is_told_once_and_again_only_when_its_doubt_clears)
+TEST(a_verdict_is_announced_once_and_again_only_when_its_doubt_clears)
 {
-    struct cryo_judge judge = {.config = &TERMS};
+    struct cryo_judge judge = {.config = &CONFIG};
     struct cryo_episode episode = {0};
-    char news[64] = "";
+    char events[64] = "";
 
     for (int i = 0; i < 200; i++) {
         const struct cryo_sample sample =
             SAMPLE(.totals.gpu_unknown_s = i < 50, .progress = i >= 150);
         const struct cryo_judgement *now = cryo_judge_add(&judge, &sample);
-        const enum cryo_news item = cryo_episode_update(&episode, &TERMS, now);
+        const enum cryo_episode_event item = cryo_episode_update(&episode, &CONFIG, now);
 
-        if (item != CRYO_NEWS_NONE)
-            cryo_append(news, sizeof news, "%d:%s ", i,
-                        item == CRYO_NEWS_OVER
+        if (item != CRYO_EPISODE_UNCHANGED)
+            cryo_append(events, sizeof events, "%d:%s ", i,
+                        item == CRYO_EPISODE_ENDED
                             ? "over"
-                            : cryo_show_action(cryo_respond(&TERMS, now).action).text);
+                            : cryo_show_action(cryo_respond(&CONFIG, now).action).text);
     }
-    assert_string_equal(news, "29:warn 79:cancel 150:over ");
+    assert_string_equal(events, "29:warn 79:cancel 150:over ");
 }
 
-TEST(a_site_default_ends_a_job_that_may_wait_only_for_a_hang_that_is_no_wait)
+TEST(a_site_default_spares_a_job_that_may_wait_only_if_it_is_stalled_or_io_blocked)
 {
-    struct cryo_judge_config config = TERMS;
-    struct cryo_judgement now = {0};
+    struct cryo_judge_config config = CONFIG;
 
     config.may_wait = true;
-    for (now.verdict = CRYO_VERDICT_STALLED; now.verdict <= CRYO_VERDICT_GPU_LOST; now.verdict++)
-        assert_int_equal(cryo_respond(&config, &now).action.kind,
-                         now.verdict <= CRYO_VERDICT_IO_BLOCKED ? CRYO_ACTION_WARN
-                                                                : CRYO_ACTION_CANCEL);
+    for (struct cryo_judgement now = {0}; now.verdict < CRYO_VERDICT_COUNT; now.verdict++)
+        assert_int_equal(
+            cryo_respond(&config, &now).action.kind,
+            cryo_is_word_of("spin-waiting rank-lost gpu-lost", cryo_verdicts[now.verdict].name)
+                ? CRYO_ACTION_CANCEL
+                : CRYO_ACTION_WARN);
 }
 
-RUN(T(a_stall_takes_one_whole_window_from_the_last_progress),
+RUN(T(only_these_five_verdicts_can_end_a_job),
+    T(a_stall_takes_one_whole_window_from_the_last_progress),
     T(a_day_of_any_kind_of_work_is_never_stuck), T(each_verdict_has_its_evidence_and_its_words),
-    T(stacks_are_read_only_after_a_window_and_one_sight_of_work_costs_another),
+    T(stacks_are_read_only_after_a_window_and_seeing_work_delays_the_verdict_by_another),
     T(computing_delays_a_verdict_by_no_more_than_a_window),
-    T(time_suspended_or_unseen_does_not_count),
+    T(time_that_is_suspended_or_not_sampled_does_not_count),
     T(unknown_evidence_casts_doubt_until_it_leaves_the_window),
-    T(only_bytes_that_were_also_read_pass_for_a_logs_pipes),
+    T(writes_count_as_a_piped_log_only_if_they_were_also_read),
     T(with_any_window_a_verdict_is_at_most_half_a_window_late),
-    T(an_episode_is_told_once_and_again_only_when_its_doubt_clears),
-    T(a_site_default_ends_a_job_that_may_wait_only_for_a_hang_that_is_no_wait))
+    T(a_verdict_is_announced_once_and_again_only_when_its_doubt_clears),
+    T(a_site_default_spares_a_job_that_may_wait_only_if_it_is_stalled_or_io_blocked))

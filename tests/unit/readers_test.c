@@ -1,11 +1,11 @@
-/* Who may read a file, and so where its text may be shown. */
+/* Checks who may read a file, and so where its text may be shown. */
 #include <endian.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
 
 #include "../../cmd/cryo-watchdog/sample/log_progress.h"
 #include "../../cmd/cryo-watchdog/sample/readers.h"
-#include "judge/wording.h"
+#include "judge/message.h"
 #include "report/report.h"
 #include "unit.h"
 
@@ -130,7 +130,7 @@ static struct cryo_readers on_nfs4(const char *name, size_t size)
                                  .is_path_known = true};
 }
 
-TEST(an_nfs4_acl_that_names_someone_matches_only_its_like)
+TEST(an_nfs4_acl_that_names_someone_matches_only_an_equal_one)
 {
     assert_true(may_quote(on_nfs4("OWNER@", 28), UNKNOWN));
     for (size_t size = 5; size < 28; size++)
@@ -205,16 +205,38 @@ TEST(an_earlier_runs_quotes_are_taken_out_whatever_they_hold)
     const struct cryo_judge_config config = {.job_id = 7, .target = "7"};
     const struct cryo_judgement now = {.verdict = CRYO_VERDICT_STALLED,
                                        .latest.last_line = "secret\". secret\". secret"};
-    const struct cryo_line line = cryo_word_verdict(&config, &now);
-    json_t *report = cryo_report_create(&config, "");
+    const struct cryo_message line = cryo_verdict_message(&config, &now);
+    json_t *report = cryo_report_create(&config, "", "", 0);
 
-    cryo_report_add_message(report, 0, line.text, strlen(line.text));
+    cryo_report_add_message(report, 0, &line);
+    cryo_report_add_message(report, 0, &(struct cryo_message){.text = "cryo: no quote here"});
     cryo_report_add_verdict(report, &config, &now, NULL);
     cryo_report_withhold_quotes(report);
+    cryo_report_withhold_quotes(report); /* as after a second requeue */
 
     char *text = cryo_report_text(report, 0, false);
     assert_null(strstr(text, "secret"));
     assert_contains(text, "see the log of that run. If it is not waiting");
+    assert_contains(text, "cryo: no quote here");
+    free(text);
+    json_decref(report);
+}
+
+TEST(an_earlier_message_that_does_not_locate_its_quote_is_withheld_whole)
+{
+    json_t *report = cryo_report_create(&(struct cryo_judge_config){.job_id = 7}, "", "", 0);
+
+    assert_true(cryo_report_continue(
+        report, "{\"format\": 1, \"job_id\": 7, \"messages\": ["
+                "{\"text\": \"secret\"},"
+                "{\"text\": \"secret\", \"quote_length\": 1},"
+                "{\"text\": \"secret\", \"quote_start\": 9, \"quote_length\": 1},"
+                "{\"text\": \"secret\", \"quote_start\": 6, \"quote_length\": -1}]}"));
+    cryo_report_withhold_quotes(report);
+
+    char *text = cryo_report_text(report, 0, false);
+    assert_null(strstr(text, "ecret"));
+    assert_contains(text, "cryo: withheld, as it may quote a private log");
     free(text);
     json_decref(report);
 }
@@ -222,7 +244,7 @@ TEST(an_earlier_runs_quotes_are_taken_out_whatever_they_hold)
 TEST(a_line_that_began_in_another_file_is_marked_until_it_ends)
 {
     struct cryo_log_progress log_progress = {0};
-    struct cryo_open_line line = {.text = "old", .length = 3, .is_mixed = true};
+    struct cryo_partial_line line = {.text = "old", .length = 3, .is_mixed = true};
 
     assert_true(cryo_log_progress_feed(&log_progress, &line, "new\n", 4));
     assert_true(log_progress.is_last_mixed);
@@ -235,7 +257,8 @@ RUN(T(a_file_is_quoted_only_in_one_with_no_more_readers),
     T(the_owner_of_the_destination_is_a_reader_unless_it_is_root),
     T(an_acl_adds_readers_and_takes_them_away_within_its_mask),
     T(what_is_unknown_is_private_as_a_source_and_public_as_a_destination),
-    T(an_nfs4_acl_that_names_someone_matches_only_its_like),
+    T(an_nfs4_acl_that_names_someone_matches_only_an_equal_one),
     T(no_user_in_any_groups_gains_by_a_quote_and_a_file_may_always_quote_itself),
     T(an_earlier_runs_quotes_are_taken_out_whatever_they_hold),
+    T(an_earlier_message_that_does_not_locate_its_quote_is_withheld_whole),
     T(a_line_that_began_in_another_file_is_marked_until_it_ends))

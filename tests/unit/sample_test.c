@@ -1,3 +1,4 @@
+/* Tests the parts of the sampler that need no job: log text, cgroups, /proc, waits, timed calls. */
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,7 +12,7 @@
 #include "unit.h"
 
 static struct cryo_log_progress log_progress;
-static struct cryo_open_line line;
+static struct cryo_partial_line line;
 
 static bool is_progress(const char *text)
 {
@@ -146,7 +147,7 @@ static void read_byte(void *argument)
     *fd = read(*fd, &byte, 1) == 1 ? byte : -1;
 }
 
-TEST(an_timed_call_that_hangs_is_left_behind_and_blocks_only_itself)
+TEST(a_timed_call_that_hangs_is_abandoned_and_blocks_only_itself)
 {
     struct cryo_timed_call timed_call = {0};
     int ends[2];
@@ -157,7 +158,7 @@ TEST(an_timed_call_that_hangs_is_left_behind_and_blocks_only_itself)
     assert_true(cryo_timed_call_is_stuck(&timed_call) && value == ends[0] &&
                 cryo_timed_calls_running() == 1);
     assert_int_equal(write(ends[1], "ab", 2), 2);
-    cryo_timed_call_finish(&timed_call, 60);
+    cryo_timed_call_wait(&timed_call, 60);
     assert_true(cryo_timed_call_run(&timed_call, read_byte, &value, sizeof value, 60));
     assert_int_equal(value, 'b');
 }
@@ -169,4 +170,4 @@ RUN(T(heartbeats_repeats_and_our_own_lines_are_not_progress),
     T(a_site_can_name_more_heartbeats_and_clocks_do_not_make_a_line_new),
     T(a_process_name_cannot_shift_the_fields_of_its_stat),
     T(only_calls_that_wait_for_a_peer_are_waits),
-    T(an_timed_call_that_hangs_is_left_behind_and_blocks_only_itself))
+    T(a_timed_call_that_hangs_is_abandoned_and_blocks_only_itself))

@@ -1,36 +1,54 @@
-/* The traces in tests/unit/traces were recorded from real jobs by tests/unit/traces/record.sh. */
+/* Tests traces and reports. The traces in traces/ were recorded from real jobs by its record.sh. */
+#include "io/file.h"
 #include "judge/trace.h"
 #include "protocol/watchdog_args.h"
 #include "report/report.h"
 #include "unit.h"
 
-static struct cryo_trace_reader reader;
+static struct cryo_trace_parser parser;
+static struct cryo_error error;
 
-/* The verdicts that are told, with the action of each. */
+/* Parses the line at *rest, and moves past it. After the last line, *rest is NULL. */
+static enum cryo_trace_item parse_next(char **rest)
+{
+    const char *line = strsep(rest, "\n");
+
+    return cryo_trace_parse(&parser, line, *rest == NULL, &error);
+}
+
+static char *open_trace(const char *path)
+{
+    char *text = cryo_file_read(path, 0, 1 << 20, NULL);
+
+    assert_non_null(text);
+    parser = (struct cryo_trace_parser){0};
+    return text;
+}
+
+/* The verdicts that are announced, with the action of each. */
 static const char *replay(const char *name, double window_s)
 {
-    static char told[256];
-    struct cryo_judge judge = {.config = &reader.config};
+    static char verdicts[256];
+    struct cryo_judge judge = {.config = &parser.config};
     struct cryo_episode episode = {0};
-    struct cryo_error error;
-    enum cryo_trace_item item = CRYO_TRACE_END;
+    char path[256];
 
-    snprintf(told, sizeof told, "tests/unit/traces/%s.trace", name);
-    reader = (struct cryo_trace_reader){.file = fopen(told, "r")};
-    assert_non_null(reader.file);
-    assert_int_equal(cryo_trace_next(&reader, &error), CRYO_TRACE_HEAD);
-    reader.config.window_s = window_s ? window_s : reader.config.window_s;
-    reader.config.action.kind = CRYO_ACTION_CANCEL;
-    for (*told = '\0'; (item = cryo_trace_next(&reader, &error)) == CRYO_TRACE_SAMPLE;) {
-        const struct cryo_judgement *now = cryo_judge_add(&judge, &reader.sample);
+    snprintf(path, sizeof path, "tests/unit/traces/%s.trace", name);
+    char *text = open_trace(path);
+    char *rest = text;
+    assert_int_equal(parse_next(&rest), CRYO_TRACE_HEAD);
+    parser.config.window_s = window_s ? window_s : parser.config.window_s;
+    parser.config.action.kind = CRYO_ACTION_CANCEL;
+    for (*verdicts = '\0'; *rest;) {
+        assert_int_equal(parse_next(&rest), CRYO_TRACE_SAMPLE);
 
-        if (cryo_episode_update(&episode, &reader.config, now) == CRYO_NEWS_VERDICT)
-            cryo_append(told, sizeof told, "%s:%s ", cryo_verdict_name(now->verdict),
-                        cryo_show_action(cryo_respond(&reader.config, now).action).text);
+        const struct cryo_judgement *now = cryo_judge_add(&judge, &parser.sample);
+        if (cryo_episode_update(&episode, &parser.config, now) == CRYO_EPISODE_VERDICT)
+            cryo_append(verdicts, sizeof verdicts, "%s:%s ", cryo_verdicts[now->verdict].name,
+                        cryo_show_action(cryo_respond(&parser.config, now).action).text);
     }
-    assert_int_equal(item, CRYO_TRACE_END);
-    fclose(reader.file);
-    return told;
+    free(text);
+    return verdicts;
 }
 
 TEST(recorded_jobs_get_their_verdicts)
@@ -43,16 +61,17 @@ TEST(recorded_jobs_get_their_verdicts)
     assert_string_equal(replay("too-many-threads", 0), "starved:warn ");
 }
 
+/* The first error, or else "unfinished" if the last line is, or else nothing. */
 static const char *error_in(const char *text)
 {
-    static struct cryo_error error;
-    enum cryo_trace_item item = CRYO_TRACE_HEAD;
+    enum cryo_trace_item item = CRYO_TRACE_BLANK;
 
-    reader = (struct cryo_trace_reader){.file = fmemopen((char *)text, strlen(text), "r")};
-    while (item > CRYO_TRACE_END)
-        item = cryo_trace_next(&reader, &error);
-    fclose(reader.file);
-    return item == CRYO_TRACE_ERROR ? error.text : "";
+    parser = (struct cryo_trace_parser){0};
+    for (char *rest = strdupa(text); rest && item != CRYO_TRACE_ERROR;)
+        item = parse_next(&rest);
+    return item == CRYO_TRACE_ERROR        ? error.text
+           : item == CRYO_TRACE_UNFINISHED ? "unfinished"
+                                           : "";
 }
 
 #define HEAD "{\"trace_format\":1,\"window_s\":2,\"interval_s\":1,\"on_stall\":\"warn\"}\r\n"
@@ -62,8 +81,9 @@ TEST(a_damaged_trace_is_named_by_line_and_a_cut_one_is_read)
     assert_contains(error_in("heartbeat\n"), "line 1: this is not a trace");
     assert_contains(error_in("{\"trace_format\":2}\n"), "its format is 2");
     assert_contains(error_in(HEAD "{\"span_s\":1,\"cpu_s\":\"a\"}\n"), "line 2: \"cpu_s\"");
-    assert_string_equal(error_in("\xef\xbb\xbf" HEAD "\n{\"span_s\":1,\"later\":[]}\n{\"spa"), "");
-    assert_true(reader.is_cut_short);
+    assert_string_equal(error_in("\xef\xbb\xbf" HEAD "\n{\"span_s\":1,\"later\":[]}\n{\"spa"),
+                        "unfinished");
+    assert_contains(error_in(HEAD "{\"spa\n"), "line 2: ");
 }
 
 static size_t length_of(const json_t *report, const char *key)
@@ -77,7 +97,7 @@ TEST(thirty_days_of_hanging_and_recovering_leave_a_bounded_report)
         .window_s = 900, .interval_s = 30, .thresholds = {2, 1, 60, 25}};
     struct cryo_judge judge = {.config = &config};
     struct cryo_episode episode = {0};
-    json_t *report = cryo_report_create(&config, "");
+    json_t *report = cryo_report_create(&config, "", "", 0);
     size_t with_stacks = 0;
 
     for (int i = 0; i < 30 * 2880; i++) {
@@ -85,9 +105,9 @@ TEST(thirty_days_of_hanging_and_recovering_leave_a_bounded_report)
             .totals.span_s = 30, .processes = 1, .progress = i % 32 == 0};
         const struct cryo_judgement *now = cryo_judge_add(&judge, &sample);
 
-        if (cryo_episode_update(&episode, &config, now) == CRYO_NEWS_VERDICT) {
+        if (cryo_episode_update(&episode, &config, now) == CRYO_EPISODE_VERDICT) {
             cryo_report_add_verdict(report, &config, now, json_array());
-            cryo_report_add_message(report, now->at_s, "text", 4);
+            cryo_report_add_message(report, now->at_s, &(struct cryo_message){.text = "text"});
         }
     }
     for (size_t i = 0; i < length_of(report, "verdicts"); i++)
@@ -107,9 +127,9 @@ TEST(a_report_is_continued_only_by_its_own_job)
                           "\"a\"}], \"verdicts\": 3}";
 
     for (uint32_t id = 7; id <= 8; id++) {
-        json_t *report = cryo_report_create(&(struct cryo_judge_config){.job_id = id}, "");
+        json_t *report = cryo_report_create(&(struct cryo_judge_config){.job_id = id}, "", "", 0);
 
-        cryo_report_add_message(report, 0, "b", 1);
+        cryo_report_add_message(report, 0, &(struct cryo_message){.text = "b"});
         assert_int_equal(cryo_report_continue(report, earlier), id == 7);
         assert_int_equal(length_of(report, "messages"), id == 7 ? 2 : 1);
         assert_true(json_is_array(json_object_get(report, "verdicts")));
@@ -117,7 +137,7 @@ TEST(a_report_is_continued_only_by_its_own_job)
     }
 }
 
-TEST(a_brief_carries_a_path_that_is_not_utf8)
+TEST(watchdog_args_carry_a_path_that_is_not_utf8)
 {
     static const struct cryo_watchdog_args sent = {.config = {.job_id = 4000000000U,
                                                               .target = "9_3",
@@ -138,15 +158,15 @@ TEST(a_brief_carries_a_path_that_is_not_utf8)
 
 TEST(every_key_of_format_1_is_read_and_written_under_its_name)
 {
-    FILE *stored = fopen("tests/released/every-key.trace", "r");
-    struct cryo_error error;
+    char *text = open_trace("tests/released/every-key.trace");
+    char *rest = text;
 
-    reader = (struct cryo_trace_reader){.file = fopen("tests/released/every-key.trace", "r")};
     for (int i = 0; i < 2; i++) {
-        assert_int_equal(cryo_trace_next(&reader, &error), i ? CRYO_TRACE_SAMPLE : CRYO_TRACE_HEAD);
+        json_t *expected = json_loads(rest, JSON_DISABLE_EOF_CHECK, NULL);
 
-        char *line = i ? cryo_trace_line(&reader.sample) : cryo_trace_head(&reader.config);
-        json_t *expected = json_loadf(stored, JSON_DISABLE_EOF_CHECK, NULL);
+        assert_int_equal(parse_next(&rest), i ? CRYO_TRACE_SAMPLE : CRYO_TRACE_HEAD);
+
+        char *line = i ? cryo_trace_line(&parser.sample) : cryo_trace_head(&parser.config);
         json_t *written = json_loads(line, 0, NULL);
         if (!json_equal(written, expected))
             fail_msg("written as %s", line);
@@ -154,11 +174,10 @@ TEST(every_key_of_format_1_is_read_and_written_under_its_name)
         json_decref(written);
         free(line);
     }
-    fclose(reader.file);
-    fclose(stored);
+    free(text);
 }
 
 RUN(T(every_key_of_format_1_is_read_and_written_under_its_name),
     T(recorded_jobs_get_their_verdicts), T(a_damaged_trace_is_named_by_line_and_a_cut_one_is_read),
     T(thirty_days_of_hanging_and_recovering_leave_a_bounded_report),
-    T(a_report_is_continued_only_by_its_own_job), T(a_brief_carries_a_path_that_is_not_utf8))
+    T(a_report_is_continued_only_by_its_own_job), T(watchdog_args_carry_a_path_that_is_not_utf8))

@@ -1,3 +1,4 @@
+/* Reads what a thread sleeps in from /proc: its system call, or failing that its wchan. */
 #include "blocked.h"
 
 #include <fcntl.h>
@@ -12,9 +13,10 @@
 #include "util/text.h"
 
 static const double NAMING_DEADLINE_S = 0.5;
+static const size_t MAX_SHOWN_LENGTH = 200;
 
-/* How a call names its file. */
-enum subject {
+/* How a system call names its file. */
+enum file_argument {
     DESCRIPTOR,
     PATH,
     PATH_AT, /* a directory's descriptor, then a path */
@@ -23,7 +25,7 @@ enum subject {
 static const struct file_call {
     long number;
     const char *verb;
-    enum subject subject;
+    enum file_argument file_argument;
 } FILE_CALLS[] = {
     {SYS_read, "read", DESCRIPTOR},
     {SYS_readv, "read", DESCRIPTOR},
@@ -66,13 +68,12 @@ static const struct file_call {
 #endif
 };
 
-/* Where ptrace is forbidden the call is hidden too, but not the kernel function that it sleeps in.
- */
-static const struct channel {
+/* Where ptrace is forbidden the system call is hidden, but the kernel function (wchan) is not. */
+static const struct wchan {
     const char *part;
     const char *name;
     enum cryo_file_wait wait;
-} CHANNELS[] = {
+} WCHANS[] = {
     {"wait_for_partner", "a FIFO", CRYO_FILE_WAIT_PEER},
     {"fifo_", "a FIFO", CRYO_FILE_WAIT_PEER},
     {"lock_inode_wait", "a file lock", CRYO_FILE_WAIT_PEER},
@@ -115,14 +116,14 @@ static struct call call_of(pid_t pid, pid_t tid)
     return call;
 }
 
-static const struct channel *channel_of(pid_t pid, pid_t tid)
+static const struct wchan *wchan_of(pid_t pid, pid_t tid)
 {
     char text[128];
 
     if (cryo_proc_peek(pid, tid, "wchan", text, sizeof text) > 0)
-        for (size_t i = 0; i < CRYO_COUNT(CHANNELS); i++)
-            if (strstr(text, CHANNELS[i].part))
-                return &CHANNELS[i];
+        for (size_t i = 0; i < CRYO_COUNT(WCHANS); i++)
+            if (strstr(text, WCHANS[i].part))
+                return &WCHANS[i];
     return NULL;
 }
 
@@ -141,13 +142,13 @@ enum cryo_file_wait cryo_file_wait_of(pid_t pid, pid_t tid, char state)
         return CRYO_FILE_WAIT_FAULT;
     if (call.is_known && !call.file && state != 'D')
         return CRYO_FILE_WAIT_NONE;
-    if (call.file && call.file->subject == DESCRIPTOR &&
+    if (call.file && call.file->file_argument == DESCRIPTOR &&
         !(cryo_proc_fd_link(pid, (int)call.arguments[0], target, sizeof target) && is_file(target)))
         return CRYO_FILE_WAIT_NONE;
 
-    const struct channel *channel = channel_of(pid, tid);
-    if (channel)
-        return channel->wait;
+    const struct wchan *wchan = wchan_of(pid, tid);
+    if (wchan)
+        return wchan->wait;
     if (!call.file)
         return CRYO_FILE_WAIT_NONE;
     return state == 'D' ? CRYO_FILE_WAIT_STORAGE : CRYO_FILE_WAIT_PEER;
@@ -155,15 +156,12 @@ enum cryo_file_wait cryo_file_wait_of(pid_t pid, pid_t tid, char state)
 
 static void read_path(pid_t pid, int directory, unsigned long address, char path[PATH_MAX])
 {
-    char memory[64];
     char given[PATH_MAX] = "";
-
-    snprintf(memory, sizeof memory, "/proc/%d/mem", pid);
-    const int fd = open(memory, O_RDONLY | O_CLOEXEC);
+    const int fd = open(cryo_proc_path(pid, 0, "mem").text, O_RDONLY | O_CLOEXEC);
     const bool is_read = fd >= 0 && pread(fd, given, sizeof given - 1, (off_t)address) > 0;
+
     if (fd >= 0)
         close(fd);
-    *path = '\0';
     if (!is_read)
         return;
     if (given[0] != '/' && directory == AT_FDCWD)
@@ -173,16 +171,15 @@ static void read_path(pid_t pid, int directory, unsigned long address, char path
     cryo_append(path, PATH_MAX, "%s%s", *path && *given ? "/" : "", given);
 }
 
-/* From the table alone, so a path that crosses a symbolic link may be put on the wrong mount. */
+/* Uses only the mount table, so a path through a symbolic link may be given the wrong mount. */
 static void add_mount(pid_t pid, const char *path, char name[CRYO_PHRASE_SIZE])
 {
     char text[2 * PATH_MAX];
     char found[CRYO_PHRASE_SIZE] = "";
-    size_t longest = 2; /* the root is no news */
+    size_t longest = 2; /* so that "/" is never named */
     struct mntent entry;
+    FILE *table = setmntent(cryo_proc_path(pid, 0, "mounts").text, "re");
 
-    snprintf(text, sizeof text, "/proc/%d/mounts", pid);
-    FILE *table = setmntent(text, "re");
     while (table && getmntent_r(table, &entry, text, sizeof text)) {
         const char *rest = cryo_after(path, entry.mnt_dir);
 
@@ -202,27 +199,24 @@ struct naming {
     char name[CRYO_PHRASE_SIZE];
 };
 
-static void work_out_name(void *argument)
+static void find_name(void *argument)
 {
-    enum {
-        MAX_SHOWN_LENGTH = 200
-    };
     struct naming *naming = argument;
     const struct call call = call_of(naming->pid, naming->tid);
-    const struct channel *channel = channel_of(naming->pid, naming->tid);
+    const struct wchan *wchan = wchan_of(naming->pid, naming->tid);
     const int fd = (int)call.arguments[0];
     char path[PATH_MAX] = "";
 
-    if (call.file && call.file->subject == DESCRIPTOR)
+    if (call.file && call.file->file_argument == DESCRIPTOR)
         cryo_proc_fd_link(naming->pid, fd, path, sizeof path);
-    else if (call.file && call.file->subject == PATH)
+    else if (call.file && call.file->file_argument == PATH)
         read_path(naming->pid, AT_FDCWD, call.arguments[0], path);
     else if (call.file)
         read_path(naming->pid, fd, call.arguments[1], path);
     if (!call.file || !path[0]) {
         cryo_copy(naming->name, sizeof naming->name,
                   call.is_fault ? "a mapped file"
-                  : channel     ? channel->name
+                  : wchan       ? wchan->name
                                 : "a file");
         return;
     }
@@ -230,9 +224,8 @@ static void work_out_name(void *argument)
     const size_t cut = strlen(path) > MAX_SHOWN_LENGTH ? strlen(path) - MAX_SHOWN_LENGTH : 0;
     naming->name[0] = '\0';
     cryo_append(naming->name, sizeof naming->name, "%s%s (%s%s)", cut ? "..." : "", path + cut,
-                call.file->verb,
-                channel && strcmp(channel->name, "a FIFO") == 0 ? " of a FIFO" : "");
-    if (!channel || channel->wait == CRYO_FILE_WAIT_STORAGE)
+                call.file->verb, wchan && strcmp(wchan->name, "a FIFO") == 0 ? " of a FIFO" : "");
+    if (!wchan || wchan->wait == CRYO_FILE_WAIT_STORAGE)
         add_mount(naming->pid, path, naming->name);
 }
 
@@ -242,8 +235,8 @@ const char *cryo_blocked_name(struct cryo_blocked *blocked, pid_t pid, pid_t tid
 
     if (blocked->tid == tid && blocked->run_ns == run_ns)
         return blocked->name;
-    /* Another process's memory can be as stuck as the process is. */
-    if (cryo_timed_call_run(&blocked->timed_call, work_out_name, &naming, sizeof naming,
+    /* Reading the memory of a hung process can hang too. */
+    if (cryo_timed_call_run(&blocked->timed_call, find_name, &naming, sizeof naming,
                             NAMING_DEADLINE_S)) {
         blocked->tid = tid;
         blocked->run_ns = run_ns;

@@ -7,7 +7,7 @@
 #include "io/timed_call.h"
 #include "judge/sample.h"
 
-/* Later ones are the likelier cause of a hang. */
+/* In order of how likely each is to be the cause of a hang. */
 enum cryo_file_wait {
     CRYO_FILE_WAIT_UNKNOWN,
     CRYO_FILE_WAIT_NONE,
@@ -18,7 +18,7 @@ enum cryo_file_wait {
 
 enum cryo_file_wait cryo_file_wait_of(pid_t pid, pid_t tid, char state);
 
-/* The last name that was worked out. Start it zeroed. */
+/* Remembers the last name that was found. Start it zeroed. */
 struct cryo_blocked {
     pid_t tid;
     uint64_t run_ns;
@@ -26,7 +26,7 @@ struct cryo_blocked {
     struct cryo_timed_call timed_call;
 };
 
-/* Such as "/data/a.mrc (read) on the nfs4 mount /data". run_ns tells one wait from the next. */
+/* Such as "/data/a.mrc (read) on the nfs4 mount /data". A new run_ns means a new wait. */
 const char *cryo_blocked_name(struct cryo_blocked *blocked, pid_t pid, pid_t tid, uint64_t run_ns);
 
 #endif

@@ -1,3 +1,4 @@
+/* Finds the job's cgroup directories, and parses their CPU, memory and freezer files. */
 #include "cgroup.h"
 
 #include <fcntl.h>
@@ -14,7 +15,7 @@
 #define MEMORY ":memory:"
 
 struct text {
-    char text[512];
+    char text[4096];
 };
 
 static struct text path_in(const char *lines, const char *marker)
@@ -29,19 +30,27 @@ static struct text path_in(const char *lines, const char *marker)
     return path;
 }
 
+/* The content starts with an added newline, so that every key in it follows one. */
 static struct text read_file(const char *root, const char *controller, const char *group,
                              const char *name)
 {
     char path[PATH_MAX] = "";
-    struct text content = {""};
+    struct text content = {"\n"};
 
     cryo_append(path, sizeof path, "%s%s%s/%s", root, controller, group, name);
-    if (!*group || cryo_file_peek(AT_FDCWD, path, content.text, sizeof content.text) < 0)
+    if (!*group || cryo_file_peek(AT_FDCWD, path, content.text + 1, sizeof content.text - 1) <= 0)
         content.text[0] = '\0';
     return content;
 }
 
-/* From 26.05 the directory may be named by an id of another kind, but never by another job's. */
+static struct text read_memory_file(const struct cryo_cgroup *cgroup, const char *v1_name,
+                                    const char *v2_name)
+{
+    return cgroup->memory[0] ? read_file(cgroup->root, "/memory", cgroup->memory, v1_name)
+                             : read_file(cgroup->root, "", cgroup->unified, v2_name);
+}
+
+/* From Slurm 26.05 the directory may not be named job_ID. If it is, the id must be ours. */
 static void find_job(const char *lines, const char *marker, uint32_t job_id, char *job, size_t size)
 {
     struct text path = path_in(lines, marker);
@@ -102,25 +111,18 @@ static uint64_t tasks_cpu_us(const struct cryo_cgroup *cgroup)
 
 struct cryo_cgroup_usage cryo_cgroup_read(const struct cryo_cgroup *cgroup)
 {
-    const bool is_v1 = cgroup->memory[0] != '\0';
-    const char *controller = is_v1 ? "/memory" : "";
-    const char *group = is_v1 ? cgroup->memory : cgroup->unified;
-    const char *root = cgroup->root;
-    const struct text pressure = read_file(root, "", cgroup->unified, "memory.pressure");
-    /* Version 1 counts a kill only in the victim's own cgroup, which goes with its step. */
-    const struct text events = read_file(root, "", cgroup->unified, "memory.events");
-    const uint64_t limit = cryo_number_after(
-        read_file(root, controller, group, is_v1 ? "memory.limit_in_bytes" : "memory.max").text,
-        "");
+    const struct text pressure = read_file(cgroup->root, "", cgroup->unified, "memory.pressure");
+    /* Version 1 counts an OOM kill only in the victim's own cgroup, which ends with its step. */
+    const struct text events = read_file(cgroup->root, "", cgroup->unified, "memory.events");
+    const struct text used = read_memory_file(cgroup, "memory.usage_in_bytes", "memory.current");
+    const uint64_t limit =
+        cryo_number_after(read_memory_file(cgroup, "memory.limit_in_bytes", "memory.max").text, "");
 
     return (struct cryo_cgroup_usage){
         .cpu_us = cgroup->unified[0] ? tasks_cpu_us(cgroup) : 0,
         .memory_wait_us = cryo_number_after(pressure.text, "total="),
         .has_memory_wait = pressure.text[0] != '\0',
-        .memory_bytes = cryo_number_after(
-            read_file(root, controller, group, is_v1 ? "memory.usage_in_bytes" : "memory.current")
-                .text,
-            ""),
+        .memory_bytes = cryo_number_after(used.text, ""),
         .memory_limit_bytes = limit < UINT64_C(1) << 60 ? limit : 0,
         .oom_kills = cryo_number_after(events.text, "oom_kill "),
         .has_oom_kills = events.text[0] != '\0',
@@ -133,16 +135,10 @@ struct cryo_cgroup_memory cryo_cgroup_memory(const struct cryo_cgroup *cgroup)
     const char *refaults =
         is_v1 ? "\ntotal_workingset_refault_file " : "\nworkingset_refault_file ";
     const char *anonymous = is_v1 ? "\ntotal_rss " : "\nanon ";
-    char path[PATH_MAX] = "";
-    char text[4096] = "\n";
+    const struct text stat = read_memory_file(cgroup, "memory.stat", "memory.stat");
+    const char *text = stat.text;
 
-    cryo_append(path, sizeof path, "%s%s%s/memory.stat", cgroup->root, is_v1 ? "/memory" : "",
-                is_v1 ? cgroup->memory : cgroup->unified);
-    if (is_v1 || cgroup->unified[0])
-        (void)cryo_file_peek(AT_FDCWD, path, text + 1, sizeof text - 1);
-
-    /* A refault may be of a page that an earlier job lost, so only as many count as this one has.
-     */
+    /* An earlier job may have lost the page, so count no more refaults than this job lost pages. */
     const uint64_t dropped =
         strstr(text, "\npgsteal ") ? cryo_number_after(text, "\npgsteal ") : UINT64_MAX;
     return (struct cryo_cgroup_memory){

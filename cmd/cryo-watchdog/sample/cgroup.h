@@ -1,4 +1,4 @@
-/* What a job's cgroup tells, where Slurm makes one. It only reads. */
+/* Reads a job's cgroup, version 1 or 2, where Slurm makes one. */
 #ifndef CRYO_WATCHDOG_SAMPLE_CGROUP_H
 #define CRYO_WATCHDOG_SAMPLE_CGROUP_H
 
@@ -18,8 +18,7 @@ struct cryo_cgroup {
 void cryo_cgroup_find(struct cryo_cgroup *cgroup, const char *lines, uint32_t job_id);
 bool cryo_cgroup_holds(const struct cryo_cgroup *cgroup, const char *lines);
 
-/* Under proctrack/cgroup, `scontrol suspend` freezes a job, and its processes look merely asleep.
- */
+/* Under proctrack/cgroup, `scontrol suspend` freezes a job, and its processes just look asleep. */
 bool cryo_is_frozen(const char *lines, const char *root);
 
 struct cryo_cgroup_usage {

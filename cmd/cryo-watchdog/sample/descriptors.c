@@ -1,3 +1,4 @@
+/* Reads /proc/PID/fd and /proc/PID/fdinfo for each of the job's processes. */
 #include "descriptors.h"
 
 #include <fcntl.h>
@@ -39,7 +40,7 @@ static void add(struct cryo_descriptors *found, pid_t pid, int fd)
         found->has_other_gpu |= cryo_after(target, "/dev/kfd") || cryo_after(target, "/dev/dri/");
         return;
     }
-    /* A monitor that rereads these makes no progress. */
+    /* Reading these, as a monitoring script does, is not progress. */
     if (cryo_after(target, "/proc/") || cryo_after(target, "/sys/") || !read_info(&file))
         return;
 
@@ -49,14 +50,6 @@ static void add(struct cryo_descriptors *found, pid_t pid, int fd)
         found->files = files;
         files[found->count++] = file;
     }
-}
-
-static int compare_mounts(const void *a, const void *b)
-{
-    const int first = ((const struct cryo_open_file *)a)->mount;
-    const int second = ((const struct cryo_open_file *)b)->mount;
-
-    return (first > second) - (first < second);
 }
 
 struct cryo_descriptors cryo_descriptors_list(const struct cryo_processes *processes)
@@ -71,6 +64,6 @@ struct cryo_descriptors cryo_descriptors_list(const struct cryo_processes *proce
             add(&found, process->pid, fd);
     }
     if (found.count)
-        qsort(found.files, found.count, sizeof *found.files, compare_mounts);
+        qsort(found.files, found.count, sizeof *found.files, cryo_compare_ids);
     return found;
 }

@@ -1,10 +1,10 @@
-/* Lists the files that a job has open. It reads only /proc, so no dead mount can hold it. */
+/* Lists the files that a job has open. It reads only /proc, so a dead mount cannot hang it. */
 #ifndef CRYO_WATCHDOG_SAMPLE_DESCRIPTORS_H
 #define CRYO_WATCHDOG_SAMPLE_DESCRIPTORS_H
 
 #include "processes.h"
 
-/* An appending writer's text ends where the file does, and any other's at its own position. */
+/* With O_APPEND the written text ends at the end of the file, and otherwise at the position. */
 enum cryo_access {
     CRYO_READS,
     CRYO_WRITES,
@@ -12,15 +12,15 @@ enum cryo_access {
 };
 
 struct cryo_open_file {
+    int mount; /* first, for cryo_compare_ids */
     pid_t pid;
     int fd;
-    int mount;
     enum cryo_access access;
     bool may_be_mapped; /* open for both reading and writing */
     bool is_leased;
     uint64_t position;
 
-    /* Left for the caller, since asking the filesystem can hang. */
+    /* Left for the caller to fill in, because stat() can hang. */
     bool is_regular;
     dev_t device;
     ino_t inode;
@@ -29,7 +29,7 @@ struct cryo_open_file {
 };
 
 struct cryo_descriptors {
-    struct cryo_open_file *files; /* by mount; the caller frees them */
+    struct cryo_open_file *files; /* sorted by mount; the caller frees them */
     size_t count;
     bool has_nvidia_device;
     bool has_other_gpu;

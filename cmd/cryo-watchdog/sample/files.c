@@ -1,3 +1,4 @@
+/* Remembers how far each open file has got, and reads the text that is new since then. */
 #include "files.h"
 
 #include <errno.h>
@@ -11,50 +12,47 @@
 #include "util/text.h"
 
 enum {
-    MAX_STREAMS = 1024,
+    MAX_FOLLOWED_FILES = 1024,
     CHUNK_BYTES = 65536,
     MAX_READ_BYTES = 4 << 20, /* of one file in one sample */
     LARGE_FILE_BYTES = 4 << 20,
-    BATCH = 128,
+    BATCH_SIZE = 128,
     NAMED_MOUNT = -1,
 };
 
-struct cryo_stream {
+struct cryo_followed_file {
     dev_t device;
     ino_t inode;
     enum cryo_access access;
-    uint64_t reached;
+    uint64_t reached; /* the offset up to which it has been read or written */
     uint64_t size;
     uint64_t changed_ns;
-    uint64_t round;   /* when it was last open */
-    uint64_t grew;    /* in that round */
-    uint64_t version; /* of the source that was last read */
-    struct cryo_open_line line;
+    uint64_t round;   /* the last refresh that found it open */
+    uint64_t grew;    /* bytes, in that round */
+    uint64_t version; /* of the file when it was last read; see cryo_text_source */
+    struct cryo_partial_line line;
 };
 
-/* The next two functions are errands. A file with no pid is the one at `path`. */
-
-struct inquiry {
+/* Files on one mount, for one timed call. A file with no pid is the one at `path`. */
+struct stat_batch {
     char path[PATH_MAX];
     int failure;
     size_t count;
-    struct cryo_open_file files[BATCH];
+    struct cryo_open_file files[BATCH_SIZE];
 };
 
-static void inquire(void *argument)
+static void stat_files(void *argument)
 {
-    struct inquiry *inquiry = argument;
+    struct stat_batch *batch = argument;
 
-    for (struct cryo_open_file *file = inquiry->files; file < inquiry->files + inquiry->count;
-         file++) {
+    for (struct cryo_open_file *file = batch->files; file < batch->files + batch->count; file++) {
         struct statx status;
 
-        if (file->pid)
-            snprintf(inquiry->path, sizeof inquiry->path, "/proc/%d/fd/%d", file->pid, file->fd);
         /* For a file that is open here, cached attributes will do, and few mounts hang on those. */
-        if (statx(AT_FDCWD, inquiry->path, file->pid ? AT_STATX_DONT_SYNC : 0,
+        if (statx(AT_FDCWD, file->pid ? cryo_proc_fd_path(file->pid, file->fd).text : batch->path,
+                  file->pid ? AT_STATX_DONT_SYNC : 0,
                   STATX_TYPE | STATX_INO | STATX_SIZE | STATX_MTIME, &status) != 0) {
-            inquiry->failure = errno;
+            batch->failure = errno;
             continue;
         }
         file->is_regular = S_ISREG(status.stx_mode);
@@ -66,7 +64,7 @@ static void inquire(void *argument)
     }
 }
 
-struct reading {
+struct chunk {
     char path[PATH_MAX];
     uint64_t start;
     size_t wanted;
@@ -78,19 +76,20 @@ struct reading {
 
 static void read_chunk(void *argument)
 {
-    struct reading *reading = argument;
-    const int fd = open(reading->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct chunk *chunk = argument;
+    const int fd = open(chunk->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
-    reading->got = fd < 0 ? -1 : pread(fd, reading->bytes, reading->wanted, (off_t)reading->start);
-    reading->failure = reading->got < 0 ? errno : 0;
-    if (reading->got > 0)
-        cryo_text_source_of(fd, &reading->source);
+    chunk->got = fd < 0 ? -1 : pread(fd, chunk->bytes, chunk->wanted, (off_t)chunk->start);
+    chunk->failure = chunk->got < 0 ? errno : 0;
+    if (chunk->got > 0)
+        cryo_text_source_of(fd, &chunk->source);
     if (fd >= 0)
         close(fd);
 }
 
-static bool run_on(struct cryo_files *files, int mount, void (*work)(void *), void *argument,
-                   size_t size, struct cryo_sample *sample)
+/* Makes a timed call, unless an earlier call on that mount still hangs. */
+static bool run_on_mount(struct cryo_files *files, int mount, void (*work)(void *), void *argument,
+                         size_t size, struct cryo_sample *sample)
 {
     size_t chosen = CRYO_COUNT(files->mounts);
 
@@ -112,73 +111,76 @@ static bool run_on(struct cryo_files *files, int mount, void (*work)(void *), vo
     return false;
 }
 
-static const struct cryo_stream *twin_of(const struct cryo_files *files,
-                                         const struct cryo_stream *stream, enum cryo_access access)
+static const struct cryo_followed_file *also_open_as(const struct cryo_files *files,
+                                                     const struct cryo_followed_file *state,
+                                                     enum cryo_access access)
 {
     for (size_t i = 0; i < files->count; i++) {
-        const struct cryo_stream *other = &files->streams[i];
+        const struct cryo_followed_file *other = &files->followed[i];
 
-        if (other->inode == stream->inode && other->device == stream->device &&
+        if (other->inode == state->inode && other->device == state->device &&
             other->access == access && other->round + 1 >= files->round)
             return other;
     }
     return NULL;
 }
 
-/* When the table is full, the stream that has been closed longest makes room. */
-static struct cryo_stream *stream_for(struct cryo_files *files, const struct cryo_open_file *file)
+/* When the table is full, the entry of the file that has been closed longest is reused. */
+static struct cryo_followed_file *state_for(struct cryo_files *files,
+                                            const struct cryo_open_file *file)
 {
-    struct cryo_stream *oldest = NULL;
+    struct cryo_followed_file *oldest = NULL;
 
     for (size_t i = 0; i < files->count; i++) {
-        struct cryo_stream *stream = &files->streams[i];
+        struct cryo_followed_file *state = &files->followed[i];
 
-        if (stream->inode == file->inode && stream->device == file->device &&
-            stream->access == file->access)
-            return stream;
-        if (stream->round != files->round && (!oldest || stream->round < oldest->round))
-            oldest = stream;
+        if (state->inode == file->inode && state->device == file->device &&
+            state->access == file->access)
+            return state;
+        if (state->round != files->round && (!oldest || state->round < oldest->round))
+            oldest = state;
     }
-    if (files->count < MAX_STREAMS) {
-        struct cryo_stream *streams = cryo_grow(files->streams, files->count, sizeof *streams);
+    if (files->count < MAX_FOLLOWED_FILES) {
+        struct cryo_followed_file *followed =
+            cryo_grow(files->followed, files->count, sizeof *followed);
 
-        if (streams) {
-            files->streams = streams;
-            oldest = &streams[files->count++];
+        if (followed) {
+            files->followed = followed;
+            oldest = &followed[files->count++];
         }
     }
     if (oldest)
-        *oldest = (struct cryo_stream){.device = file->device,
-                                       .inode = file->inode,
-                                       .access = file->access,
-                                       .size = file->size,
-                                       .changed_ns = file->changed_ns};
+        *oldest = (struct cryo_followed_file){.device = file->device,
+                                              .inode = file->inode,
+                                              .access = file->access,
+                                              .size = file->size,
+                                              .changed_ns = file->changed_ns};
     return oldest;
 }
 
-static void skip_to(struct cryo_stream *stream, uint64_t position)
+static void skip_to(struct cryo_followed_file *state, uint64_t position)
 {
-    stream->grew += position - stream->reached;
-    stream->reached = position;
-    stream->line = (struct cryo_open_line){.is_fragment = true};
+    state->grew += position - state->reached;
+    state->reached = position;
+    state->line = (struct cryo_partial_line){.is_fragment = true};
 }
 
 /* Returns whether the chunk is progress. */
-static bool take_chunk(struct cryo_files *files, struct cryo_stream *stream,
-                       const struct reading *reading)
+static bool take_chunk(struct cryo_files *files, struct cryo_followed_file *state,
+                       const struct chunk *chunk)
 {
     struct cryo_log_progress *log_progress = &files->log_progress;
 
-    /* A new file may take over the inode of a private one, whose last line was left open. */
-    stream->line.is_mixed |= stream->line.length > 0 && stream->version != reading->source.version;
-    stream->version = reading->source.version;
+    /* A new file may reuse the inode of a private one whose last line was unfinished. */
+    state->line.is_mixed |= state->line.length > 0 && state->version != chunk->source.version;
+    state->version = chunk->source.version;
     log_progress->last_line[0] = '\0';
 
     const bool is_progress =
-        cryo_log_progress_feed(log_progress, &stream->line, reading->bytes, (size_t)reading->got);
+        cryo_log_progress_feed(log_progress, &state->line, chunk->bytes, (size_t)chunk->got);
     if (log_progress->last_line[0]) {
         cryo_copy(files->last_line, sizeof files->last_line, log_progress->last_line);
-        files->last_source = reading->source;
+        files->last_source = chunk->source;
         if (log_progress->is_last_mixed)
             files->last_source = (struct cryo_text_source){0};
     }
@@ -186,70 +188,68 @@ static bool take_chunk(struct cryo_files *files, struct cryo_stream *stream,
 }
 
 /* Once there is progress, only the tail is worth reading, for the last line. */
-static void read_new_text(struct cryo_files *files, struct cryo_stream *stream,
+static void read_new_text(struct cryo_files *files, struct cryo_followed_file *state,
                           const struct cryo_open_file *file, uint64_t end,
                           struct cryo_sample *sample)
 {
-    static struct reading reading;
+    static struct chunk chunk;
 
-    if (file->pid)
-        snprintf(reading.path, sizeof reading.path, "/proc/%d/fd/%d", file->pid, file->fd);
-    else
-        cryo_copy(reading.path, sizeof reading.path, files->named_log);
-    if (end - stream->reached > MAX_READ_BYTES) {
-        skip_to(stream, end - MAX_READ_BYTES);
+    cryo_copy(chunk.path, sizeof chunk.path,
+              file->pid ? cryo_proc_fd_path(file->pid, file->fd).text : files->named_log);
+    if (end - state->reached > MAX_READ_BYTES) {
+        skip_to(state, end - MAX_READ_BYTES);
         sample->totals.unreadable_s = sample->totals.span_s;
     }
     if (file->is_leased) { /* opening it would signal the job */
         sample->progress = true;
-        skip_to(stream, end);
+        skip_to(state, end);
     }
-    while (stream->reached < end) {
-        if (sample->progress && end - stream->reached > CHUNK_BYTES)
-            skip_to(stream, end - CHUNK_BYTES);
-        reading.start = stream->reached;
-        reading.wanted = CRYO_MIN(end - stream->reached, CHUNK_BYTES);
-        if (!run_on(files, file->mount, read_chunk, &reading,
-                    offsetof(struct reading, bytes) + reading.wanted, sample) ||
-            reading.failure == ENOENT || reading.got == 0) /* just closed, or truncated */
+    while (state->reached < end) {
+        if (sample->progress && end - state->reached > CHUNK_BYTES)
+            skip_to(state, end - CHUNK_BYTES);
+        chunk.start = state->reached;
+        chunk.wanted = CRYO_MIN(end - state->reached, CHUNK_BYTES);
+        if (!run_on_mount(files, file->mount, read_chunk, &chunk,
+                          offsetof(struct chunk, bytes) + chunk.wanted, sample) ||
+            chunk.failure == ENOENT || chunk.got == 0) /* just closed, or truncated */
             return;
-        if (reading.got < 0) { /* growth that cannot be read gets the benefit of the doubt */
+        if (chunk.got < 0) { /* assume that growth which cannot be read is progress */
             sample->progress = true;
-            skip_to(stream, end);
+            skip_to(state, end);
             return;
         }
-        sample->progress |= take_chunk(files, stream, &reading);
-        stream->grew += (uint64_t)reading.got;
-        stream->reached += (uint64_t)reading.got;
+        sample->progress |= take_chunk(files, state, &chunk);
+        state->grew += (uint64_t)chunk.got;
+        state->reached += (uint64_t)chunk.got;
     }
 }
 
-static void follow_writer(struct cryo_files *files, struct cryo_stream *stream,
+static void follow_writer(struct cryo_files *files, struct cryo_followed_file *state,
                           const struct cryo_open_file *file, struct cryo_sample *sample)
 {
     const bool is_stderr =
         file->inode == files->stderr_inode && file->device == files->stderr_device;
     /* pwrite and copy_file_range make a file grow, and leave its position behind. */
-    const bool grows_unseen = file->size > stream->size && file->position <= stream->reached &&
-                              !is_stderr && !twin_of(files, stream, CRYO_APPENDS);
-    const uint64_t end = file->access == CRYO_APPENDS || grows_unseen
+    const bool grew_past_position = file->size > state->size && file->position <= state->reached &&
+                                    !is_stderr && !also_open_as(files, state, CRYO_APPENDS);
+    const uint64_t end = file->access == CRYO_APPENDS || grew_past_position
                              ? file->size
                              : CRYO_MIN(file->position, file->size);
-    const bool changed_in_place = file->changed_ns != stream->changed_ns && end <= stream->reached;
+    const bool changed_in_place = file->changed_ns != state->changed_ns && end <= state->reached;
 
     files->stderr_is_overwritten |= file->access == CRYO_WRITES && is_stderr;
     /* A short log that was emptied, and has regained its length between samples, is read again. */
-    if (file->size < stream->reached ||
-        (changed_in_place && !file->may_be_mapped && file->size == stream->size &&
+    if (file->size < state->reached ||
+        (changed_in_place && !file->may_be_mapped && file->size == state->size &&
          end == file->size && end <= CHUNK_BYTES)) {
-        stream->reached = 0;
-        stream->line = (struct cryo_open_line){0};
+        state->reached = 0;
+        state->line = (struct cryo_partial_line){0};
     } else if (changed_in_place && file->may_be_mapped) {
-        sample->totals.stirring_s = sample->totals.span_s;
+        sample->totals.light_activity_s = sample->totals.span_s;
     }
-    if (end <= stream->reached)
+    if (end <= state->reached)
         return;
-    read_new_text(files, stream, file, end, sample);
+    read_new_text(files, state, file, end, sample);
     if (file->pid && (file->fd == STDOUT_FILENO || file->fd == STDERR_FILENO))
         cryo_proc_fd_link(file->pid, file->fd, files->log_path, sizeof files->log_path);
 }
@@ -257,50 +257,50 @@ static void follow_writer(struct cryo_files *files, struct cryo_stream *stream,
 static void follow(struct cryo_files *files, const struct cryo_open_file *file,
                    struct cryo_sample *sample)
 {
-    struct cryo_stream *stream = stream_for(files, file);
+    struct cryo_followed_file *state = state_for(files, file);
 
-    if (!stream) {
+    if (!state) {
         sample->totals.unreadable_s = sample->totals.span_s;
         return;
     }
-    stream->round = files->round;
+    state->round = files->round;
     if (file->access == CRYO_READS) {
         const uint64_t end = CRYO_MIN(file->position, file->size);
 
         /* Reading the same bytes again is not progress, and nor is `tail -f` on the job's log. */
-        sample->progress |= end > stream->reached && !twin_of(files, stream, CRYO_WRITES) &&
-                            !twin_of(files, stream, CRYO_APPENDS);
-        stream->reached = CRYO_MAX(stream->reached, end);
+        sample->progress |= end > state->reached && !also_open_as(files, state, CRYO_WRITES) &&
+                            !also_open_as(files, state, CRYO_APPENDS);
+        state->reached = CRYO_MAX(state->reached, end);
         files->has_unmoved_reader |= end == 0 && file->size >= LARGE_FILE_BYTES;
     } else {
-        follow_writer(files, stream, file, sample);
+        follow_writer(files, state, file, sample);
     }
-    stream->size = file->size;
-    stream->changed_ns = file->changed_ns;
+    state->size = file->size;
+    state->changed_ns = file->changed_ns;
 }
 
-/* Takes the first few files, which are on one mount. Returns how many. */
+/* Follows the first few files, which share a mount. Returns how many it took. */
 static size_t follow_batch(struct cryo_files *files, const struct cryo_open_file *open,
                            size_t count, struct cryo_sample *sample)
 {
-    static struct inquiry inquiry;
+    static struct stat_batch batch;
 
-    cryo_copy(inquiry.path, sizeof inquiry.path, files->named_log);
-    inquiry.failure = 0;
-    for (inquiry.count = 0;
-         inquiry.count < CRYO_MIN(count, BATCH) && open[inquiry.count].mount == open->mount;
-         inquiry.count++)
-        inquiry.files[inquiry.count] = open[inquiry.count];
-    if (!run_on(files, open->mount, inquire, &inquiry, sizeof inquiry, sample))
-        inquiry.failure = ETIMEDOUT;
-    for (size_t i = 0; i < inquiry.count; i++)
-        if (inquiry.files[i].is_regular)
-            follow(files, &inquiry.files[i], sample);
+    cryo_copy(batch.path, sizeof batch.path, files->named_log);
+    batch.failure = 0;
+    for (batch.count = 0;
+         batch.count < CRYO_MIN(count, BATCH_SIZE) && open[batch.count].mount == open->mount;
+         batch.count++)
+        batch.files[batch.count] = open[batch.count];
+    if (!run_on_mount(files, open->mount, stat_files, &batch, sizeof batch, sample))
+        batch.failure = ETIMEDOUT;
+    for (size_t i = 0; i < batch.count; i++)
+        if (batch.files[i].is_regular)
+            follow(files, &batch.files[i], sample);
     if (open->mount == NAMED_MOUNT)
-        files->named_log_failure = inquiry.failure               ? inquiry.failure
-                                   : inquiry.files[0].is_regular ? 0
-                                                                 : EINVAL;
-    return inquiry.count;
+        files->named_log_failure = batch.failure               ? batch.failure
+                                   : batch.files[0].is_regular ? 0
+                                                               : EINVAL;
+    return batch.count;
 }
 
 void cryo_files_refresh(struct cryo_files *files, const struct cryo_descriptors *open,
@@ -319,21 +319,14 @@ void cryo_files_refresh(struct cryo_files *files, const struct cryo_descriptors 
 
     /* A file with both kinds of writer was read twice, but grew once. */
     for (size_t i = 0; i < files->count; i++) {
-        const struct cryo_stream *stream = &files->streams[i];
-        const struct cryo_stream *twin = stream->grew && stream->access == CRYO_WRITES
-                                             ? twin_of(files, stream, CRYO_APPENDS)
-                                             : NULL;
+        const struct cryo_followed_file *state = &files->followed[i];
+        const struct cryo_followed_file *appender = state->grew && state->access == CRYO_WRITES
+                                                        ? also_open_as(files, state, CRYO_APPENDS)
+                                                        : NULL;
 
         sample->totals.followed_bytes +=
-            (double)(stream->grew - (twin ? CRYO_MIN(twin->grew, stream->grew) : 0));
+            (double)(state->grew - (appender ? CRYO_MIN(appender->grew, state->grew) : 0));
     }
     for (size_t i = 0; i < files->count; i++)
-        files->streams[i].grew = 0;
-}
-
-void cryo_files_free(struct cryo_files *files)
-{
-    free(files->streams);
-    files->streams = NULL;
-    files->count = 0;
+        files->followed[i].grew = 0;
 }

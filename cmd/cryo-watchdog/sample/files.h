@@ -1,5 +1,4 @@
-/* Follows a job's files: new text in those that it writes, and new ground in those that it reads.
- */
+/* Follows a job's open files, to see new text in those it writes and advances in those it reads. */
 #ifndef CRYO_WATCHDOG_SAMPLE_FILES_H
 #define CRYO_WATCHDOG_SAMPLE_FILES_H
 
@@ -8,27 +7,27 @@
 #include "log_progress.h"
 #include "permissions.h"
 
-struct cryo_stream;
+struct cryo_followed_file;
 
-/* Start it zeroed, but for the first group of members. */
+/* Start it zeroed, except for the first group of members. */
 struct cryo_files {
     double deadline_s; /* for each call that can hang */
     dev_t stderr_device;
     ino_t stderr_inode;
-    char named_log[PATH_MAX]; /* followed by name; may be empty */
+    char named_log[PATH_MAX]; /* the path of --cryo-log, or empty */
 
     bool stderr_is_overwritten; /* some process writes it without O_APPEND */
-    bool has_unmoved_reader;    /* of a large file, which pread would leave so */
+    bool has_unmoved_reader;    /* a large file is open at position 0, as when read with pread */
     int named_log_failure;      /* errno, or 0 */
     struct cryo_log_progress log_progress;
     char last_line[CRYO_PHRASE_SIZE]; /* if the last refresh found a new one; it may be private */
     struct cryo_text_source last_source; /* zeroed if that is not certain */
     char log_path[PATH_MAX];             /* the last standard output or error that grew */
-    struct cryo_stream *streams;
+    struct cryo_followed_file *followed;
     size_t count;
     uint64_t round;
 
-    /* A mount that hangs keeps one of these, and the others are still read. */
+    /* A mount that hangs ties up one of these, and files on other mounts are still read. */
     struct {
         int mount;
         struct cryo_timed_call timed_call;
@@ -37,6 +36,5 @@ struct cryo_files {
 
 void cryo_files_refresh(struct cryo_files *files, const struct cryo_descriptors *open,
                         struct cryo_sample *sample);
-void cryo_files_free(struct cryo_files *files);
 
 #endif

@@ -1,3 +1,4 @@
+/* Takes a job's memory from its cgroup, or failing that adds up its processes. */
 #include "footprint.h"
 
 #include <unistd.h>
@@ -8,9 +9,12 @@
 
 static const double KB = 1024;
 
-/* Walking page tables is slow, so it waits for this much growth, or this many times its cost. */
+/*
+ * Reading PSS is slow. It is repeated after this much change, or a pause of that many times its
+ * cost.
+ */
 static const double CHECK_GROWTH = 1.1;
-static const double CHECK_RARITY = 10000;
+static const double CHECK_PAUSE_FACTOR = 10000;
 static const double CHECK_DEADLINE_S = 0.5;
 
 struct check {
@@ -20,7 +24,7 @@ struct check {
     double proportional_kb;
 };
 
-static void weigh(void *argument)
+static void read_pss(void *argument)
 {
     struct check *check = argument;
     char text[2048];
@@ -39,22 +43,22 @@ static void weigh(void *argument)
     }
 }
 
-/* Forked workers each show the pages that they share with their parent. */
-static double unshared_part(struct cryo_footprint *footprint, struct check *check, double sum_mb)
+/* The RSS of each forked worker includes the pages that it shares with its parent. */
+static double pss_ratio_of(struct cryo_footprint *footprint, struct check *check, double sum_mb)
 {
     const double started_s = cryo_now_s();
 
     if (sum_mb > CHECK_GROWTH * footprint->checked_mb ||
         sum_mb < footprint->checked_mb / CHECK_GROWTH || started_s >= footprint->next_check_s) {
-        const bool is_done = cryo_timed_call_run(&footprint->timed_call, weigh, check,
+        const bool is_done = cryo_timed_call_run(&footprint->timed_call, read_pss, check,
                                                  sizeof *check, CHECK_DEADLINE_S);
 
-        footprint->unshared =
+        footprint->pss_ratio =
             is_done && check->resident_kb > 0 ? check->proportional_kb / check->resident_kb : 1;
         footprint->checked_mb = sum_mb;
-        footprint->next_check_s = started_s + CHECK_RARITY * (cryo_now_s() - started_s);
+        footprint->next_check_s = started_s + CHECK_PAUSE_FACTOR * (cryo_now_s() - started_s);
     }
-    return CRYO_MIN(footprint->unshared, 1);
+    return CRYO_MIN(footprint->pss_ratio, 1);
 }
 
 static void read_processes(struct cryo_footprint *footprint, const struct cryo_processes *processes,
@@ -87,8 +91,7 @@ static void read_processes(struct cryo_footprint *footprint, const struct cryo_p
     /* Where one process is nearly all of it, sharing cannot matter. */
     const bool may_share = sum_mb > 1.05 * largest_mb + 16;
     levels->memory_mb =
-        may_share ? CRYO_MAX(sum_mb * unshared_part(footprint, &check, sum_mb), largest_mb)
-                  : sum_mb;
+        may_share ? CRYO_MAX(sum_mb * pss_ratio_of(footprint, &check, sum_mb), largest_mb) : sum_mb;
 }
 
 void cryo_footprint_read(struct cryo_footprint *footprint, const struct cryo_processes *processes,
@@ -106,9 +109,9 @@ void cryo_footprint_read(struct cryo_footprint *footprint, const struct cryo_pro
             (double)held.anonymous_bytes / CRYO_MB + CRYO_MAX(shared_mb - ram_cache_mb, 0);
         levels->page_cache_mb = CRYO_MAX((double)held.file_bytes / CRYO_MB - shared_mb, 0);
     }
-    /* The node's count is anyone's, so no more of it is this job's than the job has read. */
+    /* The node's count covers all jobs, so blame this one for no more than it has read. */
     if (footprint->has_refaults || held.has_refaults) {
-        const double bytes = cryo_rise(footprint->refaults, refaults) * (double)getpagesize();
+        const double bytes = cryo_increase(footprint->refaults, refaults) * (double)getpagesize();
 
         levels->reread_bytes = held.has_refaults ? bytes : CRYO_MIN(bytes, totals->storage_bytes);
     }

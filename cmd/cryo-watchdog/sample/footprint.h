@@ -1,4 +1,4 @@
-/* How much memory a job holds, with page cache apart. */
+/* Measures how much memory a job holds, apart from page cache. */
 #ifndef CRYO_WATCHDOG_SAMPLE_FOOTPRINT_H
 #define CRYO_WATCHDOG_SAMPLE_FOOTPRINT_H
 
@@ -11,14 +11,14 @@ struct cryo_footprint {
     uint64_t refaults;
     bool has_refaults;
 
-    /* Without a cgroup: how much of the processes' sum is left once shared pages count once. */
-    double unshared;
+    /* Without a cgroup: PSS divided by RSS, which corrects for pages that its processes share. */
+    double pss_ratio;
     double checked_mb;
     double next_check_s;
     struct cryo_timed_call timed_call;
 };
 
-/* Fills in the memory levels. ram_cache_mb is what its RAM cache holds. */
+/* Fills in the memory levels. ram_cache_mb is the size of the files in its RAM cache. */
 void cryo_footprint_read(struct cryo_footprint *footprint, const struct cryo_processes *processes,
                          double ram_cache_mb, const struct cryo_totals *totals,
                          struct cryo_levels *levels);

@@ -1,15 +1,16 @@
+/*
+ * Polls cryo-gpu-probe, restarts it after a failure, and works out the job's share of its reading.
+ */
 #include "gpus.h"
 
 #include "io/await.h"
 
 static bool owns(const void *job, pid_t pid)
 {
-    const struct cryo_process *process = cryo_processes_find(job, pid);
-
-    return process && process->is_member;
+    return cryo_is_member(job, pid);
 }
 
-void cryo_gpus_open(struct cryo_gpus *gpus, const struct cryo_watchdog_args *args)
+void cryo_gpu_sampler_open(struct cryo_gpu_sampler *gpus, const struct cryo_watchdog_args *args)
 {
     cryo_path_from_self("cryo-gpu-probe", gpus->program);
     gpus->probe = (struct cryo_probe){.program = gpus->program,
@@ -17,23 +18,23 @@ void cryo_gpus_open(struct cryo_gpus *gpus, const struct cryo_watchdog_args *arg
                                       .deadline_s = args->gpu_deadline_s};
 }
 
-void cryo_gpus_read(struct cryo_gpus *gpus, const struct cryo_judge_config *config,
-                    double patience_s)
+void cryo_gpu_sampler_read(struct cryo_gpu_sampler *gpus, const struct cryo_judge_config *config,
+                           double wait_s)
 {
     const bool was_asked_before = gpus->probe.asked_s != 0;
 
     if (cryo_now_s() < gpus->retry_s)
         return;
-    gpus->answer = cryo_probe_read(&gpus->probe, patience_s, &gpus->reading);
+    gpus->answer = cryo_probe_read(&gpus->probe, wait_s, &gpus->reading);
     /* A late answer may be a whole interval old. */
     if (gpus->answer == CRYO_PROBE_ANSWERED && was_asked_before)
-        gpus->answer = cryo_probe_read(&gpus->probe, patience_s, &gpus->reading);
+        gpus->answer = cryo_probe_read(&gpus->probe, wait_s, &gpus->reading);
     if (gpus->answer == CRYO_PROBE_FAILED)
         gpus->retry_s = cryo_now_s() + CRYO_MAX(config->window_s, gpus->probe.deadline_s);
 }
 
-void cryo_gpus_refresh(struct cryo_gpus *gpus, const struct cryo_sampler *sampler,
-                       struct cryo_sample *sample)
+void cryo_gpu_sampler_refresh(struct cryo_gpu_sampler *gpus, const struct cryo_sampler *sampler,
+                              struct cryo_sample *sample)
 {
     const struct cryo_watchdog_args *args = sampler->args;
     const struct cryo_gpu_user user = {.given = args->gpus,
@@ -46,7 +47,7 @@ void cryo_gpus_refresh(struct cryo_gpus *gpus, const struct cryo_sampler *sample
 
     *use = (struct cryo_gpu_use){0};
     if (args->gpus[0] || sampler->has_nvidia_device) {
-        cryo_gpus_read(gpus, &args->config, CRYO_MIN(args->config.interval_s, 2));
+        cryo_gpu_sampler_read(gpus, &args->config, CRYO_MIN(args->config.interval_s, 2));
         *use = cryo_gpu_use(&gpus->reading, &user);
     }
     if (sampler->has_other_gpu)

@@ -6,7 +6,7 @@
 #include "io/gpu_probe.h"
 #include "sampler.h"
 
-struct cryo_gpus {
+struct cryo_gpu_sampler {
     struct cryo_probe probe;
     char program[PATH_MAX];
     double retry_s; /* after a failure, when to start another probe */
@@ -16,12 +16,12 @@ struct cryo_gpus {
 };
 
 /* gpus must be zeroed, and must not move afterwards. */
-void cryo_gpus_open(struct cryo_gpus *gpus, const struct cryo_watchdog_args *args);
-/* Renews `reading`, waiting for at most patience_s. */
-void cryo_gpus_read(struct cryo_gpus *gpus, const struct cryo_judge_config *config,
-                    double patience_s);
+void cryo_gpu_sampler_open(struct cryo_gpu_sampler *gpus, const struct cryo_watchdog_args *args);
+/* Updates `reading`, waiting for at most wait_s. */
+void cryo_gpu_sampler_read(struct cryo_gpu_sampler *gpus, const struct cryo_judge_config *config,
+                           double wait_s);
 
-void cryo_gpus_refresh(struct cryo_gpus *gpus, const struct cryo_sampler *sampler,
-                       struct cryo_sample *sample);
+void cryo_gpu_sampler_refresh(struct cryo_gpu_sampler *gpus, const struct cryo_sampler *sampler,
+                              struct cryo_sample *sample);
 
 #endif

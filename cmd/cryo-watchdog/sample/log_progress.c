@@ -1,3 +1,4 @@
+/* Hashes each line without its dates and times, and compares it with recent lines. */
 #include "log_progress.h"
 
 #include <ctype.h>
@@ -5,8 +6,8 @@
 
 #include "util/text.h"
 
-/* The length of the text that fits pattern, in which 9 is any digit, or 0. */
-static size_t fits(const char *text, const char *pattern)
+/* How much of text matches pattern, in which 9 stands for any digit; or 0. */
+static size_t match_length(const char *text, const char *pattern)
 {
     size_t i = 0;
 
@@ -27,12 +28,12 @@ static size_t epoch_length(const char *text)
 /* Only dates and times are left out. Any other number may be an iteration, and so progress. */
 static size_t clock_length(const char *text, bool starts_number)
 {
-    size_t length = fits(text, "99:99:99");
+    size_t length = match_length(text, "99:99:99");
 
     if (!length && starts_number)
         length = epoch_length(text);
     if (!length)
-        return fits(text, "2999-99-99");
+        return match_length(text, "2999-99-99");
 
     if (text[length] == '.' || text[length] == ',')
         length += 1 + strspn(text + length + 1, "0123456789");
@@ -56,16 +57,16 @@ static bool is_ours(const char *text)
     return cryo_after(text + strspn(text, " 0123456789:"), "cryo: ");
 }
 
-static bool is_noise(const struct cryo_log_progress *log_progress, struct cryo_open_line *line)
+static bool is_noise(const struct cryo_log_progress *log_progress, struct cryo_partial_line *line)
 {
     line->text[line->length] = '\0';
     return !line->text[strspn(line->text, " ")] || is_ours(line->text) || line->is_fragment ||
            strcasestr(line->text, "heartbeat") || has_any(line->text, log_progress->heartbeats);
 }
 
-static bool is_new(struct cryo_log_progress *log_progress, struct cryo_open_line *line)
+static bool is_new(struct cryo_log_progress *log_progress, struct cryo_partial_line *line)
 {
-    /* A bar is new again under each new heading. */
+    /* The same progress bar counts as new under each new heading. */
     uint64_t hash =
         CRYO_HASH_START ^ line->tail_hash ^ (line->is_redrawn ? log_progress->heading : 0);
     const char *text = line->text;
@@ -80,7 +81,9 @@ static bool is_new(struct cryo_log_progress *log_progress, struct cryo_open_line
         text += skipped ? skipped : 1;
     }
 
-    /* Two slots for each line, or two repeating lines that met in one would always look new. */
+    /*
+     * Each bucket has two slots. With one, two repeating lines that collided would always look new.
+     */
     uint64_t *slots = &log_progress->seen[(hash >> 32) % (CRYO_COUNT(log_progress->seen) / 2) * 2];
     if (slots[0] == hash || slots[1] == hash)
         return false;
@@ -103,36 +106,31 @@ static bool has_words(const char *text)
     return false;
 }
 
-bool cryo_log_progress_feed(struct cryo_log_progress *log_progress, struct cryo_open_line *line,
+bool cryo_log_progress_feed(struct cryo_log_progress *log_progress, struct cryo_partial_line *line,
                             const char *bytes, size_t length)
 {
     bool progress = false;
 
     if (memchr(bytes, '\0', length)) { /* data, not a log */
-        *line = (struct cryo_open_line){0};
+        *line = (struct cryo_partial_line){0};
         return true;
     }
     for (size_t i = 0; i < length; i++) {
         if (bytes[i] == '\n' || bytes[i] == '\r') {
             progress |= is_new(log_progress, line);
-            line->length = 0;
-            line->tail_hash = 0;
-            line->is_fragment = false;
-            line->is_mixed = false;
-            line->is_redrawn = bytes[i] == '\r';
+            *line = (struct cryo_partial_line){.is_redrawn = bytes[i] == '\r'};
         } else if (line->length + 1 < sizeof line->text) {
-            line->text[line->length] = bytes[i];
-            if (bytes[i] == '\t')
-                line->text[line->length] = ' ';
-            line->length++;
+            line->text[line->length++] = (char)(bytes[i] == '\t' ? ' ' : bytes[i]);
         } else {
             line->tail_hash = cryo_hash_byte(line->tail_hash + 1, bytes[i]);
         }
     }
-    /* A row of dots is progress before its line ends, even if a heartbeat cut the last one short.
+    /*
+     * A growing row of dots is progress before its line ends, even if a heartbeat interrupted it.
      */
-    return (length > 0 &&
-            (is_new(log_progress, line) || (!line->is_redrawn && !is_noise(log_progress, line) &&
-                                            (!has_words(line->text) || line->length > length)))) ||
-           progress;
+    if (length > 0)
+        progress |=
+            is_new(log_progress, line) || (!line->is_redrawn && !is_noise(log_progress, line) &&
+                                           (!has_words(line->text) || line->length > length));
+    return progress;
 }

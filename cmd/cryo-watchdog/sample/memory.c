@@ -1,3 +1,7 @@
+/*
+ * Uses the cgroup's memory pressure (PSI) if there is any, and otherwise estimates from
+ * /proc/vmstat.
+ */
 #include "memory.h"
 
 #include <fcntl.h>
@@ -11,7 +15,7 @@
 static const double FAULTS_PER_S = 10;
 static const double COMPACTIONS_PER_S = 10;
 
-static void read_node(struct cryo_memory *now)
+static void read_node(struct cryo_memory_pressure *now)
 {
     char text[16384] = "";
 
@@ -25,37 +29,40 @@ static void read_node(struct cryo_memory *now)
 
 uint64_t cryo_node_refaults(void)
 {
-    struct cryo_memory now;
+    struct cryo_memory_pressure now;
 
     read_node(&now);
     return now.refaults;
 }
 
 /*
- * Without pressure figures for the job. Its faults are thrashing only if the node is reading back
- * pages that it had dropped: the first pass over a mapped file faults just as often.
+ * For a job with no pressure figures. Its page faults are thrashing only if the node is rereading
+ * pages that it had dropped, because the first pass over a mapped file faults just as often.
  */
-static double estimate_s(const struct cryo_memory *before, const struct cryo_memory *now,
+static double estimate_s(const struct cryo_memory_pressure *before,
+                         const struct cryo_memory_pressure *now,
                          const struct cryo_processes *processes, const struct cryo_threads *threads,
                          const struct cryo_totals *totals)
 {
     if (totals->major_faults >= FAULTS_PER_S * totals->span_s &&
-        cryo_rise(before->refaults, now->refaults) >= totals->major_faults / 2)
+        cryo_increase(before->refaults, now->refaults) >= totals->major_faults / 2)
         return threads->is_faulting ? totals->span_s : processes->system_cpu_s;
     /* MPI's spinning is system time too, but takes no new memory. */
-    if (cryo_rise(before->compactions, now->compactions) >= COMPACTIONS_PER_S * totals->span_s &&
+    if (cryo_increase(before->compactions, now->compactions) >=
+            COMPACTIONS_PER_S * totals->span_s &&
         processes->minor_faults >= COMPACTIONS_PER_S * totals->span_s &&
         processes->system_cpu_s > totals->cpu_s / 2)
         return processes->system_cpu_s;
     return 0;
 }
 
-void cryo_memory_refresh(struct cryo_memory *memory, const struct cryo_cgroup_usage *usage,
-                         const struct cryo_processes *processes, const struct cryo_threads *threads,
-                         struct cryo_sample *sample)
+void cryo_memory_pressure_refresh(struct cryo_memory_pressure *memory,
+                                  const struct cryo_cgroup_usage *usage,
+                                  const struct cryo_processes *processes,
+                                  const struct cryo_threads *threads, struct cryo_sample *sample)
 {
     struct cryo_totals *totals = &sample->totals;
-    struct cryo_memory now = *memory;
+    struct cryo_memory_pressure now = *memory;
 
     now.waited_us = usage->memory_wait_us;
     now.job_oom_kills = usage->oom_kills;
@@ -65,7 +72,7 @@ void cryo_memory_refresh(struct cryo_memory *memory, const struct cryo_cgroup_us
         read_node(&now);
     if (memory->has_counters) {
         const double lost_s = usage->has_memory_wait
-                                  ? cryo_rise(memory->waited_us, now.waited_us) / 1e6
+                                  ? cryo_increase(memory->waited_us, now.waited_us) / 1e6
                                   : estimate_s(memory, &now, processes, threads, totals);
 
         totals->memory_s = CRYO_MIN(lost_s, totals->span_s);

@@ -1,3 +1,4 @@
+/* Compares the CPU time of the node's other processes between samples. */
 #include "neighbour.h"
 
 #include <sched.h>
@@ -5,21 +6,14 @@
 
 #include "io/await.h"
 #include "owner.h"
-#include "util/array.h"
 #include "util/text.h"
-#include "util/units.h"
 
 enum {
     MAX_CPUS = 8192
 };
 
-/* Of one core, by all neighbours together. */
-static const double LEAST_BLAMED_PERCENT = 20;
-
-struct cryo_rival {
-    pid_t pid;
-    uint64_t ticks;
-};
+/* Neighbours are named only if together they use this much of one core. */
+static const double MIN_BLAMED_PERCENT = 20;
 
 struct cores {
     cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];
@@ -40,7 +34,7 @@ static struct cores cores_of(const struct cryo_threads *threads)
     return all;
 }
 
-/* A process that may run anywhere need not be running here. */
+/* Counts by where each thread is running now, and not by where it is allowed to run. */
 static uint32_t threads_on(const struct cores *cores, pid_t pid)
 {
     DIR *list = cryo_proc_list(pid, "task");
@@ -53,7 +47,7 @@ static uint32_t threads_on(const struct cores *cores, pid_t pid)
     return count;
 }
 
-struct culprit {
+struct heaviest {
     pid_t pid;
     double percent;
     uint32_t threads;
@@ -61,7 +55,7 @@ struct culprit {
     double total_percent;
 };
 
-static void consider(struct culprit *worst, const struct cores *cores, pid_t pid, double percent)
+static void consider(struct heaviest *worst, const struct cores *cores, pid_t pid, double percent)
 {
     const uint32_t threads = percent >= 1 ? threads_on(cores, pid) : 0;
 
@@ -70,46 +64,34 @@ static void consider(struct culprit *worst, const struct cores *cores, pid_t pid
     worst->others += worst->pid != 0;
     worst->total_percent += percent;
     if (threads > worst->threads || (threads == worst->threads && percent > worst->percent))
-        *worst = (struct culprit){pid, percent, threads, worst->others, worst->total_percent};
+        *worst = (struct heaviest){pid, percent, threads, worst->others, worst->total_percent};
 }
 
-static struct culprit find_culprit(struct cryo_neighbours *neighbours,
-                                   const struct cryo_processes *processes,
-                                   const struct cores *cores, double span_s)
+static struct heaviest find_heaviest(struct cryo_processes *processes, bool has_baseline,
+                                     const struct cores *cores, double span_s)
 {
-    struct cryo_rival *rivals = calloc(processes->count + 1, sizeof *rivals);
-    struct culprit worst = {0};
-    size_t count = 0;
-    size_t old = 0;
+    struct heaviest worst = {0};
 
-    for (size_t i = 0; rivals && i < processes->count; i++) {
-        const struct cryo_process *process = &processes->all[i];
+    for (size_t i = 0; i < processes->count; i++) {
+        struct cryo_process *process = &processes->all[i];
         struct cryo_stat stat;
 
         if (process->is_member || process->pid == getpid() ||
             !cryo_proc_stat(process->pid, 0, &stat))
             continue;
-        rivals[count++] = (struct cryo_rival){process->pid, stat.own_ticks};
-        while (old < neighbours->count && neighbours->rivals[old].pid < process->pid)
-            old++;
-        const bool is_known =
-            old < neighbours->count && neighbours->rivals[old].pid == process->pid;
-        if (neighbours->count > 0)
-            consider(&worst, cores, process->pid,
-                     100 *
-                         cryo_ticks_to_s(cryo_rise(is_known ? neighbours->rivals[old].ticks : 0,
-                                                   stat.own_ticks)) /
-                         span_s);
+
+        const double cpu_s =
+            cryo_ticks_to_s(cryo_increase(process->neighbour_ticks, stat.own_ticks));
+        process->neighbour_ticks = stat.own_ticks;
+        if (has_baseline)
+            consider(&worst, cores, process->pid, 100 * cpu_s / span_s);
     }
-    free(neighbours->rivals);
-    neighbours->rivals = rivals;
-    neighbours->count = count;
     return worst;
 }
 
 void cryo_neighbours_refresh(struct cryo_neighbours *neighbours, double window_s,
-                             const struct cryo_processes *processes,
-                             const struct cryo_threads *threads, struct cryo_sample *sample)
+                             struct cryo_processes *processes, const struct cryo_threads *threads,
+                             struct cryo_sample *sample)
 {
     const struct cryo_totals *totals = &sample->totals;
     const double waited_s = CRYO_MAX(totals->wait_s, totals->runnable_s - totals->cpu_s);
@@ -118,13 +100,16 @@ void cryo_neighbours_refresh(struct cryo_neighbours *neighbours, double window_s
         (sample->busy_threads > 0 || totals->cpu_s > 0))
         neighbours->wanted_until_s = cryo_now_s() + window_s;
     if (cryo_now_s() > neighbours->wanted_until_s) {
-        cryo_neighbours_free(neighbours);
+        neighbours->has_baseline = false;
+        neighbours->name[0] = '\0';
         return;
     }
 
     const struct cores cores = cores_of(threads);
-    const struct culprit worst = find_culprit(neighbours, processes, &cores, totals->span_s);
-    if (worst.total_percent >= LEAST_BLAMED_PERCENT) {
+    const struct heaviest worst =
+        find_heaviest(processes, neighbours->has_baseline, &cores, totals->span_s);
+    neighbours->has_baseline = true;
+    if (worst.total_percent >= MIN_BLAMED_PERCENT) {
         neighbours->name[0] = '\0';
         cryo_append(neighbours->name, sizeof neighbours->name, "%s, using %.0f%% of a core",
                     cryo_owner_of(worst.pid, &neighbours->timed_call).text, worst.percent);
@@ -133,12 +118,4 @@ void cryo_neighbours_refresh(struct cryo_neighbours *neighbours, double window_s
     }
     sample->cores = (uint32_t)CPU_COUNT_S(sizeof cores, cores.sets);
     cryo_copy(sample->neighbour, sizeof sample->neighbour, neighbours->name);
-}
-
-void cryo_neighbours_free(struct cryo_neighbours *neighbours)
-{
-    free(neighbours->rivals);
-    neighbours->rivals = NULL;
-    neighbours->count = 0;
-    neighbours->name[0] = '\0';
 }

@@ -1,3 +1,4 @@
+/* Finds a process's user, and its Slurm job from its cgroup or its ancestors. */
 #include "owner.h"
 
 #include <pwd.h>
@@ -45,7 +46,8 @@ static uint32_t job_of(pid_t pid)
 
 struct cryo_owner cryo_owner_of(pid_t pid, struct cryo_timed_call *timed_call)
 {
-    struct cryo_owner owner = {"", job_of(pid)};
+    const uint32_t job_id = job_of(pid);
+    struct cryo_owner owner = {""};
     struct cryo_stat stat;
     struct user user;
     char status[1024];
@@ -58,8 +60,7 @@ struct cryo_owner cryo_owner_of(pid_t pid, struct cryo_timed_call *timed_call)
     cryo_copy(user.name, sizeof user.name, cryo_show_count(user.uid).text);
     (void)cryo_timed_call_run(timed_call, look_up, &user, sizeof user, LOOKUP_DEADLINE_S);
     cryo_append(owner.text, sizeof owner.text, " (%s, user %s%s%s)", stat.name, user.name,
-                owner.job_id ? ", job " : "",
-                owner.job_id ? cryo_show_count(owner.job_id).text : "");
+                job_id ? ", job " : "", job_id ? cryo_show_count(job_id).text : "");
     cryo_make_printable(owner.text);
     return owner;
 }

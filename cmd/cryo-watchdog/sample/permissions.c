@@ -1,9 +1,8 @@
-/* The system calls behind a file's readers: its mode, its ACL, and those of its directories. */
+/* The system calls that read and set a file's mode and ACL, and read those of its directories. */
 #include "permissions.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -29,7 +28,7 @@ void cryo_text_source_of(int fd, struct cryo_text_source *source)
     source->version = cryo_hash(source->version, &status.stx_mode, sizeof status.stx_mode);
 }
 
-/* Its size, which is 0 if there is none; or -1. */
+/* Returns the attribute's size, 0 if there is none, or -1. */
 static ssize_t read_attribute(const char *path, const char *name, uint8_t bytes[CRYO_MAX_ACL_BYTES])
 {
     const ssize_t size = getxattr(path, name, bytes, CRYO_MAX_ACL_BYTES);
@@ -53,14 +52,14 @@ static struct cryo_acl acl_at(const char *path, const struct stat *status)
 
 struct cryo_acl cryo_acl_of(int fd)
 {
+    const struct cryo_proc_path path =
+        cryo_proc_fd_path(getpid(), fd); /* fgetxattr refuses O_PATH */
     struct stat status;
-    char path[32];
 
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd); /* fgetxattr refuses O_PATH */
-    return fstat(fd, &status) == 0 ? acl_at(path, &status) : (struct cryo_acl){0};
+    return fstat(fd, &status) == 0 ? acl_at(path.text, &status) : (struct cryo_acl){0};
 }
 
-/* Takes path apart. */
+/* Adds each directory above path. It overwrites path. */
 static bool add_directories(char *path, struct cryo_readers *readers)
 {
     for (char *slash = NULL; (slash = strrchr(path, '/'));) {
@@ -137,7 +136,7 @@ void cryo_permissions_give(int fd, const struct cryo_permissions *permissions)
 
         if (!has_acl)
             (void)fremovexattr(fd, POSIX_ACL); /* which the directory's default ACL gave it */
-        /* These bits were meant for another group, or as a mask. */
+        /* The group bits were meant for another group, or as an ACL mask. */
         if (!has_group || (!has_acl && permissions->acl_size > 0))
             mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
     }

@@ -29,22 +29,22 @@ struct cryo_permissions {
 
 void cryo_text_source_of(int fd, struct cryo_text_source *source);
 
-/* What cannot be learnt is left unknown. Of a directory, `file` says who may search it. */
+/* What cannot be read is left unknown. For a directory, `file` says who may search it. */
 struct cryo_acl cryo_acl_of(int fd);
 void cryo_readers_of(int fd, struct cryo_readers *readers);
 
 /* Returns false, and leaves them unknown, if the file is no longer at its path. */
 bool cryo_readers_of_source(const struct cryo_text_source *source, struct cryo_readers *readers);
 
-/* Leaves permissions as they are if it fails. */
+/* Copies fd's mode, group and ACL. If that fails, permissions is left as it is. */
 void cryo_permissions_copy(int fd, struct cryo_permissions *permissions);
 
-/* As far as the filesystem and the user's groups allow. */
+/* Applies them to fd, as far as the filesystem and the user's groups allow. */
 void cryo_permissions_give(int fd, const struct cryo_permissions *permissions);
 
 /*
- * Sees that a regular file has no readers beyond those of limit, if need be by closing it to all
- * but its owner. Returns whether that holds. A limit that could not be read allows anyone.
+ * Makes sure that a regular file has no readers beyond those of limit, if need be by setting mode
+ * 600. Returns whether it succeeded. A limit that could not be read allows anyone.
  */
 bool cryo_permissions_limit(int fd, const struct cryo_acl *limit);
 

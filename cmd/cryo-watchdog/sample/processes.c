@@ -1,18 +1,18 @@
+/* Lists /proc, decides which processes belong to the job, and reads their counters. */
 #include "processes.h"
 
 #include <unistd.h>
 
 #include "apps/launcher.h"
 #include "protocol/helpers.h"
-#include "protocol/watchdog_args.h"
 #include "util/array.h"
 #include "util/text.h"
 #include "util/units.h"
 
-static int compare_pids(const void *a, const void *b)
+int cryo_compare_ids(const void *a, const void *b)
 {
-    const pid_t first = ((const struct cryo_process *)a)->pid;
-    const pid_t second = ((const struct cryo_process *)b)->pid;
+    const int first = *(const int *)a;
+    const int second = *(const int *)b;
 
     return (first > second) - (first < second);
 }
@@ -22,7 +22,7 @@ const struct cryo_process *cryo_processes_find(const struct cryo_processes *proc
     const struct cryo_process key = {.pid = pid};
 
     return processes->count
-               ? bsearch(&key, processes->all, processes->count, sizeof key, compare_pids)
+               ? bsearch(&key, processes->all, processes->count, sizeof key, cryo_compare_ids)
                : NULL;
 }
 
@@ -40,15 +40,15 @@ bool cryo_process_is_launcher(const struct cryo_process *process)
     return cryo_is_launcher_process(process->stat.name);
 }
 
-static bool is_member(const struct cryo_processes *processes, pid_t pid)
+bool cryo_is_member(const struct cryo_processes *processes, pid_t pid)
 {
     const struct cryo_process *process = cryo_processes_find(processes, pid);
 
     return process && process->is_member;
 }
 
-/* Finds processes that have left their parents, and any whose slurmstepd is hidden. */
-static bool is_marked(const struct cryo_processes *processes, pid_t pid)
+/* This finds processes that have detached, and those whose slurmstepd we cannot see. */
+static bool has_job_cgroup_or_variable(const struct cryo_processes *processes, pid_t pid)
 {
     const struct cryo_cgroup *cgroup = processes->cgroup;
     char text[4096];
@@ -61,12 +61,13 @@ static bool is_marked(const struct cryo_processes *processes, pid_t pid)
            strcmp(text, cryo_show_count(processes->job_id).text) == 0;
 }
 
-/* A process that was listed before keeps its standing, so most of the node costs no reads. */
+/* A process that was listed before is not classified again, so most of the node costs no reads. */
 static void classify(const struct cryo_processes *before, struct cryo_process *process)
 {
     const struct cryo_process *old = cryo_processes_find(before, process->pid);
     const struct cryo_stat *stat = &process->stat;
 
+    process->neighbour_ticks = old ? old->neighbour_ticks : 0;
     if (old && old->inode == process->inode) {
         process->is_member = old->is_member;
         process->stat = old->stat;
@@ -74,15 +75,15 @@ static void classify(const struct cryo_processes *before, struct cryo_process *p
     }
     if (!cryo_proc_stat(process->pid, 0, &process->stat) || stat->is_kernel_thread)
         return;
-    process->is_member =
-        (before->count == 0 && process->pid == before->first_task) ||
-        (old && old->is_member && old->stat.started == stat->started) ||
-        (process->pid != getpid() && stat->session != getpid() &&
-         (is_member(before, stat->parent) || cryo_proc_stepd_job(stat->parent) == before->job_id ||
-          is_marked(before, process->pid)));
+    process->is_member = (before->count == 0 && process->pid == before->first_task) ||
+                         (old && old->is_member && old->stat.started == stat->started) ||
+                         (process->pid != getpid() && stat->session != getpid() &&
+                          (cryo_is_member(before, stat->parent) ||
+                           cryo_proc_stepd_job(stat->parent) == before->job_id ||
+                           has_job_cgroup_or_variable(before, process->pid)));
 }
 
-/* Only new processes: the parent that an old one once had may have passed its pid on. */
+/* Only for new processes: the pid of an old one's parent may have been reused since. */
 static void adopt_children(const struct cryo_processes *before, struct cryo_processes *now)
 {
     for (bool changed = true; changed;) {
@@ -93,7 +94,8 @@ static void adopt_children(const struct cryo_processes *before, struct cryo_proc
                 process->is_member ? process : cryo_processes_find(before, process->pid);
 
             if ((!old || old->inode != process->inode) &&
-                (is_member(now, process->stat.parent) || is_member(now, process->stat.group)))
+                (cryo_is_member(now, process->stat.parent) ||
+                 cryo_is_member(now, process->stat.group)))
                 process->is_member = changed = true;
         }
     }
@@ -116,7 +118,7 @@ static bool list_processes(const struct cryo_processes *before, struct cryo_proc
         classify(before, &all[now->count++]);
     }
     if (now->count)
-        qsort(now->all, now->count, sizeof *now->all, compare_pids);
+        qsort(now->all, now->count, sizeof *now->all, cryo_compare_ids);
     adopt_children(before, now);
     return complete;
 }
@@ -126,22 +128,22 @@ static void compare_with_old(struct cryo_processes *now, struct cryo_process *pr
 {
     const struct cryo_stat *stat = &process->stat;
 
-    process->is_lasting = old && old->is_member && old->stat.started == stat->started;
-    process->most_resident_pages = stat->resident_pages;
-    if (!process->is_lasting)
+    process->was_seen_before = old && old->is_member && old->stat.started == stat->started;
+    process->peak_resident_pages = stat->resident_pages;
+    if (!process->was_seen_before)
         return;
     memcpy(process->counters, old->counters, sizeof old->counters);
-    now->own_cpu_s += cryo_ticks_to_s(cryo_rise(old->stat.own_ticks, stat->own_ticks));
-    now->system_cpu_s += cryo_ticks_to_s(cryo_rise(old->stat.system_ticks, stat->system_ticks));
-    now->minor_faults += cryo_rise(old->stat.minor_faults, stat->minor_faults);
-    if (stat->resident_pages > old->most_resident_pages && strcmp(stat->name, old->stat.name) == 0)
-        totals->stirring_s = totals->span_s;
+    now->own_cpu_s += cryo_ticks_to_s(cryo_increase(old->stat.own_ticks, stat->own_ticks));
+    now->system_cpu_s += cryo_ticks_to_s(cryo_increase(old->stat.system_ticks, stat->system_ticks));
+    now->minor_faults += cryo_increase(old->stat.minor_faults, stat->minor_faults);
+    if (stat->resident_pages > old->peak_resident_pages && strcmp(stat->name, old->stat.name) == 0)
+        totals->light_activity_s = totals->span_s;
     else
-        process->most_resident_pages = CRYO_MAX(old->most_resident_pages, stat->resident_pages);
+        process->peak_resident_pages = CRYO_MAX(old->peak_resident_pages, stat->resident_pages);
 }
 
 /* Another step's watchdog, or one of its helpers, which are in its session. */
-static bool is_watchdogs(const struct cryo_processes *now, const struct cryo_stat *stat)
+static bool belongs_to_a_watchdog(const struct cryo_processes *now, const struct cryo_stat *stat)
 {
     const struct cryo_process *leader = cryo_processes_find(now, stat->session);
 
@@ -155,7 +157,7 @@ static void measure(const struct cryo_processes *before, struct cryo_processes *
     const struct cryo_stat *stat = &process->stat;
     char io[512];
 
-    if (!cryo_proc_stat(process->pid, 0, &process->stat) || is_watchdogs(now, stat)) {
+    if (!cryo_proc_stat(process->pid, 0, &process->stat) || belongs_to_a_watchdog(now, stat)) {
         process->is_member = false;
         return;
     }
@@ -176,8 +178,8 @@ static void measure(const struct cryo_processes *before, struct cryo_processes *
 }
 
 /* When a member reaps a child, the child's counters move into its own and must not count twice. */
-static double increase(const struct cryo_processes *before, const struct cryo_processes *now,
-                       enum cryo_counter counter)
+static double job_increase(const struct cryo_processes *before, const struct cryo_processes *now,
+                           enum cryo_counter counter)
 {
     uint64_t total = 0;
     uint64_t counted = 0;
@@ -189,10 +191,11 @@ static double increase(const struct cryo_processes *before, const struct cryo_pr
         const struct cryo_process *same =
             old->is_member ? cryo_processes_find(now, old->pid) : NULL;
 
-        if ((same && same->is_lasting) || (old->is_member && is_member(before, old->stat.parent)))
+        if ((same && same->was_seen_before) ||
+            (old->is_member && cryo_is_member(before, old->stat.parent)))
             counted += old->counters[counter];
     }
-    return cryo_rise(counted, total);
+    return cryo_increase(counted, total);
 }
 
 static void note_stopped(const struct cryo_processes *processes, struct cryo_sample *sample)
@@ -220,18 +223,11 @@ void cryo_processes_refresh(struct cryo_processes *processes, struct cryo_sample
         if (now.all[i].is_member)
             measure(processes, &now, &now.all[i], sample);
     note_stopped(&now, sample);
-    totals->cpu_s = cryo_ticks_to_s(increase(processes, &now, CRYO_CPU_TICKS));
-    totals->side_cpu_s = CRYO_MAX(totals->cpu_s - now.own_cpu_s, 0);
-    totals->major_faults = increase(processes, &now, CRYO_MAJOR_FAULTS);
-    totals->written_bytes = increase(processes, &now, CRYO_WRITTEN_BYTES);
-    totals->storage_bytes = increase(processes, &now, CRYO_STORAGE_BYTES);
+    totals->cpu_s = cryo_ticks_to_s(job_increase(processes, &now, CRYO_CPU_TICKS));
+    totals->other_cpu_s = CRYO_MAX(totals->cpu_s - now.own_cpu_s, 0);
+    totals->major_faults = job_increase(processes, &now, CRYO_MAJOR_FAULTS);
+    totals->written_bytes = job_increase(processes, &now, CRYO_WRITTEN_BYTES);
+    totals->storage_bytes = job_increase(processes, &now, CRYO_STORAGE_BYTES);
     free(processes->all);
     *processes = now;
-}
-
-void cryo_processes_free(struct cryo_processes *processes)
-{
-    free(processes->all);
-    processes->all = NULL;
-    processes->count = 0;
 }

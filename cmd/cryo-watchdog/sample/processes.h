@@ -16,25 +16,27 @@ enum cryo_counter {
 };
 
 struct cryo_process {
-    pid_t pid;
-    ino_t inode; /* of its directory in /proc, which a later process with this pid does not share */
-    bool is_member;
-    bool is_active;  /* a member that is running the job's own code: not a zombie, not a helper */
-    bool is_lasting; /* it was a member at the last sample too */
+    pid_t pid;      /* first, for cryo_compare_ids */
+    ino_t inode;    /* of /proc/PID, which differs if the pid is reused */
+    bool is_member; /* it belongs to the job */
+    bool is_active; /* a member that is running the job's own code: not a zombie, not a helper */
+    bool was_seen_before;  /* it was a member at the last sample too */
     struct cryo_stat stat; /* fresh only for members */
     uint64_t counters[CRYO_COUNTER_COUNT];
-    uint64_t most_resident_pages;
+    uint64_t peak_resident_pages;
+    uint64_t
+        neighbour_ticks; /* if it is not a member: its CPU time when neighbour.c last read it */
 };
 
-/* Start it zeroed, but for the first three members. */
+/* Start it zeroed, except for the first three members. */
 struct cryo_processes {
     uint32_t job_id;
     pid_t first_task;
     const struct cryo_cgroup *cgroup;
-    struct cryo_process *all; /* every process on the node, by pid */
+    struct cryo_process *all; /* every process on the node, sorted by pid */
     size_t count;
 
-    /* In the latest sample, by lasting processes themselves. */
+    /* Used in the latest sample by the members that were seen before, without their children. */
     double own_cpu_s;
     double system_cpu_s;
     double minor_faults;
@@ -51,10 +53,12 @@ const struct cryo_process *cryo_next_active(const struct cryo_processes *process
 void cryo_processes_refresh(struct cryo_processes *processes, struct cryo_sample *sample);
 
 const struct cryo_process *cryo_processes_find(const struct cryo_processes *processes, pid_t pid);
+bool cryo_is_member(const struct cryo_processes *processes, pid_t pid);
 
-/* Whether it is srun, mpirun or one of their kin, which start ranks and pass signals on. */
+/* Whether it is a program like srun or mpirun, which starts ranks and passes signals on. */
 bool cryo_process_is_launcher(const struct cryo_process *process);
 
-void cryo_processes_free(struct cryo_processes *processes);
+/* For qsort and bsearch, on structs whose first member is an int. */
+int cryo_compare_ids(const void *a, const void *b);
 
 #endif

@@ -1,3 +1,4 @@
+/* Learns of srun's dead tasks from slurmstepd, and tracks mpirun's ranks itself. */
 #include "ranks.h"
 
 #include <signal.h>
@@ -13,7 +14,7 @@
 enum {
     UNKNOWN_STATUS = -1,
     SHELL_SIGNAL_BASE = 128,
-    MAX_DEATHS_PER_SAMPLE = 1024,
+    MAX_EVENTS_PER_SAMPLE = 1024,
 };
 
 struct cryo_rank {
@@ -45,22 +46,22 @@ static void note_loss(struct cryo_ranks *ranks, const struct cryo_processes *pro
     }
 }
 
-static void hear_slurm(struct cryo_ranks *ranks, const struct cryo_processes *processes)
+static void read_task_failures(struct cryo_ranks *ranks, const struct cryo_processes *processes)
 {
-    struct cryo_task_failure death;
+    struct cryo_task_failure failure;
     char name[sizeof ranks->name];
     pid_t stepd = 0;
 
-    for (int i = 0; i < MAX_DEATHS_PER_SAMPLE && ranks->listener >= 0 &&
-                    cryo_step_event_next(ranks->listener, &death, sizeof death, &stepd);
+    for (int i = 0; i < MAX_EVENTS_PER_SAMPLE && ranks->listener >= 0 &&
+                    cryo_step_event_next(ranks->listener, &failure, sizeof failure, &stepd);
          i++) {
-        snprintf(name, sizeof name, "rank %u of step %u (process %d)", death.rank, death.step_id,
-                 death.pid);
-        note_loss(ranks, processes, stepd, name, death.status);
+        snprintf(name, sizeof name, "rank %u of step %u (process %d)", failure.rank,
+                 failure.step_id, failure.pid);
+        note_loss(ranks, processes, stepd, name, failure.status);
     }
 }
 
-static void count_survivors(struct cryo_ranks *ranks, const struct cryo_processes *processes)
+static void check_known_ranks(struct cryo_ranks *ranks, const struct cryo_processes *processes)
 {
     char name[sizeof ranks->name];
     size_t kept = 0;
@@ -68,7 +69,7 @@ static void count_survivors(struct cryo_ranks *ranks, const struct cryo_processe
     for (size_t i = 0; i < ranks->count; i++) {
         const struct cryo_rank rank = ranks->all[i];
         const struct cryo_process *process = cryo_processes_find(processes, rank.pid);
-        const bool is_there = process && process->is_lasting;
+        const bool is_there = process && process->was_seen_before;
 
         if (is_there && process->is_active) {
             ranks->all[kept++] = rank;
@@ -89,7 +90,7 @@ static bool is_listed(const struct cryo_ranks *ranks, pid_t pid)
     return false;
 }
 
-static void find_new(struct cryo_ranks *ranks, const struct cryo_processes *processes)
+static void find_new_ranks(struct cryo_ranks *ranks, const struct cryo_processes *processes)
 {
     static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", NULL};
 
@@ -111,7 +112,7 @@ static void find_new(struct cryo_ranks *ranks, const struct cryo_processes *proc
     }
 }
 
-static void describe(struct cryo_ranks *ranks, const struct cryo_memory *memory,
+static void describe(struct cryo_ranks *ranks, const struct cryo_memory_pressure *memory,
                      struct cryo_sample *sample)
 {
     const int status = ranks->status;
@@ -139,20 +140,13 @@ static void describe(struct cryo_ranks *ranks, const struct cryo_memory *memory,
 }
 
 void cryo_ranks_refresh(struct cryo_ranks *ranks, const struct cryo_processes *processes,
-                        const struct cryo_memory *memory, struct cryo_sample *sample)
+                        const struct cryo_memory_pressure *memory, struct cryo_sample *sample)
 {
     if (ranks->launcher && !has_children(processes, ranks->launcher))
         ranks->launcher = 0;
-    hear_slurm(ranks, processes);
-    count_survivors(ranks, processes);
-    find_new(ranks, processes);
+    read_task_failures(ranks, processes);
+    check_known_ranks(ranks, processes);
+    find_new_ranks(ranks, processes);
     if (ranks->launcher)
         describe(ranks, memory, sample);
-}
-
-void cryo_ranks_free(struct cryo_ranks *ranks)
-{
-    free(ranks->all);
-    ranks->all = NULL;
-    ranks->count = 0;
 }

@@ -1,4 +1,4 @@
-/* Notices a rank or task that has died while others of its launch live on. */
+/* Notices a rank or task that has died while others from the same launcher still run. */
 #ifndef CRYO_WATCHDOG_SAMPLE_RANKS_H
 #define CRYO_WATCHDOG_SAMPLE_RANKS_H
 
@@ -6,7 +6,7 @@
 
 struct cryo_rank;
 
-/* Start it zeroed, but for listener. */
+/* Start it zeroed, except for listener. */
 struct cryo_ranks {
     int listener;          /* for CRYO_EVENT_TASK_FAILED, or -1 */
     struct cryo_rank *all; /* those that mpirun started, since no slurmstepd reports on them */
@@ -22,7 +22,6 @@ struct cryo_ranks {
 };
 
 void cryo_ranks_refresh(struct cryo_ranks *ranks, const struct cryo_processes *processes,
-                        const struct cryo_memory *memory, struct cryo_sample *sample);
-void cryo_ranks_free(struct cryo_ranks *ranks);
+                        const struct cryo_memory_pressure *memory, struct cryo_sample *sample);
 
 #endif

@@ -1,4 +1,4 @@
-/* Reads ACLs, and compares the readers of two files. */
+/* Parses POSIX and NFSv4 ACLs, and compares the readers of two files. */
 #include "readers.h"
 
 #include <endian.h>
@@ -65,7 +65,8 @@ static bool is_mode_class(const uint8_t *name, size_t length)
     return false;
 }
 
-/* In XDR: a count, and for each entry its type, flags, rights, and a padded name with its length.
+/*
+ * The format is XDR: a count, then each entry's type, flags, rights, name length and padded name.
  */
 struct cryo_acl cryo_acl_from_nfs4(const struct stat *status, const uint8_t *bytes, size_t size)
 {
@@ -148,7 +149,10 @@ static bool implies(const struct cryo_acl *destination, const struct cryo_acl *s
     return true;
 }
 
-/* A reader must pass the file's ACL and each directory's, so any one of them can be the proof. */
+/*
+ * A reader must pass the file's ACL and each directory's, so it is enough if one of them implies
+ * source.
+ */
 static bool holds_for(const struct cryo_readers *destination, const struct cryo_acl *source,
                       uid_t user)
 {
@@ -191,8 +195,10 @@ bool cryo_may_quote(const struct cryo_readers *source, const struct cryo_readers
     for (size_t i = 0; i < source->count; i++)
         if (!allows_all_readers(&source->directories[i], destination, user))
             return false;
-    /* People open a finished job's folder to others, and rely on a file's own mode to keep it
-     * closed. */
+    /*
+     * People often open a finished job's directory to others, and rely on a file's own mode to keep
+     * it private. So the destination's directories do not count here.
+     */
     const struct cryo_readers alone = {.file = destination->file};
     return allows_all_readers(source->is_path_known ? &source->file : &unknown, &alone, user);
 }

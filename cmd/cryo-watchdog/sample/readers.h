@@ -1,4 +1,4 @@
-/* Who may read a file, and whether its text may be shown in another. It makes no system call. */
+/* Works out who may read a file, and whether its text may be shown in another. It does no I/O. */
 #ifndef CRYO_WATCHDOG_SAMPLE_READERS_H
 #define CRYO_WATCHDOG_SAMPLE_READERS_H
 
@@ -17,23 +17,26 @@ struct cryo_acl_entry {
     bool is_allowed;
 };
 
-/* Who may read one file, or search one directory. The owner always may, by way of chmod. */
+/* Who may read one file, or search one directory. The owner always counts, as it can chmod. */
 struct cryo_acl {
     bool is_known;
-    uint64_t hash; /* of one that was read but not understood, and so matches only its like; or 0 */
+    uint64_t hash; /* of an ACL that we cannot interpret, which matches only an equal one; or 0 */
     uid_t owner;
     bool allows_others;
     size_t count;
     struct cryo_acl_entry entries[CRYO_MAX_ACL_ENTRIES];
 };
 
-/* Zeroed, it is unknown: as a source nobody can read it, and as a destination anybody can. */
+/*
+ * Zeroed, the readers are unknown. That means nobody for a source, and anybody for a destination.
+ */
 struct cryo_readers {
     struct cryo_acl file;
     bool has_other_links; /* which may lie in any directory */
     bool is_path_known;   /* no directory is missing from the list */
     size_t count;
-    struct cryo_acl directories[CRYO_MAX_CLOSED_DIRECTORIES]; /* on its path, and not open */
+    struct cryo_acl
+        directories[CRYO_MAX_CLOSED_DIRECTORIES]; /* those on its path that refuse someone */
 };
 
 /* From the mode and the attribute system.posix_acl_access, whose size is 0 if there is none. */
@@ -46,8 +49,8 @@ struct cryo_acl cryo_acl_from_nfs4(const struct stat *status, const uint8_t *byt
 bool cryo_readers_add_directory(struct cryo_readers *readers, const struct cryo_acl *directory);
 
 /*
- * Whether all who can read destination can also read source, whatever groups they are in. Root,
- * and user, who has read the text, are left out.
+ * Whether everyone who can read destination can also read source, whatever groups they are in. It
+ * ignores root, and `user`, who has read the text already.
  */
 bool cryo_may_quote(const struct cryo_readers *source, const struct cryo_readers *destination,
                     uid_t user);

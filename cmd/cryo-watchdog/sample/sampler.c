@@ -1,3 +1,4 @@
+/* Calls each of the readers in this directory in turn, and combines what they find. */
 #include "sampler.h"
 
 #include <stdlib.h>
@@ -6,12 +7,13 @@
 #include "io/await.h"
 #include "io/step_events.h"
 
-/* A job that uses this much of a core is plainly not frozen. */
-static const double PLAINLY_BUSY = 0.5;
+/* A job that uses this much of a core cannot be frozen. */
+static const double NOT_FROZEN_CORES = 0.5;
 
+/* Reading this fast, with a large file open at position 0, suggests work through pread. */
 static const double PREAD_BYTES_PER_S = 16384;
 
-static void name_log(const struct cryo_watchdog_args *args, char path[PATH_MAX])
+static void expand_log_path(const struct cryo_watchdog_args *args, char path[PATH_MAX])
 {
     if (args->log[0] && args->log[0] != '/')
         cryo_append(path, PATH_MAX, "%s/", args->directory);
@@ -37,7 +39,7 @@ void cryo_sampler_open(struct cryo_sampler *sampler, const struct cryo_watchdog_
         .job_id = args->config.job_id, .first_task = args->task_pid, .cgroup = &sampler->cgroup};
     sampler->files.deadline_s = CRYO_MAX(CRYO_MIN(args->config.interval_s, 5), 0.5);
     sampler->files.log_progress.heartbeats = args->heartbeats;
-    name_log(args, sampler->files.named_log);
+    expand_log_path(args, sampler->files.named_log);
     sampler->ranks.listener = cryo_step_event_listen(CRYO_EVENT_TASK_FAILED, args->config.job_id);
     sampler->last_s = cryo_now_s();
 }
@@ -54,22 +56,23 @@ static bool any_frozen(const struct cryo_sampler *sampler)
 }
 
 /*
- * Threads that came and went show only in their process's total, and orphans that did only in the
- * cgroup's. The totals are read at different moments and to a clock tick, hence the slack.
+ * A thread that lived only between two samples shows only in its process's total, and such an
+ * orphan process only in the cgroup's. The slack is because the totals are read at different
+ * moments, and are rounded to clock ticks.
  */
-static void add_unseen_cpu(struct cryo_sampler *sampler, uint64_t cgroup_cpu_us,
-                           struct cryo_sample *sample)
+static void add_short_lived_cpu(struct cryo_sampler *sampler, uint64_t cgroup_cpu_us,
+                                struct cryo_sample *sample)
 {
     struct cryo_totals *totals = &sample->totals;
     const double slack_s =
         (sample->busy_threads + 1) * (cryo_ticks_to_s(2) + cryo_now_s() - sampler->last_s);
     const double orphans_s =
-        cryo_rise(sampler->cgroup_cpu_us, cgroup_cpu_us) / 1e6 - totals->cpu_s - slack_s;
+        cryo_increase(sampler->cgroup_cpu_us, cgroup_cpu_us) / 1e6 - totals->cpu_s - slack_s;
     const double threads_s = sampler->processes.own_cpu_s - sampler->threads.cpu_s - slack_s;
 
     sampler->cgroup_cpu_us = cgroup_cpu_us;
     totals->cpu_s += CRYO_MAX(orphans_s, 0);
-    totals->side_cpu_s += CRYO_MAX(orphans_s, 0) + CRYO_MAX(threads_s, 0);
+    totals->other_cpu_s += CRYO_MAX(orphans_s, 0) + CRYO_MAX(threads_s, 0);
 }
 
 void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample)
@@ -90,14 +93,15 @@ void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample)
     cryo_threads_refresh(&sampler->threads, &sampler->processes, sample);
     if (sampler->files.has_unmoved_reader &&
         sample->totals.received_bytes >= PREAD_BYTES_PER_S * sample->totals.span_s)
-        sample->totals.stirring_s = sample->totals.span_s;
-    add_unseen_cpu(sampler, usage.cpu_us, sample);
-    cryo_memory_refresh(&sampler->memory, &usage, &sampler->processes, &sampler->threads, sample);
+        sample->totals.light_activity_s = sample->totals.span_s;
+    add_short_lived_cpu(sampler, usage.cpu_us, sample);
+    cryo_memory_pressure_refresh(&sampler->memory, &usage, &sampler->processes, &sampler->threads,
+                                 sample);
     cryo_ranks_refresh(&sampler->ranks, &sampler->processes, &sampler->memory, sample);
     cryo_neighbours_refresh(&sampler->neighbours, sampler->args->config.window_s,
                             &sampler->processes, &sampler->threads, sample);
     sample->suspended |=
-        sample->totals.cpu_s < PLAINLY_BUSY * sample->totals.span_s && any_frozen(sampler);
+        sample->totals.cpu_s < NOT_FROZEN_CORES * sample->totals.span_s && any_frozen(sampler);
     cryo_make_printable(sample->stopped);
     cryo_make_printable(sample->blocked_on);
 }
@@ -114,9 +118,8 @@ void cryo_sampler_close(struct cryo_sampler *sampler)
 {
     if (sampler->ranks.listener >= 0)
         close(sampler->ranks.listener);
-    cryo_ranks_free(&sampler->ranks);
-    cryo_neighbours_free(&sampler->neighbours);
-    cryo_files_free(&sampler->files);
-    cryo_threads_free(&sampler->threads);
-    cryo_processes_free(&sampler->processes);
+    free(sampler->ranks.all);
+    free(sampler->files.followed);
+    free(sampler->threads.all);
+    free(sampler->processes.all);
 }

@@ -1,4 +1,4 @@
-/* Takes one sample of a running job: all but its GPUs and stacks, which need helpers. */
+/* Takes one sample of a running job, except for its GPUs and stacks, which need helper programs. */
 #ifndef CRYO_WATCHDOG_SAMPLE_SAMPLER_H
 #define CRYO_WATCHDOG_SAMPLE_SAMPLER_H
 
@@ -13,7 +13,7 @@ struct cryo_sampler {
     struct cryo_processes processes;
     struct cryo_threads threads;
     struct cryo_files files;
-    struct cryo_memory memory;
+    struct cryo_memory_pressure memory;
     struct cryo_neighbours neighbours;
     struct cryo_ranks ranks;
     double last_s;
@@ -26,7 +26,7 @@ struct cryo_sampler {
 void cryo_sampler_open(struct cryo_sampler *sampler, const struct cryo_watchdog_args *args);
 /* The last log line is left in `files`, for the caller to decide who may see it. */
 void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample);
-/* Before the first sample: learns who belongs to the job, and sets aside what they have used. */
+/* Lists the job's processes without taking a sample. What they have used so far is not counted. */
 void cryo_sampler_find_processes(struct cryo_sampler *sampler);
 
 void cryo_sampler_close(struct cryo_sampler *sampler);

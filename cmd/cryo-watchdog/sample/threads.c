@@ -1,3 +1,4 @@
+/* Compares each thread's schedstat, state and I/O counters with those of the last sample. */
 #include "threads.h"
 
 #include "util/array.h"
@@ -7,24 +8,16 @@
 static const double BUSY_RUNNING = 0.05;
 static const double BUSY_RUNNABLE = 0.5;
 
-static int compare_tids(const void *a, const void *b)
-{
-    const pid_t first = ((const struct cryo_thread *)a)->tid;
-    const pid_t second = ((const struct cryo_thread *)b)->tid;
-
-    return (first > second) - (first < second);
-}
-
 static struct cryo_thread *find(const struct cryo_threads *threads, const struct cryo_thread *key)
 {
     struct cryo_thread *found =
-        threads->count ? bsearch(key, threads->all, threads->count, sizeof *key, compare_tids)
+        threads->count ? bsearch(key, threads->all, threads->count, sizeof *key, cryo_compare_ids)
                        : NULL;
 
     return found && found->pid == key->pid ? found : NULL;
 }
 
-/* A thread that was asleep and has not run is as it was, which saves all but one read. */
+/* A sleeping thread that has not run cannot have changed, so only its schedstat is read. */
 static void read_thread(struct cryo_thread *thread, const struct cryo_thread *old)
 {
     struct cryo_stat stat;
@@ -47,8 +40,7 @@ static void read_thread(struct cryo_thread *thread, const struct cryo_thread *ol
     }
 }
 
-/* srun takes its tasks' output with calls that are not always counted, but writes just what it
- * took. */
+/* srun's reads of its tasks' output are not always counted, so use its writes, which match them. */
 static void count_received(struct cryo_thread *thread, bool is_srun, struct cryo_totals *totals)
 {
     const uint64_t before = thread->read_bytes;
@@ -61,24 +53,25 @@ static void count_received(struct cryo_thread *thread, bool is_srun, struct cryo
             ? cryo_number_after(text, is_srun ? "wchar: " : "rchar: ")
             : 0;
     if (before) /* a process's first reads are of its own libraries */
-        totals->received_bytes += cryo_rise(before, thread->read_bytes);
+        totals->received_bytes += cryo_increase(before, thread->read_bytes);
 }
 
 static void count_times(struct cryo_threads *now, struct cryo_thread *thread,
-                        const struct cryo_thread *old, bool is_lasting, struct cryo_sample *sample)
+                        const struct cryo_thread *old, bool was_seen_before,
+                        struct cryo_sample *sample)
 {
     struct cryo_totals *totals = &sample->totals;
-    const double run_s = cryo_rise(old->run_ns, thread->run_ns) / 1e9;
-    /* The kernel adds a wait only when it ends. */
+    const double run_s = cryo_increase(old->run_ns, thread->run_ns) / 1e9;
+    /* The kernel counts a wait for a CPU only once that wait has ended. */
     const double wait_s =
         !thread->has_run && thread->state == 'R' && old->state == 'R'
             ? totals->span_s
-            : CRYO_MIN(cryo_rise(old->wait_ns, thread->wait_ns) / 1e9, totals->span_s);
+            : CRYO_MIN(cryo_increase(old->wait_ns, thread->wait_ns) / 1e9, totals->span_s);
 
     totals->wait_s += wait_s;
     if (thread->state == 'R')
         totals->runnable_s = totals->span_s;
-    if (!is_lasting)
+    if (!was_seen_before)
         return;
     now->cpu_s += run_s;
     thread->is_busy = thread->state != 'T' && (run_s >= BUSY_RUNNING * totals->span_s ||
@@ -87,7 +80,7 @@ static void count_times(struct cryo_threads *now, struct cryo_thread *thread,
     if (thread->is_busy)
         thread->busy_s = run_s;
     else
-        totals->side_cpu_s += run_s;
+        totals->other_cpu_s += run_s;
 }
 
 static void note_file_wait(struct cryo_threads *now, struct cryo_thread *thread,
@@ -98,16 +91,16 @@ static void note_file_wait(struct cryo_threads *now, struct cryo_thread *thread,
     else if (thread->state == 'D' || (thread->state == 'S' && !sample->progress))
         thread->file_wait = cryo_file_wait_of(thread->pid, thread->tid, thread->state);
     now->is_faulting |= thread->file_wait == CRYO_FILE_WAIT_FAULT;
-    /* Calls that return and are made again are slow storage, not dead storage. */
+    /* A thread whose file calls keep returning is on slow storage, not dead storage. */
     if (thread->has_run && thread->file_wait >= CRYO_FILE_WAIT_FAULT &&
         old->file_wait >= CRYO_FILE_WAIT_FAULT)
-        sample->totals.stirring_s = sample->totals.span_s;
+        sample->totals.light_activity_s = sample->totals.span_s;
 }
 
 static void add_process(const struct cryo_threads *before, struct cryo_threads *now,
                         const struct cryo_process *process, struct cryo_sample *sample)
 {
-    static const struct cryo_thread unborn;
+    static const struct cryo_thread new_thread;
     DIR *list = cryo_proc_list(process->pid, "task");
 
     for (pid_t tid = 0; (tid = cryo_proc_next(list, NULL)) >= 0;) {
@@ -123,10 +116,10 @@ static void add_process(const struct cryo_threads *before, struct cryo_threads *
         struct cryo_thread *thread = &all[now->count++];
         *thread = (struct cryo_thread){.pid = process->pid, .tid = tid};
 
-        const struct cryo_thread *old = process->is_lasting ? find(before, thread) : NULL;
-        old = old ? old : &unborn;
+        const struct cryo_thread *old = process->was_seen_before ? find(before, thread) : NULL;
+        old = old ? old : &new_thread;
         read_thread(thread, old);
-        count_times(now, thread, old, process->is_lasting, sample);
+        count_times(now, thread, old, process->was_seen_before, sample);
         count_received(thread, cryo_equal(process->stat.name, "srun"), &sample->totals);
         note_file_wait(now, thread, old, sample);
     }
@@ -158,7 +151,7 @@ void cryo_threads_refresh(struct cryo_threads *threads, const struct cryo_proces
     CRYO_EACH_ACTIVE (process, processes)
         add_process(threads, &now, process, sample);
     if (now.count)
-        qsort(now.all, now.count, sizeof *now.all, compare_tids);
+        qsort(now.all, now.count, sizeof *now.all, cryo_compare_ids);
 
     /* A thread that has stopped being busy was not spinning for ever, so that time was work. */
     for (size_t i = 0; i < threads->count; i++) {
@@ -166,17 +159,10 @@ void cryo_threads_refresh(struct cryo_threads *threads, const struct cryo_proces
         const struct cryo_thread *same = old->is_busy ? find(&now, old) : old;
 
         if (!same || !same->is_busy)
-            sample->totals.side_cpu_s += old->busy_s;
+            sample->totals.other_cpu_s += old->busy_s;
     }
     if (!sample->progress)
         name_blocked(&now, sample);
     free(threads->all);
     *threads = now;
-}
-
-void cryo_threads_free(struct cryo_threads *threads)
-{
-    free(threads->all);
-    threads->all = NULL;
-    threads->count = 0;
 }

@@ -1,4 +1,6 @@
-/* What only threads tell: who is busy, who waits for a CPU, and who waits for a file. */
+/*
+ * Reads the job's threads, to see which are busy, which wait for a CPU and which wait for a file.
+ */
 #ifndef CRYO_WATCHDOG_SAMPLE_THREADS_H
 #define CRYO_WATCHDOG_SAMPLE_THREADS_H
 
@@ -6,8 +8,8 @@
 #include "processes.h"
 
 struct cryo_thread {
+    pid_t tid; /* first, for cryo_compare_ids */
     pid_t pid;
-    pid_t tid;
     char state;
     bool is_busy;
     bool has_run; /* since the last sample */
@@ -24,9 +26,9 @@ enum {
 
 /* Start it zeroed. */
 struct cryo_threads {
-    struct cryo_thread *all; /* by tid */
+    struct cryo_thread *all; /* sorted by tid */
     size_t count;
-    double cpu_s;     /* of those in lasting processes, in this sample */
+    double cpu_s;     /* in this sample, by the processes that were seen before */
     bool is_faulting; /* one is asleep in a page fault */
     struct cryo_blocked blocked;
 };
@@ -34,6 +36,5 @@ struct cryo_threads {
 /* Adds the changes since the last call to sample, whose `progress` must be known. */
 void cryo_threads_refresh(struct cryo_threads *threads, const struct cryo_processes *processes,
                           struct cryo_sample *sample);
-void cryo_threads_free(struct cryo_threads *threads);
 
 #endif

@@ -1,4 +1,5 @@
-#include "question.h"
+/* Asks the filter for its settings with `sbatch --test-only`, as the job's user. */
+#include "ask_filter.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -10,12 +11,11 @@
 #include "io/slurm_conf.h"
 #include "protocol/helpers.h"
 #include "protocol/trial.h"
-#include "protocol/watchdog_args.h"
 
 /* slurmstepd has given up by then. */
 static const double DEADLINE_S = 10;
 
-/* Only a slurm.conf that can be read proves that there is none. */
+/* If slurm.conf cannot be read, assume that the filter is installed. */
 static bool may_have_filter(void)
 {
     const char *path = getenv("SLURM_CONF");
@@ -26,7 +26,7 @@ static bool may_have_filter(void)
     return may;
 }
 
-/* The time and the account are for a site's own plugin, which sees the trial first. */
+/* The time and the account are there to satisfy a site's own plugin, which sees the job first. */
 static const char *ask_filter(struct cryo_child *sbatch, const char *question)
 {
     const size_t length = strcspn(question, ",");
@@ -52,7 +52,7 @@ static const char *ask_filter(struct cryo_child *sbatch, const char *question)
     return "";
 }
 
-void cryo_question_put_if_asked(void)
+void cryo_ask_filter_if_requested(void)
 {
     static struct cryo_child sbatch;
     const char *question = getenv(CRYO_QUESTION_VARIABLE);
