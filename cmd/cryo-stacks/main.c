@@ -92,19 +92,12 @@ static json_t *read_state(size_t count, double budget_s)
 /* Readable C++ names, where the node has a C++ library. The caller frees the result. */
 static char *demangle(const char *name)
 {
-    static char *(*call)(const char *, char *, size_t *, int *);
-    static bool has_searched;
+    void *library = cryo_after(name, "_Z") ? dlopen("libstdc++.so.6", RTLD_LAZY) : NULL;
+    const void *symbol = library ? dlsym(library, "__cxa_demangle") : NULL;
+    char *(*call)(const char *, char *, size_t *, int *) = NULL;
     int status = 0;
 
-    if (!cryo_after(name, "_Z"))
-        return NULL;
-    if (!has_searched) {
-        void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
-        const void *symbol = library ? dlsym(library, "__cxa_demangle") : NULL;
-
-        memcpy((void *)&call, (const void *)&symbol, sizeof call);
-        has_searched = true;
-    }
+    memcpy((void *)&call, (const void *)&symbol, sizeof call);
     return call ? call(name, NULL, NULL, &status) : NULL;
 }
 

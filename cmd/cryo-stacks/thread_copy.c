@@ -1,6 +1,4 @@
-/*
- * Gets a thread's registers with ptrace, or from /proc where stopping the thread could disturb it.
- */
+/* Gets a thread's registers with ptrace, or from /proc if a stop could disturb the thread. */
 #include "thread_copy.h"
 
 #include <elf.h>

@@ -5,7 +5,7 @@
 #include <signal.h>
 
 #include "io/await.h"
-#include "sample/owner.h"
+#include "sample/neighbour.h"
 
 static const double RECHECK_S = 1;
 
@@ -37,7 +37,7 @@ static bool mark_reported(struct cryo_gpu_guard *guard, pid_t pid)
 static struct foreign_processes find_foreign(struct cryo_gpu_guard *guard)
 {
     const struct cryo_watchdog_args *args = guard->sampler->args;
-    const struct cryo_gpu_reading *reading = &guard->gpus->reading;
+    const struct cryo_gpu_reading *reading = &guard->sampler->gpus.reading;
     struct foreign_processes found = {0};
 
     for (const struct cryo_gpu *gpu = reading->gpus;
@@ -61,9 +61,9 @@ static struct foreign_processes find_foreign(struct cryo_gpu_guard *guard)
 /* Lists the job's processes after reading the GPUs, so that a new one is not taken as foreign. */
 static bool read_gpus(struct cryo_gpu_guard *guard, double seconds)
 {
-    struct cryo_gpu_sampler *gpus = guard->gpus;
+    const struct cryo_gpu_state *gpus = &guard->sampler->gpus;
 
-    cryo_gpu_sampler_read(gpus, &guard->sampler->args->config, seconds);
+    cryo_sampler_read_gpus(guard->sampler, seconds);
     for (uint32_t i = 0; i < gpus->reading.count; i++)
         if (gpus->reading.gpus[i].process_count > 0) {
             cryo_sampler_find_processes(guard->sampler);
@@ -75,7 +75,7 @@ static bool read_gpus(struct cryo_gpu_guard *guard, double seconds)
 /* Why the processes on its GPUs are not all known, or NULL. */
 static const char *why_unchecked(const struct cryo_gpu_guard *guard)
 {
-    const struct cryo_gpu_reading *reading = &guard->gpus->reading;
+    const struct cryo_gpu_reading *reading = &guard->sampler->gpus.reading;
     const char *given = guard->sampler->args->gpus;
     uint32_t known = 0;
 
@@ -122,7 +122,7 @@ bool cryo_guard_launch(struct cryo_gpu_guard *guard)
     }
     if (cryo_await_is_cut_short())
         return true;
-    guard->has_reported_failure = guard->gpus->answer == CRYO_PROBE_FAILED;
+    guard->has_reported_failure = guard->sampler->gpus.answer == CRYO_PROBE_FAILED;
     if (why_unchecked(guard))
         cryo_job_log_print(guard->job_log,
                            "the program starts without a check for other processes on its GPUs: %s",
@@ -133,15 +133,17 @@ bool cryo_guard_launch(struct cryo_gpu_guard *guard)
     return true;
 }
 
-void cryo_guard_first_check(struct cryo_gpu_guard *guard, double seconds)
+void cryo_guard_first_check(struct cryo_gpu_guard *guard)
 {
-    (void)read_gpus(guard, seconds);
+    const struct cryo_watchdog_args *args = guard->sampler->args;
+
+    (void)read_gpus(guard, CRYO_MIN(args->config.interval_s, args->gpu_deadline_s));
     cryo_guard_check(guard);
 }
 
 void cryo_guard_check(struct cryo_gpu_guard *guard)
 {
-    const struct cryo_gpu_sampler *gpus = guard->gpus;
+    const struct cryo_gpu_state *gpus = &guard->sampler->gpus;
     const struct foreign_processes found = find_foreign(guard);
 
     /* The processes of a container daemon, such as docker, may be working for this job. */

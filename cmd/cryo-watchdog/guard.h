@@ -1,17 +1,16 @@
 /*
- * The busy-GPU guard (--cryo-gpu-busy). It reports foreign processes, meaning those of other jobs
- * or of no job, on this job's GPUs. It also reports GPUs that this job uses but was not given.
+ * The busy-GPU guard (--cryo-gpu-busy): reports foreign processes, meaning any outside this job, on
+ * its GPUs. It also reports GPUs that this job uses but was not given.
  */
 #ifndef CRYO_WATCHDOG_GUARD_H
 #define CRYO_WATCHDOG_GUARD_H
 
 #include "job_log.h"
-#include "sample/gpus.h"
+#include "sample/sampler.h"
 
-/* Start it zeroed, except for the first three members. */
+/* Start it zeroed, except for the first two members. */
 struct cryo_gpu_guard {
     struct cryo_sampler *sampler;
-    struct cryo_gpu_sampler *gpus;
     struct cryo_job_log *job_log;
     pid_t reported[8];
     size_t reported_count;
@@ -23,8 +22,8 @@ struct cryo_gpu_guard {
 /* For `wait` and `fail`, while the tasks are held. Returns whether the program may start. */
 bool cryo_guard_launch(struct cryo_gpu_guard *guard);
 
-/* For `warn`, as the tasks start. It waits up to that long for NVML's first answer. */
-void cryo_guard_first_check(struct cryo_gpu_guard *guard, double seconds);
+/* For `warn`, as the tasks start. It waits up to one interval for NVML's first answer. */
+void cryo_guard_first_check(struct cryo_gpu_guard *guard);
 
 /* Call it after each sample. */
 void cryo_guard_check(struct cryo_gpu_guard *guard);

@@ -10,9 +10,7 @@
 /* slurmstepd waits a quarter of a second for the watchdog. */
 static const double LAST_DEADLINE_S = 0.2;
 
-enum {
-    MAX_TRACE_BYTES = 64 << 20
-};
+static const size_t MAX_TRACE_BYTES = 64 << 20;
 
 static double elapsed_s(const struct cryo_job_log *job_log)
 {
@@ -63,7 +61,7 @@ static void locate_report(struct cryo_job_log *job_log)
     free(earlier.text);
 }
 
-static void flush(struct cryo_job_log *job_log, bool ended)
+void cryo_job_log_flush(struct cryo_job_log *job_log)
 {
     struct cryo_writer *writer = &job_log->writer;
     /* A job on fifty nodes should not leave fifty reports that say nothing. */
@@ -74,7 +72,7 @@ static void flush(struct cryo_job_log *job_log, bool ended)
         locate_report(job_log);
 
     char *text = job_log->is_unsaved && is_wanted
-                     ? cryo_report_text(job_log->report, elapsed_s(job_log), ended)
+                     ? cryo_report_text(job_log->report, elapsed_s(job_log), job_log->has_ended)
                      : NULL;
     if (text && cryo_writer_save_report(writer, text))
         job_log->is_unsaved = false;
@@ -87,11 +85,6 @@ static void flush(struct cryo_job_log *job_log, bool ended)
         queue_message(job_log, &message);
     }
     cryo_writer_flush(writer);
-}
-
-void cryo_job_log_flush(struct cryo_job_log *job_log)
-{
-    flush(job_log, false);
 }
 
 void cryo_job_log_open(struct cryo_job_log *job_log, const struct cryo_watchdog_args *args,
@@ -121,14 +114,14 @@ void cryo_job_log_close(struct cryo_job_log *job_log)
 {
     job_log->writer.deadline_s = LAST_DEADLINE_S;
     cryo_timed_call_wait(&job_log->writer.files_call, LAST_DEADLINE_S / 4);
-    job_log->is_unsaved = true;
-    flush(job_log, true);
+    job_log->is_unsaved = job_log->has_ended = true;
+    cryo_job_log_flush(job_log);
 }
 
 void cryo_job_log_print_message(struct cryo_job_log *job_log, struct cryo_message message)
 {
     queue_message(job_log, &message);
-    flush(job_log, false);
+    cryo_job_log_flush(job_log);
 }
 
 void cryo_job_log_print(struct cryo_job_log *job_log, const char *format, ...)
@@ -162,7 +155,7 @@ void cryo_job_log_trace(struct cryo_job_log *job_log, char *line)
         cryo_writer_queue(&job_log->writer, CRYO_OUTPUT_TRACE, line);
         job_log->traced_bytes += strlen(line);
         if (job_log->traced_bytes >= MAX_TRACE_BYTES)
-            cryo_job_log_print(job_log, "the trace has reached %d MB, and ends here",
+            cryo_job_log_print(job_log, "the trace has reached %zu MB, and ends here",
                                MAX_TRACE_BYTES >> 20);
     }
     free(line);

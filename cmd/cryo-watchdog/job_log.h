@@ -11,6 +11,7 @@ struct cryo_job_log {
     json_t *report;
     bool is_unsaved; /* set it after changing the report */
     double started_s;
+    bool has_ended;
     bool has_own_log;
     bool has_reported_failure;
     size_t traced_bytes;
@@ -34,8 +35,7 @@ static inline bool cryo_first_time(bool *flag)
     return !was_set;
 }
 
-/* Copies all messages, past and future, to cryo-JOBID.log, as the job overwrites its stderr file.
- */
+/* For a job that overwrites its stderr file: copies all messages to cryo-JOBID.log. */
 void cryo_job_log_keep_own_log(struct cryo_job_log *job_log);
 
 /* Appends line, which may be NULL, to the trace, and frees it. */

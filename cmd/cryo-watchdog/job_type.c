@@ -9,9 +9,7 @@
 #include "io/file.h"
 #include "options/options.h"
 
-enum {
-    MAX_JOB_FILE_BYTES = 4 << 20
-};
+static const size_t MAX_JOB_FILE_BYTES = 4 << 20;
 
 struct search {
     char paths[2][PATH_MAX]; /* beside the log, and beside the report; either may be empty */

@@ -1,4 +1,7 @@
-/* cryo-watchdog: slurmstepd starts it as the job's user, and it watches until the step ends. */
+/*
+ * cryo-watchdog: slurmstepd starts it as the job's user, and it watches until the step ends. It is
+ * also started just to fetch the filter's settings, for a step whose job does not carry them.
+ */
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -6,13 +9,63 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "ask_filter.h"
 #include "io/await.h"
+#include "io/child.h"
+#include "io/file.h"
+#include "io/slurm_conf.h"
 #include "protocol/helpers.h"
+#include "protocol/trial.h"
 #include "watch.h"
 #include "writer.h"
 
+static const double ANSWER_DEADLINE_S = 10; /* slurmstepd has given up by then */
 static const double LAUNCH_NOTE_DEADLINE_S = 3;
+
+/* If slurm.conf cannot be read, assume that the filter is installed. */
+static bool may_have_filter(void)
+{
+    const char *path = getenv("SLURM_CONF");
+    char *conf = cryo_conf_read(path ? path : CRYO_SYSCONFDIR "/slurm.conf");
+    const bool may = !conf || strstr(cryo_conf_value(conf, "JobSubmitPlugins").text, "cryo");
+
+    free(conf);
+    return may;
+}
+
+/* The time and the account are there to satisfy a site's own plugin, which sees the job first. */
+static const char *ask_filter(struct cryo_child *sbatch, const char *question)
+{
+    const size_t length = strcspn(question, ",");
+    const char *account_name = question + length + (question[length] == ',');
+    char comment[512] = "";
+    char account[512] = "";
+    const char *const argv[] = {"sbatch",      "--test-only", "--time=1",
+                                "--wrap=true", comment,       *account_name ? account : NULL,
+                                NULL};
+    struct cryo_error unused;
+
+    cryo_append(comment, sizeof comment, "--comment=" CRYO_QUESTION_COMMENT "%.*s", (int)length,
+                question);
+    cryo_append(account, sizeof account, "--account=%s", account_name);
+    if (cryo_child_start(sbatch, argv, "", false, &unused) != 0)
+        return "";
+    for (const char *line = NULL; (line = cryo_child_line(sbatch, ANSWER_DEADLINE_S));) {
+        const char *lead = strstr(line, CRYO_ANSWER_LEAD);
+
+        if (lead)
+            return lead + strlen(CRYO_ANSWER_LEAD);
+    }
+    return "";
+}
+
+static void answer_question(const char *question)
+{
+    static struct cryo_child sbatch;
+    const char *answer = may_have_filter() ? ask_filter(&sbatch, question) : CRYO_NO_FILTER;
+
+    (void)cryo_write_all(CRYO_CHANNEL_FD, answer, strlen(answer));
+    cryo_child_abandon(&sbatch);
+}
 
 static void read_launch_note(struct cryo_watchdog_args *args)
 {
@@ -65,17 +118,21 @@ int main(void)
 {
     static struct cryo_watchdog_args args;
     const char *text = getenv(CRYO_WATCHDOG_ARGS_VARIABLE);
+    const char *question = getenv(CRYO_QUESTION_VARIABLE);
 
-    cryo_ask_filter_if_requested();
-    if (!text || !cryo_watchdog_args_read(text, &args) ||
-        fcntl(CRYO_CHANNEL_FD, F_SETFD, FD_CLOEXEC) != 0) {
+    if (fcntl(CRYO_CHANNEL_FD, F_SETFD, FD_CLOEXEC) != 0 ||
+        !(question || (text && cryo_watchdog_args_read(text, &args)))) {
         fputs("cryo: cryo-watchdog " CRYO_VERSION " is started by spank_cryo.so of the same "
               "version, not by hand\n",
               stderr);
         return 2;
     }
-    unsetenv(CRYO_WATCHDOG_ARGS_VARIABLE);
     (void)setsid(); /* our helpers are recognised by their session */
+    if (question) {
+        answer_question(question);
+        return 0;
+    }
+    unsetenv(CRYO_WATCHDOG_ARGS_VARIABLE);
     cryo_await_until_readable(CRYO_CHANNEL_FD);
     read_launch_note(&args);
     if (move_stderr())

@@ -1,7 +1,4 @@
-/*
- * A quote is text from one of the job's files. It is shown only where every reader could have read
- * that file.
- */
+/* Shows text from a job's file (a quote) only to readers who could have read that file. */
 #ifndef CRYO_WATCHDOG_QUOTE_H
 #define CRYO_WATCHDOG_QUOTE_H
 

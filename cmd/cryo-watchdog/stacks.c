@@ -6,9 +6,7 @@
 
 #include "io/child.h"
 
-enum {
-    MAX_THREADS = 4096
-};
+static const size_t MAX_THREADS = 4096;
 
 /* The report has room for few stacks, so the most useful ones come first. */
 enum interest {

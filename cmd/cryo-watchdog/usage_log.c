@@ -1,8 +1,8 @@
-/*
- * Gathers memory, GPU, cache and rusage figures after each sample, and copies them to the report.
- */
+/* Gathers memory, GPU, cache and rusage figures after each sample, for the report. */
 #include "usage_log.h"
 
+#include <fts.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "io/await.h"
@@ -10,10 +10,92 @@
 
 static const double MIN_SAVE_INTERVAL_S = 1;
 static const double MAX_SAVE_INTERVAL_S = 55;
+static const int MAX_EVENTS_PER_SAMPLE = 4096;
 
-enum {
-    MAX_EVENTS_PER_SAMPLE = 4096
+/* The pause between walks of the cache directory, as a multiple of the time that a walk takes. */
+static const double PAUSE_FACTOR = 2000;
+static const double SHORT_PAUSE_FACTOR = 100; /* if the free space has changed by CHANGE_MB */
+static const double CHANGE_MB = 4;
+static const double WALK_DEADLINE_S = 2;
+static const double LAST_WALK_DEADLINE_S = 0.08;
+
+/* For a cache with no reserved size, a filesystem with less free space than this is full. */
+static const double MIN_FREE_MB = 64;
+
+struct walk {
+    char path[PATH_MAX];
+    double used_mb;
+    double free_mb; /* starts as it was at the last walk */
+    bool is_due;
+    bool is_complete;
 };
+
+static void walk_cache(void *argument)
+{
+    struct walk *walk = argument;
+    char *const roots[] = {walk->path, NULL};
+    struct statvfs space;
+
+    if (statvfs(walk->path, &space) != 0)
+        return;
+
+    const double free_mb = (double)space.f_bavail * (double)space.f_frsize / CRYO_MB;
+    if (!walk->is_due && free_mb > walk->free_mb - CHANGE_MB && free_mb < walk->free_mb + CHANGE_MB)
+        return;
+    walk->free_mb = free_mb;
+
+    FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
+    for (const FTSENT *entry = NULL; tree && (entry = fts_read(tree));)
+        if (entry->fts_info == FTS_F)
+            walk->used_mb += (double)entry->fts_statp->st_blocks * 512 / CRYO_MB /
+                             (double)CRYO_MAX(entry->fts_statp->st_nlink, 1);
+    walk->is_complete = tree && fts_close(tree) == 0;
+}
+
+static void warn_about_cache(struct cryo_cache_size *size, struct cryo_job_log *job_log)
+{
+    const struct cryo_watchdog_args *args = job_log->args;
+    const double reserved_mb = (double)args->cache_mb;
+    const struct cryo_shown used = cryo_show_about(size->used_mb);
+    const bool is_full = args->cache_mb ? size->used_mb + size->free_mb + 1 < reserved_mb
+                                        : size->free_mb < MIN_FREE_MB;
+
+    if (args->cache_mb && size->used_mb > reserved_mb + 1 &&
+        cryo_first_time(&size->has_warned_over))
+        cryo_job_log_print(
+            job_log,
+            "the RAM cache holds %s, past the %s reserved for it. The rest comes out of "
+            "the job's own memory; raise --cryo-cache",
+            used.text, cryo_show_size(args->cache_mb).text);
+    if (is_full && cryo_first_time(&size->has_warned_full))
+        cryo_job_log_print(job_log,
+                           "the cache holds %s, and the filesystem of %s has room for only %s more",
+                           used.text, args->cache, cryo_show_about(size->free_mb).text);
+}
+
+static void measure_cache(struct cryo_cache_size *size, struct cryo_job_log *job_log, bool is_last)
+{
+    const double started_s = cryo_now_s();
+    const double since_s = started_s - size->measured_s;
+    struct walk walk = {.free_mb = size->free_mb, .is_due = since_s >= PAUSE_FACTOR * size->cost_s};
+
+    if (!job_log->args->cache[0] || (!is_last && since_s < SHORT_PAUSE_FACTOR * size->cost_s))
+        return;
+    cryo_copy(walk.path, sizeof walk.path, job_log->args->cache);
+
+    const bool is_done = cryo_timed_call_run(&size->timed_call, walk_cache, &walk, sizeof walk,
+                                             is_last ? LAST_WALK_DEADLINE_S : WALK_DEADLINE_S);
+    if (!is_done || walk.is_complete) {
+        size->measured_s = started_s;
+        size->cost_s = cryo_now_s() - started_s;
+    }
+    if (!walk.is_complete)
+        return;
+    size->free_mb = walk.free_mb;
+    size->used_mb = walk.used_mb;
+    size->peak_mb = CRYO_MAX(size->peak_mb, walk.used_mb);
+    warn_about_cache(size, job_log);
+}
 
 static json_t *cache_of(const struct cryo_usage_log *usage_log)
 {
@@ -24,10 +106,9 @@ static json_t *cache_of(const struct cryo_usage_log *usage_log)
         return json_null();
     cryo_copy(path, sizeof path, args->cache);
     cryo_make_printable(path);
-    return json_pack(
-        "{s:s, s:s, s:o, s:o}", "kind", args->cache_mb ? "ram" : "ssd", "path", path, "reserved_mb",
-        cryo_json_count_or_null(args->cache_mb), "peak_mb",
-        cryo_json_measured(usage_log->cache.is_measured ? usage_log->cache.peak_mb : -1));
+    return json_pack("{s:s, s:s, s:o, s:o}", "kind", args->cache_mb ? "ram" : "ssd", "path", path,
+                     "reserved_mb", cryo_json_count_or_null(args->cache_mb), "peak_mb",
+                     cryo_json_measured(usage_log->cache.peak_mb));
 }
 
 static void update_report(struct cryo_usage_log *usage_log, double tail_s)
@@ -43,6 +124,7 @@ void cryo_usage_log_open(struct cryo_usage_log *usage_log, const struct cryo_sam
     usage_log->sampler = sampler;
     usage_log->job_log = job_log;
     usage_log->is_late = is_late;
+    usage_log->cache.peak_mb = CRYO_UNMEASURED;
     usage_log->listener = cryo_step_event_listen(CRYO_EVENT_RUSAGE, sampler->args->config.job_id);
     cryo_usage_start(&usage_log->usage);
     update_report(usage_log, 0);
@@ -64,13 +146,13 @@ static void read_rusage_events(struct cryo_usage_log *usage_log)
     }
 }
 
-void cryo_usage_log_add(struct cryo_usage_log *usage_log, const struct cryo_sample *sample,
-                        const struct cryo_gpu_use *gpus)
+void cryo_usage_log_add(struct cryo_usage_log *usage_log, const struct cryo_sample *sample)
 {
     const struct cryo_sampler *sampler = usage_log->sampler;
+    const struct cryo_gpu_use *gpus = &sampler->gpus.use;
     struct cryo_levels levels = cryo_levels_unmeasured();
 
-    cryo_cache_size_refresh(&usage_log->cache, usage_log->job_log, false);
+    measure_cache(&usage_log->cache, usage_log->job_log, false);
     cryo_footprint_read(&usage_log->footprint, &sampler->processes,
                         sampler->args->cache_mb ? usage_log->cache.used_mb : 0, &sample->totals,
                         &levels);
@@ -94,12 +176,11 @@ void cryo_usage_log_add(struct cryo_usage_log *usage_log, const struct cryo_samp
 void cryo_usage_log_close(struct cryo_usage_log *usage_log)
 {
     const struct cryo_cgroup_usage last = cryo_cgroup_read(&usage_log->sampler->cgroup);
-    struct cryo_levels levels = cryo_levels_unmeasured();
+    struct cryo_levels *peak = &usage_log->usage.peak;
 
     if (last.has_oom_kills)
-        levels.oom_kills = (double)last.oom_kills;
-    cryo_usage_add_levels(&usage_log->usage, &levels);
-    cryo_cache_size_refresh(&usage_log->cache, usage_log->job_log, true);
+        peak->oom_kills = CRYO_MAX(peak->oom_kills, (double)last.oom_kills);
+    measure_cache(&usage_log->cache, usage_log->job_log, true);
     read_rusage_events(usage_log);
     if (usage_log->listener >= 0)
         close(usage_log->listener);

@@ -2,9 +2,20 @@
 #ifndef CRYO_WATCHDOG_USAGE_LOG_H
 #define CRYO_WATCHDOG_USAGE_LOG_H
 
-#include "cache_size.h"
-#include "sample/footprint.h"
-#include "sample/gpus.h"
+#include "job_log.h"
+#include "sample/sampler.h"
+
+/* The size of the job's --cryo-cache. */
+struct cryo_cache_size {
+    double used_mb;
+    double peak_mb;    /* or CRYO_UNMEASURED */
+    double free_mb;    /* on its filesystem */
+    double measured_s; /* when it was last measured */
+    double cost_s;     /* how long that took */
+    bool has_warned_over;
+    bool has_warned_full;
+    struct cryo_timed_call timed_call;
+};
 
 struct cryo_usage_log {
     const struct cryo_sampler *sampler;
@@ -20,8 +31,7 @@ struct cryo_usage_log {
 /* usage_log must be zeroed. */
 void cryo_usage_log_open(struct cryo_usage_log *usage_log, const struct cryo_sampler *sampler,
                          struct cryo_job_log *job_log, bool is_late);
-void cryo_usage_log_add(struct cryo_usage_log *usage_log, const struct cryo_sample *sample,
-                        const struct cryo_gpu_use *gpus);
+void cryo_usage_log_add(struct cryo_usage_log *usage_log, const struct cryo_sample *sample);
 void cryo_usage_log_close(struct cryo_usage_log *usage_log);
 
 #endif

@@ -27,7 +27,6 @@ struct watch {
     const struct cryo_watchdog_args *args;
     struct cryo_job_log job_log;
     struct cryo_sampler sampler;
-    struct cryo_gpu_sampler gpus;
     struct cryo_usage_log usage_log;
     struct cryo_gpu_guard guard;
     struct cryo_job_type_search type;
@@ -41,8 +40,7 @@ struct watch {
     bool was_held; /* by the guard, since the last sample */
 };
 
-/* Where no batch step watches the job, its steps' watchdogs share a lock, and its holder watches.
- */
+/* If no batch step watches the job, its steps' watchdogs share a lock, and the holder watches. */
 enum role {
     ROLE_WATCH,
     ROLE_GUARD_ONLY, /* it checks its own step's GPUs, and writes no file */
@@ -60,10 +58,8 @@ static void open_watch(struct watch *watch, const struct cryo_watchdog_args *arg
     cryo_usage_log_open(&watch->usage_log, &watch->sampler, &watch->job_log,
                         role == ROLE_TAKE_OVER);
     cryo_job_log_flush(&watch->job_log);
-    cryo_gpu_sampler_open(&watch->gpus, args);
     watch->judge.config = &args->config;
     watch->guard.sampler = &watch->sampler;
-    watch->guard.gpus = &watch->gpus;
     watch->action.sampler = &watch->sampler;
     watch->guard.job_log = watch->action.job_log = watch->notifier.job_log = &watch->job_log;
     watch->notifier.last_line = &watch->last_line;
@@ -82,13 +78,10 @@ static void release_tasks(struct watch *watch)
         (void)send(CRYO_LAUNCH_FD, "!", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
     close(CRYO_LAUNCH_FD);
     if (args->gpus[0] && !watch->was_held)
-        cryo_guard_first_check(&watch->guard,
-                               CRYO_MIN(args->config.interval_s, args->gpu_deadline_s));
+        cryo_guard_first_check(&watch->guard);
 }
 
-/*
- * Slurm sends these signals to the whole step to suspend, resume or end it. We keep them blocked.
- */
+/* Slurm sends these to the whole step to suspend, resume or end it. We keep them blocked. */
 static bool was_paused(void)
 {
     sigset_t signals;
@@ -114,7 +107,7 @@ static void take_sample(struct watch *watch, struct cryo_sample *sample)
     totals->followed_bytes -= CRYO_MIN(totals->followed_bytes, (double)writer->stderr_bytes);
     writer->stderr_bytes = 0;
     cryo_quote_last_line(&watch->last_line, &watch->sampler.files, writer, sample);
-    cryo_gpu_sampler_refresh(&watch->gpus, &watch->sampler, sample);
+    cryo_sampler_add_gpus(&watch->sampler, sample);
     cryo_job_type_refresh(&watch->type, &watch->sampler, &watch->job_log, sample);
     sample->suspended |= was_paused() || watch->was_held;
     watch->was_held = false;
@@ -208,7 +201,7 @@ static void run_round(struct watch *watch)
     struct cryo_sample sample;
 
     take_sample(watch, &sample);
-    cryo_usage_log_add(&watch->usage_log, &sample, &watch->gpus.use);
+    cryo_usage_log_add(&watch->usage_log, &sample);
     if (judges && cryo_judge_wants_stacks(&watch->judge, &sample))
         cryo_stacks_read_state(&watch->sampler, &watch->job_log, &sample);
     if (cryo_await_is_cut_short())
@@ -226,7 +219,7 @@ static unsigned close_watch(struct watch *watch)
 {
     const bool has_hung = cryo_children_left(0) > 0;
 
-    cryo_probe_stop(&watch->gpus.probe);
+    cryo_probe_stop(&watch->sampler.gpus.probe);
     cryo_child_abandon(&watch->notifier.command);
     cryo_action_close(&watch->action);
     cryo_usage_log_close(&watch->usage_log);

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -12,9 +11,7 @@
 #include "io/proc.h"
 #include "report/report.h"
 
-enum {
-    MAX_QUEUED_BYTES = 256 * 1024
-};
+static const size_t MAX_QUEUED_BYTES = 256 << 10;
 
 void cryo_readers_of_output(const struct cryo_output_files *files, struct cryo_readers *readers)
 {

@@ -1,5 +1,4 @@
-/* Writes the watchdog's files and the job's stderr. No write can hang the watchdog on a dead mount.
- */
+/* Writes the watchdog's files and the job's stderr, without hanging on a dead mount. */
 #ifndef CRYO_WATCHDOG_WRITER_H
 #define CRYO_WATCHDOG_WRITER_H
 

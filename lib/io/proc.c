@@ -157,11 +157,10 @@ bool cryo_proc_variable(pid_t pid, const char *const *names, char *value, size_t
         for (const char *const *name = names; *name && !found; name++)
             found = cryo_env_find(&variable, 1, *name);
     cryo_copy(value, size, found ? found : "");
-    const bool is_found = found != NULL;
     free(variable);
     if (file)
         fclose(file);
-    return is_found;
+    return *value != '\0';
 }
 
 bool cryo_proc_argument(pid_t pid, const char *flag, char *value, size_t size)

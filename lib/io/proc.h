@@ -49,7 +49,7 @@ DIR *cryo_proc_list(pid_t pid, const char *name);
 /* Returns the next number. At the end it closes the list and returns -1. inode may be NULL. */
 int cryo_proc_next(DIR *list, ino_t *inode);
 
-/* Copies the value of the first variable in environ that has one of the names. */
+/* Copies the first variable that has one of the names. Returns false if none or empty. */
 bool cryo_proc_variable(pid_t pid, const char *const *names, char *value, size_t size);
 
 /* The word that follows flag on the command line. */

@@ -10,9 +10,7 @@
 
 #include "io/await.h"
 
-enum {
-    STACK_BYTES = 256 * 1024
-};
+static const size_t STACK_BYTES = 256 << 10;
 
 struct cryo_call_thread {
     pthread_t thread;

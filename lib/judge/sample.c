@@ -1,6 +1,4 @@
-/*
- * The keys under which a trace stores a sample. docs/report.md lists them, and they never change.
- */
+/* The keys under which a trace stores a sample. docs/report.md lists them. */
 #include "judge/sample.h"
 
 #define TOTAL(key, member) CRYO_FIELD(key, cryo_totals, member, NUMBER)

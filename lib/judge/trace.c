@@ -4,9 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    FORMAT = 1
-};
+static const int FORMAT = 1;
 
 char *cryo_json_with_newline(const json_t *value, size_t flags)
 {

@@ -27,8 +27,7 @@ void cryo_report_set_exit(json_t *report, int status);
 /* Records the verdict that holds now. Returns whether it has changed. */
 bool cryo_report_set_verdict(json_t *report, enum cryo_verdict verdict);
 
-/* Copies in the messages and verdicts of an earlier report. Returns false if it is another job's.
- */
+/* Copies in an earlier report's messages and verdicts. Returns false if it is another job's. */
 bool cryo_report_continue(json_t *report, const char *earlier_text);
 
 /* Removes every quoted log line from the messages and verdicts. */

@@ -25,17 +25,17 @@ void cryo_usage_start(struct cryo_usage *usage)
 static void halve_timeline(struct cryo_usage *usage)
 {
     for (size_t i = 0; i < CRYO_TIMELINE_POINTS / 2; i++) {
-        const struct cryo_timeline_point a = usage->points[2 * i];
-        const struct cryo_timeline_point b = usage->points[2 * i + 1];
+        const struct cryo_usage_point a = usage->points[2 * i];
+        const struct cryo_usage_point b = usage->points[2 * i + 1];
 
         usage->points[i] =
-            (struct cryo_timeline_point){.span_s = a.span_s + b.span_s,
-                                         .cpu_s = a.cpu_s + b.cpu_s,
-                                         .storage_bytes = a.storage_bytes + b.storage_bytes,
-                                         .memory_span_s = a.memory_span_s + b.memory_span_s,
-                                         .memory_mb = CRYO_MAX(a.memory_mb, b.memory_mb),
-                                         .gpu_span_s = a.gpu_span_s + b.gpu_span_s,
-                                         .gpu_percent_s = a.gpu_percent_s + b.gpu_percent_s};
+            (struct cryo_usage_point){.span_s = a.span_s + b.span_s,
+                                      .cpu_s = a.cpu_s + b.cpu_s,
+                                      .storage_bytes = a.storage_bytes + b.storage_bytes,
+                                      .has_memory = a.has_memory || b.has_memory,
+                                      .memory_mb = CRYO_MAX(a.memory_mb, b.memory_mb),
+                                      .gpu_span_s = a.gpu_span_s + b.gpu_span_s,
+                                      .gpu_percent_s = a.gpu_percent_s + b.gpu_percent_s};
     }
     memset(usage->points + CRYO_TIMELINE_POINTS / 2, 0, sizeof usage->points / 2);
     usage->point_s *= 2;
@@ -50,7 +50,7 @@ static void add_to_timeline(struct cryo_usage *usage, const struct cryo_totals *
     while (to_s > usage->point_s * CRYO_TIMELINE_POINTS)
         halve_timeline(usage);
     for (size_t i = (size_t)(from_s / usage->point_s); i < CRYO_TIMELINE_POINTS; i++) {
-        struct cryo_timeline_point *point = &usage->points[i];
+        struct cryo_usage_point *point = &usage->points[i];
         const double start_s = (double)i * usage->point_s;
         const double span_s = CRYO_MIN(to_s, start_s + usage->point_s) - CRYO_MAX(from_s, start_s);
 
@@ -59,16 +59,15 @@ static void add_to_timeline(struct cryo_usage *usage, const struct cryo_totals *
         point->span_s += span_s;
         point->cpu_s += totals->cpu_s * span_s / totals->span_s;
         point->storage_bytes += totals->storage_bytes * span_s / totals->span_s;
-        point->memory_span_s += levels->memory_mb >= 0 ? span_s : 0;
+        point->has_memory |= levels->memory_mb >= 0 && span_s > 0;
         point->memory_mb = CRYO_MAX(point->memory_mb, levels->memory_mb);
         point->gpu_span_s += levels->gpu_percent >= 0 ? span_s : 0;
         point->gpu_percent_s += CRYO_MAX(levels->gpu_percent, 0) * span_s;
     }
 }
 
-void cryo_usage_add_levels(struct cryo_usage *usage, const struct cryo_levels *levels)
+static void add_levels(struct cryo_levels *peak, const struct cryo_levels *levels)
 {
-    struct cryo_levels *peak = &usage->peak;
 
     peak->memory_mb = CRYO_MAX(peak->memory_mb, levels->memory_mb);
     peak->mapped_mb = CRYO_MAX(peak->mapped_mb, levels->mapped_mb);
@@ -89,7 +88,7 @@ void cryo_usage_add(struct cryo_usage *usage, const struct cryo_sample *sample,
     if (!(totals.span_s > 0))
         return;
     add_to_timeline(usage, &totals, levels);
-    cryo_usage_add_levels(usage, levels);
+    add_levels(&usage->peak, levels);
     usage->span_s += totals.span_s;
     if (sample->progress)
         usage->progress_s = usage->span_s;
@@ -188,11 +187,11 @@ json_t *cryo_usage_timeline(const struct cryo_usage *usage)
     json_t *gpus = json_array();
 
     for (size_t i = 0; i < CRYO_TIMELINE_POINTS && usage->points[i].span_s > 0; i++) {
-        const struct cryo_timeline_point *point = &usage->points[i];
+        const struct cryo_usage_point *point = &usage->points[i];
 
         json_array_append_new(cpus, rate(point->cpu_s, point->span_s));
         json_array_append_new(
-            memory, integer_or_null(point->memory_span_s > 0 ? point->memory_mb : CRYO_UNMEASURED));
+            memory, integer_or_null(point->has_memory ? point->memory_mb : CRYO_UNMEASURED));
         json_array_append_new(reads, rate(point->storage_bytes / CRYO_MB, point->span_s));
         json_array_append_new(gpus, rate(point->gpu_percent_s, point->gpu_span_s));
     }

@@ -23,11 +23,11 @@ struct cryo_levels {
     double gpu_memory_mb; /* on the GPU where it has most */
 };
 
-struct cryo_timeline_point {
+struct cryo_usage_point {
     double span_s;
     double cpu_s;
     double storage_bytes;
-    double memory_span_s;
+    bool has_memory;
     double memory_mb;
     double gpu_span_s;
     double gpu_percent_s;
@@ -51,7 +51,7 @@ struct cryo_usage {
     struct cryo_step_rusage rusage; /* of the steps that have ended */
 
     double point_s;
-    struct cryo_timeline_point points[CRYO_TIMELINE_POINTS];
+    struct cryo_usage_point points[CRYO_TIMELINE_POINTS];
 };
 
 struct cryo_levels cryo_levels_unmeasured(void);
@@ -59,7 +59,6 @@ struct cryo_levels cryo_levels_unmeasured(void);
 void cryo_usage_start(struct cryo_usage *usage);
 void cryo_usage_add(struct cryo_usage *usage, const struct cryo_sample *sample,
                     const struct cryo_levels *levels);
-void cryo_usage_add_levels(struct cryo_usage *usage, const struct cryo_levels *levels);
 void cryo_usage_add_rusage(struct cryo_usage *usage, const struct cryo_step_rusage *rusage);
 
 /* The report's `used`. tail_s is the time since the last sample, if the job has ended; else 0. */

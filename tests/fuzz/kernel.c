@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "../../cmd/cryo-watchdog/sample/blocked.h"
-#include "../../cmd/cryo-watchdog/sample/descriptors.h"
+#include "../../cmd/cryo-watchdog/sample/files.h"
 #include "../../cmd/cryo-watchdog/sample/memory.h"
 #include "io/nvidia_driver.h"
 #include "util/text.h"
@@ -44,10 +44,13 @@ static void read_own_process(const char *text)
     struct cryo_process own = {.pid = getpid(), .is_member = true, .is_active = true};
     const struct cryo_processes processes = {.all = &own, .count = 1};
     static struct cryo_blocked blocked;
+    static struct cryo_files files;
+    struct cryo_open_file *open = NULL;
 
     if (cryo_stat_parse(text, &own.stat) && strlen(own.stat.name) >= sizeof own.stat.name)
         abort();
-    free(cryo_descriptors_list(&processes).files);
+    (void)cryo_files_list_open(&files, &processes, &open, &(struct cryo_totals){0});
+    free(open);
     if (cryo_file_wait_of(own.pid, own.pid, 'D') > CRYO_FILE_WAIT_NONE &&
         !*cryo_blocked_name(&blocked, own.pid, own.pid, blocked.run_ns + 1))
         abort();
@@ -61,7 +64,7 @@ void fuzz_kernel(char *text, size_t length)
     content = text;
     read_cgroups(text);
     read_own_process(text);
-    (void)cryo_node_refaults();
+    (void)cryo_vmstat_read();
     machine.gpu_count = 2;
     machine.gpus[0] = machine.gpus[1] = (struct cryo_machine_gpu){.minor = -1};
     cryo_driver_identify(&machine);

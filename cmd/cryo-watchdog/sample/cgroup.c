@@ -2,8 +2,6 @@
 #include "cgroup.h"
 
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "io/file.h"
 #include "io/proc.h"

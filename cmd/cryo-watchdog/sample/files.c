@@ -1,4 +1,4 @@
-/* Remembers how far each open file has got, and reads the text that is new since then. */
+/* Lists the job's open files, remembers how far each has got, and reads the text that is new. */
 #include "files.h"
 
 #include <errno.h>
@@ -17,13 +17,103 @@ enum {
     MAX_READ_BYTES = 4 << 20, /* of one file in one sample */
     LARGE_FILE_BYTES = 4 << 20,
     BATCH_SIZE = 128,
-    NAMED_MOUNT = -1,
+    NAMED_MOUNT = -1, /* stands for the mount of --cryo-log */
 };
+
+/* With O_APPEND the written text ends at the end of the file, and otherwise at the position. */
+enum access {
+    READS,
+    WRITES,
+    APPENDS,
+};
+
+struct cryo_open_file {
+    int mount; /* first, for cryo_compare_ids */
+    pid_t pid;
+    int fd;
+    enum access access;
+    bool may_be_mapped; /* open for both reading and writing */
+    bool is_leased;
+    uint64_t position;
+
+    /* These are filled in later, because stat() can hang. */
+    bool is_regular;
+    dev_t device;
+    ino_t inode;
+    uint64_t size;
+    uint64_t changed_ns;
+};
+
+static bool read_fdinfo(struct cryo_open_file *file)
+{
+    char name[32];
+    char info[256];
+
+    snprintf(name, sizeof name, "fdinfo/%d", file->fd);
+    const char *flags_text =
+        cryo_proc_peek(file->pid, 0, name, info, sizeof info) > 0 ? strstr(info, "flags:") : NULL;
+    if (!flags_text)
+        return false;
+
+    const unsigned long flags = strtoul(flags_text + strlen("flags:"), NULL, 8);
+    file->position = cryo_number_after(info, "pos:");
+    file->mount = (int)cryo_number_after(info, "mnt_id:");
+    file->is_leased = strstr(info, " LEASE ") != NULL;
+    file->may_be_mapped = (flags & O_ACCMODE) == O_RDWR;
+    file->access = (flags & O_ACCMODE) == O_RDONLY ? READS : (flags & O_APPEND) ? APPENDS : WRITES;
+    return true;
+}
+
+/* Returns whether it is a file to follow. */
+static bool read_descriptor(struct cryo_files *files, struct cryo_open_file *file)
+{
+    char target[64];
+
+    if (!cryo_proc_fd_link(file->pid, file->fd, target, sizeof target) || target[0] != '/')
+        return false;
+    if (cryo_after(target, "/dev/") && !cryo_after(target, "/dev/shm/")) {
+        files->has_nvidia_device |= cryo_after(target, "/dev/nvidia") != NULL;
+        files->has_other_gpu |= cryo_after(target, "/dev/kfd") || cryo_after(target, "/dev/dri/");
+        return false;
+    }
+    /* Reading these, as a monitoring script does, is not progress. */
+    return !cryo_after(target, "/proc/") && !cryo_after(target, "/sys/") && read_fdinfo(file);
+}
+
+size_t cryo_files_list_open(struct cryo_files *files, const struct cryo_processes *processes,
+                            struct cryo_open_file **list, struct cryo_totals *totals)
+{
+    size_t count = 0;
+
+    files->has_nvidia_device = files->has_other_gpu = false;
+    CRYO_EACH_ACTIVE (process, processes) {
+        DIR *fds = cryo_proc_list(process->pid, "fd");
+        struct cryo_open_file file = {.pid = process->pid};
+
+        if (!fds && !cryo_process_is_leaving(process->pid))
+            totals->unreadable_s = totals->span_s;
+        while ((file.fd = cryo_proc_next(fds, NULL)) >= 0) {
+            if (!read_descriptor(files, &file))
+                continue;
+
+            struct cryo_open_file *longer = cryo_grow(*list, count, sizeof file);
+            if (longer) {
+                *list = longer;
+                longer[count++] = file;
+            } else {
+                totals->unreadable_s = totals->span_s;
+            }
+        }
+    }
+    if (count)
+        qsort(*list, count, sizeof **list, cryo_compare_ids);
+    return count;
+}
 
 struct cryo_followed_file {
     dev_t device;
     ino_t inode;
-    enum cryo_access access;
+    enum access access;
     uint64_t reached; /* the offset up to which it has been read or written */
     uint64_t size;
     uint64_t changed_ns;
@@ -113,7 +203,7 @@ static bool run_on_mount(struct cryo_files *files, int mount, void (*work)(void 
 
 static const struct cryo_followed_file *also_open_as(const struct cryo_files *files,
                                                      const struct cryo_followed_file *state,
-                                                     enum cryo_access access)
+                                                     enum access access)
 {
     for (size_t i = 0; i < files->count; i++) {
         const struct cryo_followed_file *other = &files->followed[i];
@@ -231,13 +321,13 @@ static void follow_writer(struct cryo_files *files, struct cryo_followed_file *s
         file->inode == files->stderr_inode && file->device == files->stderr_device;
     /* pwrite and copy_file_range make a file grow, and leave its position behind. */
     const bool grew_past_position = file->size > state->size && file->position <= state->reached &&
-                                    !is_stderr && !also_open_as(files, state, CRYO_APPENDS);
-    const uint64_t end = file->access == CRYO_APPENDS || grew_past_position
+                                    !is_stderr && !also_open_as(files, state, APPENDS);
+    const uint64_t end = file->access == APPENDS || grew_past_position
                              ? file->size
                              : CRYO_MIN(file->position, file->size);
     const bool changed_in_place = file->changed_ns != state->changed_ns && end <= state->reached;
 
-    files->stderr_is_overwritten |= file->access == CRYO_WRITES && is_stderr;
+    files->stderr_is_overwritten |= file->access == WRITES && is_stderr;
     /* A short log that was emptied, and has regained its length between samples, is read again. */
     if (file->size < state->reached ||
         (changed_in_place && !file->may_be_mapped && file->size == state->size &&
@@ -264,12 +354,12 @@ static void follow(struct cryo_files *files, const struct cryo_open_file *file,
         return;
     }
     state->round = files->round;
-    if (file->access == CRYO_READS) {
+    if (file->access == READS) {
         const uint64_t end = CRYO_MIN(file->position, file->size);
 
         /* Reading the same bytes again is not progress, and nor is `tail -f` on the job's log. */
-        sample->progress |= end > state->reached && !also_open_as(files, state, CRYO_WRITES) &&
-                            !also_open_as(files, state, CRYO_APPENDS);
+        sample->progress |= end > state->reached && !also_open_as(files, state, WRITES) &&
+                            !also_open_as(files, state, APPENDS);
         state->reached = CRYO_MAX(state->reached, end);
         files->has_unmoved_reader |= end == 0 && file->size >= LARGE_FILE_BYTES;
     } else {
@@ -303,26 +393,27 @@ static size_t follow_batch(struct cryo_files *files, const struct cryo_open_file
     return batch.count;
 }
 
-void cryo_files_refresh(struct cryo_files *files, const struct cryo_descriptors *open,
+void cryo_files_refresh(struct cryo_files *files, const struct cryo_processes *processes,
                         struct cryo_sample *sample)
 {
+    struct cryo_open_file *open = NULL;
+    const size_t count = cryo_files_list_open(files, processes, &open, &sample->totals);
+
     files->round++;
     files->last_line[0] = '\0';
     files->has_unmoved_reader = false;
-    for (size_t done = 0; done < open->count;)
-        done += follow_batch(files, open->files + done, open->count - done, sample);
+    for (size_t done = 0; done < count;)
+        done += follow_batch(files, open + done, count - done, sample);
+    free(open);
     if (files->named_log[0])
-        follow_batch(files, &(struct cryo_open_file){.mount = NAMED_MOUNT, .access = CRYO_APPENDS},
-                     1, sample);
-    if (open->is_incomplete)
-        sample->totals.unreadable_s = sample->totals.span_s;
+        follow_batch(files, &(struct cryo_open_file){.mount = NAMED_MOUNT, .access = APPENDS}, 1,
+                     sample);
 
     /* A file with both kinds of writer was read twice, but grew once. */
     for (size_t i = 0; i < files->count; i++) {
         const struct cryo_followed_file *state = &files->followed[i];
-        const struct cryo_followed_file *appender = state->grew && state->access == CRYO_WRITES
-                                                        ? also_open_as(files, state, CRYO_APPENDS)
-                                                        : NULL;
+        const struct cryo_followed_file *appender =
+            state->grew && state->access == WRITES ? also_open_as(files, state, APPENDS) : NULL;
 
         sample->totals.followed_bytes +=
             (double)(state->grew - (appender ? CRYO_MIN(appender->grew, state->grew) : 0));

@@ -2,12 +2,10 @@
 #ifndef CRYO_WATCHDOG_SAMPLE_FILES_H
 #define CRYO_WATCHDOG_SAMPLE_FILES_H
 
-#include "descriptors.h"
 #include "io/timed_call.h"
 #include "log_progress.h"
 #include "permissions.h"
-
-struct cryo_followed_file;
+#include "processes.h"
 
 /* Start it zeroed, except for the first group of members. */
 struct cryo_files {
@@ -16,6 +14,8 @@ struct cryo_files {
     ino_t stderr_inode;
     char named_log[PATH_MAX]; /* the path of --cryo-log, or empty */
 
+    bool has_nvidia_device;
+    bool has_other_gpu;
     bool stderr_is_overwritten; /* some process writes it without O_APPEND */
     bool has_unmoved_reader;    /* a large file is open at position 0, as when read with pread */
     int named_log_failure;      /* errno, or 0 */
@@ -34,7 +34,12 @@ struct cryo_files {
     } mounts[8];
 };
 
-void cryo_files_refresh(struct cryo_files *files, const struct cryo_descriptors *open,
+void cryo_files_refresh(struct cryo_files *files, const struct cryo_processes *processes,
                         struct cryo_sample *sample);
+
+/* Its first step, which reads only /proc. Returns how many. The caller frees *list. */
+struct cryo_open_file;
+size_t cryo_files_list_open(struct cryo_files *files, const struct cryo_processes *processes,
+                            struct cryo_open_file **list, struct cryo_totals *totals);
 
 #endif

@@ -82,7 +82,7 @@ static bool is_new(struct cryo_log_progress *log_progress, struct cryo_partial_l
     }
 
     /*
-     * Each bucket has two slots. With one, two repeating lines that collided would always look new.
+     * With only one slot in each bucket, two repeating lines that collided would always look new.
      */
     uint64_t *slots = &log_progress->seen[(hash >> 32) % (CRYO_COUNT(log_progress->seen) / 2) * 2];
     if (slots[0] == hash || slots[1] == hash)
@@ -126,7 +126,7 @@ bool cryo_log_progress_feed(struct cryo_log_progress *log_progress, struct cryo_
         }
     }
     /*
-     * A growing row of dots is progress before its line ends, even if a heartbeat interrupted it.
+     * A growing row of dots is progress before its line ends, even after a heartbeat cut it short.
      */
     if (length > 0)
         progress |=

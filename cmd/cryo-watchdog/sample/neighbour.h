@@ -1,9 +1,16 @@
-/* Finds the neighbour: the process outside the job that takes most of the cores that it waits for.
- */
+/* Names processes outside the job, such as a neighbour that takes the job's cores. */
 #ifndef CRYO_WATCHDOG_SAMPLE_NEIGHBOUR_H
 #define CRYO_WATCHDOG_SAMPLE_NEIGHBOUR_H
 
 #include "threads.h"
+
+/* Such as "process 12 (python, user alice, job 7)". What cannot be seen is left out. */
+struct cryo_owner {
+    char text[160];
+};
+
+/* Looking up the user's name is a timed call, because a directory service may hang. */
+struct cryo_owner cryo_owner_of(pid_t pid, struct cryo_timed_call *timed_call);
 
 /* Start it zeroed. */
 struct cryo_neighbours {

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "io/proc.h"
-#include "util/text.h"
 
 static const char POSIX_ACL[] = "system.posix_acl_access";
 static const char NFS4_ACL[] = "system.nfs4_acl";

@@ -26,15 +26,6 @@ const struct cryo_process *cryo_processes_find(const struct cryo_processes *proc
                : NULL;
 }
 
-const struct cryo_process *cryo_next_active(const struct cryo_processes *processes,
-                                            const struct cryo_process *after)
-{
-    for (size_t i = after ? (size_t)(after - processes->all) + 1 : 0; i < processes->count; i++)
-        if (processes->all[i].is_active)
-            return &processes->all[i];
-    return NULL;
-}
-
 bool cryo_process_is_launcher(const struct cryo_process *process)
 {
     return cryo_is_launcher_process(process->stat.name);

@@ -43,11 +43,9 @@ struct cryo_processes {
 };
 
 #define CRYO_EACH_ACTIVE(process, processes)                                                       \
-    for (const struct cryo_process *(process) = cryo_next_active(processes, NULL); (process);      \
-         (process) = cryo_next_active(processes, process))
-
-const struct cryo_process *cryo_next_active(const struct cryo_processes *processes,
-                                            const struct cryo_process *after);
+    for (const struct cryo_process *(process) = (processes)->all;                                  \
+         (process) && (process) < (processes)->all + (processes)->count; (process)++)              \
+        if ((process)->is_active)
 
 /* Adds the changes since the last call to sample. */
 void cryo_processes_refresh(struct cryo_processes *processes, struct cryo_sample *sample);

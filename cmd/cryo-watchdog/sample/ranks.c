@@ -3,12 +3,12 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 
 #include "io/await.h"
 #include "io/step_events.h"
 #include "options/on_stall.h"
-#include "util/array.h"
 #include "util/text.h"
 
 enum {

@@ -65,9 +65,7 @@ static bool is_mode_class(const uint8_t *name, size_t length)
     return false;
 }
 
-/*
- * The format is XDR: a count, then each entry's type, flags, rights, name length and padded name.
- */
+/* XDR: a count, then each entry's type, flags, rights, name length and padded name. */
 struct cryo_acl cryo_acl_from_nfs4(const struct stat *status, const uint8_t *bytes, size_t size)
 {
     uint32_t words[4];
@@ -149,10 +147,7 @@ static bool implies(const struct cryo_acl *destination, const struct cryo_acl *s
     return true;
 }
 
-/*
- * A reader must pass the file's ACL and each directory's, so it is enough if one of them implies
- * source.
- */
+/* A reader must pass the file's ACL and each directory's, so any one of them is enough proof. */
 static bool holds_for(const struct cryo_readers *destination, const struct cryo_acl *source,
                       uid_t user)
 {

@@ -27,9 +27,7 @@ struct cryo_acl {
     struct cryo_acl_entry entries[CRYO_MAX_ACL_ENTRIES];
 };
 
-/*
- * Zeroed, the readers are unknown. That means nobody for a source, and anybody for a destination.
- */
+/* Zeroed means unknown: nobody can read such a source, and anybody can read such a destination. */
 struct cryo_readers {
     struct cryo_acl file;
     bool has_other_links; /* which may lie in any directory */

@@ -13,6 +13,56 @@ static const double NOT_FROZEN_CORES = 0.5;
 /* Reading this fast, with a large file open at position 0, suggests work through pread. */
 static const double PREAD_BYTES_PER_S = 16384;
 
+static bool owns(const void *job, pid_t pid)
+{
+    return cryo_is_member(job, pid);
+}
+
+void cryo_sampler_read_gpus(struct cryo_sampler *sampler, double wait_s)
+{
+    struct cryo_gpu_state *gpus = &sampler->gpus;
+    const bool was_asked_before = gpus->probe.asked_s != 0;
+
+    if (cryo_now_s() < gpus->retry_s)
+        return;
+    gpus->answer = cryo_probe_read(&gpus->probe, wait_s, &gpus->reading);
+    /* A late answer may be a whole interval old. */
+    if (gpus->answer == CRYO_PROBE_ANSWERED && was_asked_before)
+        gpus->answer = cryo_probe_read(&gpus->probe, wait_s, &gpus->reading);
+    if (gpus->answer == CRYO_PROBE_FAILED)
+        gpus->retry_s =
+            cryo_now_s() + CRYO_MAX(sampler->args->config.window_s, gpus->probe.deadline_s);
+}
+
+void cryo_sampler_add_gpus(struct cryo_sampler *sampler, struct cryo_sample *sample)
+{
+    const struct cryo_watchdog_args *args = sampler->args;
+    const struct cryo_gpu_user user = {.given = args->gpus,
+                                       .has_device_open = sampler->files.has_nvidia_device,
+                                       .idle_percent = args->config.thresholds.idle_gpu_percent,
+                                       .owns = owns,
+                                       .job = &sampler->processes};
+    struct cryo_totals *totals = &sample->totals;
+    struct cryo_gpu_use *use = &sampler->gpus.use;
+
+    *use = (struct cryo_gpu_use){0};
+    if (args->gpus[0] || sampler->files.has_nvidia_device) {
+        cryo_sampler_read_gpus(sampler, CRYO_MIN(args->config.interval_s, 2));
+        *use = cryo_gpu_use(&sampler->gpus.reading, &user);
+    }
+    if (sampler->files.has_other_gpu)
+        cryo_copy(use->unknown, sizeof use->unknown,
+                  "it uses a GPU through another driver than NVIDIA's");
+    sample->gpus = CRYO_MAX(use->count, sampler->files.has_other_gpu);
+    totals->gpu_s = use->percent / 100 * totals->span_s;
+    totals->gpu_unknown_s = use->unknown[0] ? totals->span_s : 0;
+    cryo_copy(sample->gpu_problem, sizeof sample->gpu_problem, use->unknown);
+    if (use->lost) {
+        totals->gpu_lost_s = totals->span_s;
+        cryo_copy(sample->lost_gpu, sizeof sample->lost_gpu, cryo_gpu_label(use->lost).text);
+    }
+}
+
 static void expand_log_path(const struct cryo_watchdog_args *args, char path[PATH_MAX])
 {
     if (args->log[0] && args->log[0] != '/')
@@ -41,6 +91,10 @@ void cryo_sampler_open(struct cryo_sampler *sampler, const struct cryo_watchdog_
     sampler->files.log_progress.heartbeats = args->heartbeats;
     expand_log_path(args, sampler->files.named_log);
     sampler->ranks.listener = cryo_step_event_listen(CRYO_EVENT_TASK_FAILED, args->config.job_id);
+    cryo_path_from_self("cryo-gpu-probe", sampler->gpus.program);
+    sampler->gpus.probe = (struct cryo_probe){.program = sampler->gpus.program,
+                                              .library = args->nvml_library,
+                                              .deadline_s = args->gpu_deadline_s};
     sampler->last_s = cryo_now_s();
 }
 
@@ -84,12 +138,7 @@ void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample)
     cryo_processes_refresh(&sampler->processes, sample);
 
     const struct cryo_cgroup_usage usage = cryo_cgroup_read(&sampler->cgroup);
-    const struct cryo_descriptors open = cryo_descriptors_list(&sampler->processes);
-    sampler->has_nvidia_device = open.has_nvidia_device;
-    sampler->has_other_gpu = open.has_other_gpu;
-    cryo_files_refresh(&sampler->files, &open, sample);
-    free(open.files);
-
+    cryo_files_refresh(&sampler->files, &sampler->processes, sample);
     cryo_threads_refresh(&sampler->threads, &sampler->processes, sample);
     if (sampler->files.has_unmoved_reader &&
         sample->totals.received_bytes >= PREAD_BYTES_PER_S * sample->totals.span_s)

@@ -1,11 +1,23 @@
-/* Takes one sample of a running job, except for its GPUs and stacks, which need helper programs. */
+/* Takes samples of a running job. */
 #ifndef CRYO_WATCHDOG_SAMPLE_SAMPLER_H
 #define CRYO_WATCHDOG_SAMPLE_SAMPLER_H
 
 #include "files.h"
+#include "gpu/use.h"
+#include "io/gpu_probe.h"
 #include "neighbour.h"
 #include "protocol/watchdog_args.h"
 #include "ranks.h"
+
+/* The latest reading from cryo-gpu-probe, and the job's share of it. */
+struct cryo_gpu_state {
+    struct cryo_probe probe;
+    char program[PATH_MAX];
+    double retry_s; /* after a failure, when to start another probe */
+    enum cryo_probe_answer answer;
+    struct cryo_gpu_reading reading;
+    struct cryo_gpu_use use;
+};
 
 struct cryo_sampler {
     const struct cryo_watchdog_args *args;
@@ -16,16 +28,22 @@ struct cryo_sampler {
     struct cryo_memory_pressure memory;
     struct cryo_neighbours neighbours;
     struct cryo_ranks ranks;
+    struct cryo_gpu_state gpus;
     double last_s;
     uint64_t cgroup_cpu_us;
-    bool has_nvidia_device;
-    bool has_other_gpu;
 };
 
 /* The sampler must not move afterwards. */
 void cryo_sampler_open(struct cryo_sampler *sampler, const struct cryo_watchdog_args *args);
-/* The last log line is left in `files`, for the caller to decide who may see it. */
+/* Fills in all but the GPUs, the stacks and the last log line, which is left in `files`. */
 void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample);
+
+/* Adds the job's GPUs to the sample, if it was given any or has opened one. */
+void cryo_sampler_add_gpus(struct cryo_sampler *sampler, struct cryo_sample *sample);
+
+/* Updates gpus.reading, waiting for at most wait_s. */
+void cryo_sampler_read_gpus(struct cryo_sampler *sampler, double wait_s);
+
 /* Lists the job's processes without taking a sample. What they have used so far is not counted. */
 void cryo_sampler_find_processes(struct cryo_sampler *sampler);
 

@@ -1,6 +1,4 @@
-/*
- * Reads the job's threads, to see which are busy, which wait for a CPU and which wait for a file.
- */
+/* Reads which of the job's threads are busy, wait for a CPU, or wait for a file. */
 #ifndef CRYO_WATCHDOG_SAMPLE_THREADS_H
 #define CRYO_WATCHDOG_SAMPLE_THREADS_H
 
