@@ -31,7 +31,7 @@ teardown() {
     is "$(squeue -h -t all -r -j "$id" -o '%K:%T' | sort | xargs)" '1:COMPLETED 2:COMPLETED 3:CANCELLED'
 }
 
-@test "so it is when only its step is recognised" {
+@test "one element of an array is cancelled without the others when only its step is recognised" {
     local id
     configure "{\"state_dir\": \"$CLUSTER/locks\"}"
     write_script wrapper "srun $WORK \$1 \$2"

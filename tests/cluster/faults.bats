@@ -73,7 +73,7 @@ small_disk() {
     contains "$output" 'without a cache' 'cannot write' 'Read-only file system' 'started cryosparcw'
 }
 
-@test "a controller that cannot save its files says so, and shapes jobs all the same" {
+@test "a controller that cannot save its files says so, and still shapes jobs" {
     controller_stop
     rm -f "$CLUSTER"/state/cryo_*.json && mkdir "$CLUSTER"/state/cryo_{shapes,last_good}.json
     controller_start
@@ -83,7 +83,7 @@ small_disk() {
     contains "$(<"$CLUSTER/log/slurmctld.log")" "cannot save $CLUSTER/state/cryo_last_good.json"
 }
 
-@test "a snapshot or a node's description that is cut short or damaged is made anew" {
+@test "a snapshot or a node's description that is cut short or damaged is written again" {
     local damage before
     configure "{\"state_dir\": \"$CLUSTER/node\"}"
     runs_with_cpus 1 -w g1
@@ -129,13 +129,13 @@ small_disk() {
 }
 
 # Starts another program of the jobs' user with that process id. It fails if some other fork gets the id first.
-start_stranger() {
+start_with_pid() {
     echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid
-    setpriv "--reuid=$JOB_USER" "$RIG/fakes/workload" count 120 >stranger.log 3>&- &
+    setpriv "--reuid=$JOB_USER" "$RIG/fakes/workload" count 120 >other.log 3>&- &
     (($! == $1)) || ! kill $!
 }
 
-@test "a stranger that takes the id of a job's process is neither counted nor signalled" {
+@test "another process that takes the id of a job's process is neither counted nor signalled" {
     local id pid
     has_own_namespaces || skip 'it needs root'
     # The job forks nothing once that process has ended, so it cannot take the id itself.
@@ -143,7 +143,7 @@ start_stranger() {
     wait_until 30 test -s pid
     pid=$(<pid)
     wait_until 30 test ! -e "/proc/$pid"
-    wait_until 30 start_stranger "$pid"
+    wait_until 30 start_with_pid "$pid"
     is "$(job_field "$id" JobState)" RUNNING
     wait_for_end "$id"
     is "$(report_of "$id" '.verdicts[0] | "\(.verdict) \(.evidence.processes)"')" 'stalled 2'

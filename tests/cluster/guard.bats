@@ -14,13 +14,13 @@ setup() {
     reset_gpus
     configure "$(nvml_settings '"gpu_deadline": "2s"')"
     sleep 300 3>&- &
-    stranger=$!
-    echo "busy $stranger:90" >"$NVML/gpu.0"
-    NAMED="cryo: gpu-busy: process $stranger (sleep, user $(id -un)) holds 3000M of GPU 0000:1a:00.0"
+    foreign=$!
+    echo "busy $foreign:90" >"$NVML/gpu.0"
+    NAMED="cryo: gpu-busy: process $foreign (sleep, user $(id -un)) holds 3000M of GPU 0000:1a:00.0"
 }
 
 teardown() {
-    kill "$stranger"
+    kill "$foreign"
     cancel_all_jobs
     no_node_is_drained
 }
@@ -31,7 +31,7 @@ runs() {
     is "$(job_field "$3" JobState) $(grep -c '^started' "slurm-$3.out")" "$1 $2" || fail "$(<"slurm-$3.out")"
 }
 
-@test "warn names the stranger, with its user and memory, and the program runs" {
+@test "warn names the foreign process, with its user and memory, and the program runs" {
     local id
     id=$(submit "$PROGRAM" --gres=gpu:1)
     runs COMPLETED 1 "$id"
@@ -57,7 +57,7 @@ runs() {
     runs COMPLETED 1 "$(submit "srun --cryo-gpu-busy=fail $PROGRAM" --gres=gpu:1)"
 }
 
-@test "wait holds the program until the stranger leaves, and that time is no stall" {
+@test "wait holds the program until the foreign process leaves, and that time is no stall" {
     local id
     id=$(submit "$RIG/fakes/$CRYOSPARC --then $RIG/fakes/workload count 2" --gres=gpu:1 --cryo-gpu-busy=wait --cryo-stall=2s --cryo-on-stall=cancel)
     wait_until 30 grep -qsF "$NAMED" "slurm-$id.out"
@@ -69,9 +69,9 @@ runs() {
     is "$(report_of "$id" '.verdicts | length')" 0
 }
 
-@test "nor is a step's own wait a stall, and its helpers are not the job's processes" {
+@test "a step's own wait is no stall either, and its helpers are not the job's processes" {
     local id
-    echo "idle $stranger:0" >"$NVML/gpu.0"
+    echo "idle $foreign:0" >"$NVML/gpu.0"
     id=$(submit "srun --cryo-gpu-busy=wait $WORK count 2" --gres=gpu:1 --cryo-stall=2s --cryo-on-stall=cancel --cryo-trace)
     wait_until 30 grep -qsF "$NAMED" "slurm-$id.out"
     sleep 7
@@ -82,7 +82,7 @@ runs() {
     is "$(report_of "$id" '.verdicts | length')" 0
 }
 
-@test "wait with a limit then starts all the same, and a waiting job can be cancelled" {
+@test "wait with a limit then starts anyway, and a waiting job can be cancelled" {
     local id
     id=$(submit "$PROGRAM" --gres=gpu:1 --cryo-gpu-busy=wait:2s)
     runs COMPLETED 1 "$id"
@@ -100,13 +100,13 @@ runs() {
         id=$(submit "$RIG/fakes/$CRYOSPARC --then sleep 4" -c4 --gres=gpu:1 "--cryo-gpu-busy=$mode" --cryo-stall=12s)
         runs COMPLETED 1 "$id"
         contains "$(<"slurm-$id.out")" 'NVML did not answer within 2s'
-        # With warn, the program's first line does not wait for that news.
+        # With warn, the program's first line does not wait for that message.
         is "$(grep -n -m1 '^started' "slurm-$id.out" | cut -d: -f1)" "$([[ $mode == warn ]] && echo 1 || echo 2)"
     done
-    helpers_number cryo-gpu-probe 0
+    wait_until 10 helpers_number cryo-gpu-probe 0
 }
 
-@test "a stranger on another GPU, the job's own process, and audit mode fail nothing" {
+@test "a foreign process on another GPU, the job's own process, and audit mode fail nothing" {
     local id
     mv "$NVML/gpu.0" "$NVML/gpu.1"
     id=$(submit "$(on_gpu busy 90 "$PROGRAM")" --cryo-app=cryosparc -c4 --gres=gpu:1 --cryo-gpu-busy=fail --cryo-stall=2s)

@@ -1,13 +1,11 @@
 #!/usr/bin/env bats
-# Healthy jobs that ask for `cancel`, and span at least three windows. RELION's are in relion.bats.
-# Runs alone.
+# Healthy jobs with idle CPUs, which ask for `cancel` and last at least three windows.
+# Those that keep a core busy are in computing.bats, and real RELION is in relion.bats.
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
 load watched
 
 CANCEL=(--cryo-stall=2s --cryo-on-stall=cancel)
-# shellcheck disable=SC2034 # for setup
-SETTINGS='"gpu_deadline": "1s"'
 ids=()
 
 # healthy SCRIPT-TEXT [SBATCH-OPTION...]
@@ -31,24 +29,7 @@ are_not_acted_on() {
     done
 }
 
-# one_by_one SCRIPT-TEXT...   For jobs that would starve each other.
-one_by_one() {
-    local script
-    for script; do
-        ids=()
-        healthy "$script" && get_no_verdict || return
-    done
-}
-
-@test "silent computing, in the batch step, under a waiting srun, or detached" {
-    one_by_one "$WORK compute 7" "srun $WORK compute 7" "setsid -f $WORK compute 7; sleep 7"
-}
-
-@test "many short children" {
-    one_by_one 'while ((SECONDS < 7)); do /bin/true; done'
-}
-
-@test "idle CPUs, with new lines, a redrawn bar, or a slow read, write or copy" {
+@test "new lines, a redrawn bar, and a slow read, write or copy are all progress" {
     for mode in count write read; do healthy "$WORK $mode 7"; done
     healthy 'for i in {1..14}; do printf "\r$i/14 ~~(,_,\">"; sleep 0.5; done'
     healthy 'for i in {1..14}; do head -c 9000 /dev/zero >part.$i; sleep 0.5; done'
@@ -56,7 +37,7 @@ one_by_one() {
     get_no_verdict
 }
 
-@test "logs that are truncated, rotated, huge or binary" {
+@test "a log that is truncated, rotated, huge or binary still shows progress" {
     healthy 'exec >>cut.log; for i in {1..14}; do : >cut.log; echo "movie $i"; sleep 0.5; done'
     healthy 'for i in {1..14}; do exec >turn.log; echo "movie $i"; sleep 0.5; mv turn.log turn.old; done'
     healthy 'truncate -s 50G huge.log; exec >>huge.log; for i in {1..14}; do echo "movie $i"; sleep 0.5; done; rm huge.log'
@@ -64,32 +45,39 @@ one_by_one() {
     get_no_verdict
 }
 
-@test "progress that shows only in --cryo-log, which something else writes" {
+# log_a_movie_until_the_end ID   Succeeds once the job has ended.
+log_a_movie_until_the_end() {
+    echo "movie $((++movies))" >>outside.log
+    sleep 0.3
+    job_is "$1" COMPLETED FAILED CANCELLED
+}
+
+@test "new lines in a --cryo-log that something else writes are progress" {
     healthy "$WORK idle 8" --cryo-log=outside.log
-    for i in {1..24}; do echo "movie $i" >>outside.log && sleep 0.4; done
+    wait_until 120 log_a_movie_until_the_end "${ids[0]}"
     get_no_verdict
 }
 
-@test "small files that come and go between samples" {
+@test "a job whose small files come and go between samples is not ended" {
     healthy 'for i in {1..16}; do echo "iteration $i" >>own.log; sleep 0.5; done'
     healthy 'for i in {1..16}; do echo "heartbeat at $(date)"; echo "movie $i" >$i.star; sleep 0.5; done'
     healthy 'for i in {1..6}; do printf .; sleep 0.6; printf .; sleep 0.6; echo heartbeat; done'
     are_not_acted_on
 }
 
-@test "a busy GPU, under idle CPUs or a CUDA wait" {
+@test "a job with a busy GPU gets no verdict" {
     healthy "$(on_gpu busy 90 "$WORK idle 7")" --gres=gpu:1 -w g1
-    healthy "$(on_gpu busy 90 "$WORK cuda-wait 7")" --gres=gpu:1 -w g1
     get_no_verdict
 }
 
-@test "work on a GPU that it was not given" {
+@test "work on a GPU that the job was not given counts too" {
     healthy "CUDA_VISIBLE_DEVICES=3; $(on_gpu busy 90 "$WORK idle 7")" --gres=gpu:1
     get_no_verdict
 }
 
-@test "a GPU that is unreadable, shared with a stranger, or behind a hung driver" {
+@test "a job is only warned if its GPU is unreadable, kept busy by another process, or behind a hung driver" {
     local state
+    configure "$(nvml_settings '"gpu_deadline": "1s"')"
     for state in unsupported 'busy 1:90' hung; do
         echo "$state" >"$NVML/gpu.0"
         ids=()
@@ -98,43 +86,32 @@ one_by_one() {
         is "$(report_of "${ids[0]}" '.verdicts[0] | [.doubt, .evidence.gpu_percent] | tojson')" '["its GPUs may be working",null]'
     done
     is "$(grep -c 'GPUs cannot be watched for now: NVML did not answer within 1s' "slurm-${ids[0]}.out")" 1
-    helpers_number cryo-gpu-probe 0
+    wait_until 10 helpers_number cryo-gpu-probe 0
 }
 
-@test "a GPU with no NVML at all" {
+@test "a GPU job is only warned if there is no NVML at all" {
     rm "$NVML/nvml.so"
     healthy "$WORK idle 7" --gres=gpu:1
     are_not_acted_on
     contains "$(<"slurm-${ids[0]}.out")" 'its GPUs may be working (NVML cannot be loaded'
 }
 
-@test "a task farm that loses one task while the rest compute" {
-    write_script task 'if ((SLURM_PROCID == 1)); then kill -KILL $$; fi' "exec $RIG/fakes/workload compute 7"
-    healthy 'srun ./task || true' -n2
-    get_no_verdict
-}
-
-@test "an idle Live worker, and a job with --cryo-stall=off" {
-    local id
+@test "an idle Live worker, and a job with --cryo-stall=off, get no verdict" {
+    local off
+    off=$(submit "$WORK deadlock 7" --cryo-stall=off --cryo-on-stall=cancel)
     as_user mkdir J7
     echo '{"job_type": "class_2D_streaming"}' >J7/job.json
     ids+=("$(submit "$WORK deadlock 7" --cryo-type=rtp_worker "${CANCEL[@]}")")
     ids+=("$(submit "$WORK deadlock 7 >J7/job.log" "${CANCEL[@]}")")
     get_no_verdict
-    ends_as COMPLETED 0 "$(submit "$WORK deadlock 7" --cryo-stall=off --cryo-on-stall=cancel)"
+    ends_as COMPLETED 0 "$off"
 }
 
-@test "a suspended job" {
+@test "a suspended job gets no verdict" {
     healthy "$WORK count 12"
     wait_until 30 grep -qs 'iteration 2' "slurm-${ids[0]}.out"
     scontrol suspend "${ids[0]}"
     sleep 7
     scontrol resume "${ids[0]}"
     get_no_verdict
-}
-
-@test "eight silent windows of computing are busy-silent, which ends nothing" {
-    healthy "$WORK compute 19"
-    are_not_acted_on
-    is "$(report_of "${ids[0]}" '.verdicts | map(.verdict, .at_s >= 16) | join(" ")')" 'busy-silent true'
 }

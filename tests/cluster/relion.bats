@@ -3,6 +3,7 @@
 # Runs alone.
 
 load common
+load busy
 load ../rig/relion
 
 ITERATIONS=6
@@ -26,22 +27,22 @@ teardown() {
     cancel_all_jobs
 }
 
-# classify srun|mpirun [SBATCH-OPTION...]   Prints the job's id.
+# classify srun|mpirun [SBATCH-OPTION...]   Submits it, and prints the job's id.
 classify() {
-    local id
-    id=$(submit "$(classification_script "$1" "$1" "$ITERATIONS")" -n3 --gres=gpu:1 "${@:2}")
-    wait_for_end "$id" 600
-    is "$(job_field "$id" JobState)" COMPLETED || fail "$(tail "slurm-$id.out")" || return
-    echo "$id"
+    submit "$(classification_script "$1" "$1" "$ITERATIONS")" -n3 --gres=gpu:1 "${@:2}"
 }
 
 gives_the_same_table() {
     local id
-    on_stock classify "$1"
+    id=$(on_stock classify "$1")
+    on_stock wait_for_end "$id" 600
+    is "$(on_stock job_field "$id" JobState)" COMPLETED || fail "$(on_stock tail "slurm-$id.out")"
+    start_measuring_load
     id=$(classify "$1" --cryo-stall=2s --cryo-on-stall=cancel)
+    completes_with_no_verdict "$id"
     is "$(particle_table "$1" | grep -c '@particles.mrcs')" 400
     diff <(on_stock particle_table "$1") <(particle_table "$1")
-    is "$(report_of "$id" '[.app, (.verdicts[] | tojson), .updated_s >= 3 * .window_s] | join(" ")')" 'relion true'
+    is "$(report_of "$id" .app)" relion
 }
 
 @test "under srun it gives the same particle table, and no verdict over three windows" {
@@ -54,9 +55,9 @@ gives_the_same_table() {
 
 @test "serial RELION gets no verdict over three windows" {
     local id
+    start_measuring_load
     id=$(submit "$(classification_script '' serial 4)" --cryo-stall=2s --cryo-on-stall=cancel)
-    ends_as COMPLETED 0 "$id"
-    is "$(report_of "$id" '.updated_s >= 3 * .window_s')" true
+    completes_with_no_verdict "$id"
 }
 
 # break_rank SIGNAL LAUNCHER DIRECTORY   Prints the job's id.
@@ -81,12 +82,13 @@ break_rank() {
 }
 
 @test "two jobs on one node, each with its cache as scratch, both give the right result" {
-    local name id ids=()
-    on_stock wait_for_end "$(on_stock submit "$(classification_script '' alone 2)")" 600
+    local name id reference ids=()
+    reference=$(on_stock submit "$(classification_script '' alone 2)")
     for name in first second; do
         ids+=("$(submit "$(classification_script '' "$name" 2) --scratch_dir \"\$CRYO_CACHE_DIR\"" -w g1 --mem=1000M --cryo-cache=ram:100M)")
     done
     for id in "${ids[@]}"; do ends_as COMPLETED 0 "$id"; done
+    on_stock wait_for_end "$reference" 600
     for name in first second; do diff <(on_stock particle_table alone) <(particle_table "$name"); done
     for id in "${ids[@]}"; do
         is "$(report_of "$id" '.cache.peak_mb > 1')" true

@@ -6,7 +6,7 @@ pick() {
     picked=$1
 }
 
-# sample SEED COUNT   Prints lines of KIND, SCRIPT and OPTIONS, parted by tabs.
+# sample SEED COUNT   Prints lines of KIND, SCRIPT and OPTIONS, separated by tabs.
 sample() {
     local i line picked
     RANDOM=$1

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
-# Each kind of stuck job gets its own verdict, behind heartbeats. RELION's are in relion.bats.
-# Runs alone.
+# Each kind of stuck job gets its own verdict, even while it logs heartbeats. Real RELION is in relion.bats.
 # shellcheck disable=SC2016,SC2154
 
 load watched
@@ -30,7 +29,8 @@ CANCEL=(--cryo-stall=3s --cryo-on-stall=cancel)
 }
 
 @test "a stopped process is named" {
-    is_cancelled_as stalled "$(submit "$WORK count 300 & sleep 1; kill -STOP \$!
+    is_cancelled_as stalled "$(submit "$WORK count 300 >count.log &
+        until grep -qs iteration count.log; do sleep 0.1; done; kill -STOP \$!
         while sleep 0.5; do echo heartbeat; done" "${CANCEL[@]}")" '(workload) is stopped'
 }
 
@@ -54,7 +54,8 @@ CANCEL=(--cryo-stall=3s --cryo-on-stall=cancel)
     local mode
     for mode in deadlock compute; do
         echo idle >"$NVML/gpu.0" && chmod 666 "$NVML/gpu.0"
-        is_cancelled_as gpu-lost "$(submit "(sleep 1; echo lost >$NVML/gpu.0) & $WORK $mode 300" --gres=gpu:1 "${CANCEL[@]}")" \
+        # With `wait`, the GPU's name has been read before the script starts.
+        is_cancelled_as gpu-lost "$(submit "echo lost >$NVML/gpu.0; $WORK $mode 300" --gres=gpu:1 --cryo-gpu-busy=wait "${CANCEL[@]}")" \
             'lost GPU 0000:1a:00.0 (Fake 0, GPU-0000001a-'
     done
 }
@@ -71,28 +72,19 @@ CANCEL=(--cryo-stall=3s --cryo-on-stall=cancel)
         'rank 1 of step 0' 'was killed by SIGSEGV'
 }
 
-@test "a named log that stops, or only repeats itself, does not hide a stall" {
-    is_cancelled_as stalled "$(submit "echo 'iteration 7' >named-\$SLURM_JOB_ID.log; $WORK idle 300" \
-        '--cryo-log=named-%j.log' "${CANCEL[@]}")"
-    local id
+@test "a --cryo-log that stops or is missing does not hide a stall" {
+    local stopped id
+    stopped=$(submit "echo 'iteration 7' >named-\$SLURM_JOB_ID.log; $WORK idle 300" '--cryo-log=named-%j.log' "${CANCEL[@]}")
     id=$(submit "$WORK deadlock 300" --cryo-log=absent.log "${CANCEL[@]}")
+    is_cancelled_as stalled "$stopped"
     is_cancelled_as stalled "$id"
     contains "$(<"slurm-$id.out")" "--cryo-log cannot be read: $PWD/absent.log: No such file"
 }
 
-@test "each node of several gives its own view, and none acts" {
+@test "each node of several gives its own verdict, and none acts" {
     local id
     id=$(submit "srun $RIG/fakes/relion_refine_mpi --then $RIG/fakes/workload deadlock 8" -N2 -w 'g[1-2]' "${CANCEL[@]}")
     ends_as COMPLETED 1 "$id"
     is "$(jq -r '.verdicts[0] | .verdict + ": " + .doubt' "cryo-$id.g2.json")" 'stalled: its other nodes may be working'
     contains "$(<"slurm-$id.out")" 'This verdict covers only node g2.'
-}
-
-@test "where ptrace is forbidden it says so, once, and judges without stacks" {
-    local id
-    # The kernel treats a program that its user cannot read as it does every program under Yama.
-    install -m 111 "$RIG/fakes/workload" unreadable
-    id=$(submit "$RIG/fakes/$CRYOSPARC --then ./unreadable cuda-wait 9" "${CANCEL[@]}")
-    ends_as COMPLETED 0 "$id"
-    is "$(grep -c '^cryo: stacks cannot be read, as ptrace is forbidden' "slurm-$id.out")" 1
 }

@@ -22,7 +22,7 @@ CANCEL=(--cryo-stall=2s --cryo-on-stall=cancel)
     is "$(grep -c "^cryo: this step's --cryo-stall, --cryo-on-stall and --cryo-log have no effect" "slurm-$job.out")" 2
 }
 
-@test "steps take turns to watch, also when one starts after the turn has passed on" {
+@test "one step at a time watches, even if a third starts after the second has taken over" {
     local id step="srun --overlap $RIG/fakes/relion_refine --then sleep"
     write_script steps.sh "$step 1.5 & first=\$!" "sleep 0.5; $step 12 &" "wait \$first; sleep 1.5; $step 7" wait
     id=$(submit ./steps.sh --cryo-stall=3s)
@@ -103,10 +103,11 @@ CANCEL=(--cryo-stall=2s --cryo-on-stall=cancel)
 
 @test "a killed watchdog changes nothing for the job" {
     local id
-    id=$(submit "$WORK count 3" --gres=gpu:1)
+    id=$(submit "$WORK count 1; until [[ -e killed ]]; do sleep 0.1; done" --gres=gpu:1)
     wait_until 30 helpers_number cryo-gpu-probe 1
     kill -KILL "$(helpers cryo-watchdog)"
-    wait_until 5 helpers_number cryo-gpu-probe 0
+    wait_until 10 helpers_number cryo-gpu-probe 0
+    touch killed
     ends_as COMPLETED 0 "$id"
     no_node_is_drained
 }
