@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "io/await.h"
 #include "sample/neighbour.h"
@@ -86,7 +88,8 @@ static const char *why_unchecked(const struct cryo_gpu_guard *guard)
                                                 : "NVML does not list their processes";
 }
 
-bool cryo_guard_launch(struct cryo_gpu_guard *guard)
+/* For `wait` and `fail`, while the tasks are held. Returns whether the program may start. */
+static bool check_before_start(struct cryo_gpu_guard *guard)
 {
     const struct cryo_watchdog_args *args = guard->sampler->args;
     const struct cryo_guard rule = args->guard;
@@ -133,12 +136,19 @@ bool cryo_guard_launch(struct cryo_gpu_guard *guard)
     return true;
 }
 
-void cryo_guard_first_check(struct cryo_gpu_guard *guard)
+bool cryo_guard_launch(struct cryo_gpu_guard *guard)
 {
     const struct cryo_watchdog_args *args = guard->sampler->args;
+    const bool holds = args->gpus[0] && !args->shares_gpus && args->guard.kind != CRYO_GUARD_WARN;
 
-    (void)read_gpus(guard, CRYO_MIN(args->config.interval_s, args->gpu_deadline_s));
-    cryo_guard_check(guard);
+    if (holds && !check_before_start(guard))
+        (void)send(CRYO_LAUNCH_FD, "!", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    close(CRYO_LAUNCH_FD);
+    if (args->gpus[0] && !holds) {
+        (void)read_gpus(guard, CRYO_MIN(args->config.interval_s, args->gpu_deadline_s));
+        cryo_guard_check(guard);
+    }
+    return holds;
 }
 
 void cryo_guard_check(struct cryo_gpu_guard *guard)

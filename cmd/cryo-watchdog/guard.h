@@ -19,11 +19,8 @@ struct cryo_gpu_guard {
     struct cryo_timed_call timed_call;
 };
 
-/* For `wait` and `fail`, while the tasks are held. Returns whether the program may start. */
+/* Lets the step's tasks start, or fails them. Returns whether it held them for the check. */
 bool cryo_guard_launch(struct cryo_gpu_guard *guard);
-
-/* For `warn`, as the tasks start. It waits up to one interval for NVML's first answer. */
-void cryo_guard_first_check(struct cryo_gpu_guard *guard);
 
 /* Call it after each sample. */
 void cryo_guard_check(struct cryo_gpu_guard *guard);

@@ -9,7 +9,6 @@
 
 /* slurmstepd waits a quarter of a second for the watchdog. */
 static const double LAST_DEADLINE_S = 0.2;
-
 static const size_t MAX_TRACE_BYTES = 64 << 20;
 
 static double elapsed_s(const struct cryo_job_log *job_log)
@@ -113,7 +112,7 @@ void cryo_job_log_open(struct cryo_job_log *job_log, const struct cryo_watchdog_
 void cryo_job_log_close(struct cryo_job_log *job_log)
 {
     job_log->writer.deadline_s = LAST_DEADLINE_S;
-    cryo_timed_call_wait(&job_log->writer.files_call, LAST_DEADLINE_S / 4);
+    (void)cryo_timed_call_is_stuck(&job_log->writer.files_call, LAST_DEADLINE_S / 4);
     job_log->is_unsaved = job_log->has_ended = true;
     cryo_job_log_flush(job_log);
 }

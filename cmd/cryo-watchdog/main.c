@@ -58,15 +58,6 @@ static const char *ask_filter(struct cryo_child *sbatch, const char *question)
     return "";
 }
 
-static void answer_question(const char *question)
-{
-    static struct cryo_child sbatch;
-    const char *answer = may_have_filter() ? ask_filter(&sbatch, question) : CRYO_NO_FILTER;
-
-    (void)cryo_write_all(CRYO_CHANNEL_FD, answer, strlen(answer));
-    cryo_child_abandon(&sbatch);
-}
-
 static void read_launch_note(struct cryo_watchdog_args *args)
 {
     char note[CRYO_LAUNCH_NOTE_SIZE + 1] = "";
@@ -117,6 +108,7 @@ static void report_hung_helpers(unsigned helpers)
 int main(void)
 {
     static struct cryo_watchdog_args args;
+    static struct cryo_child sbatch;
     const char *text = getenv(CRYO_WATCHDOG_ARGS_VARIABLE);
     const char *question = getenv(CRYO_QUESTION_VARIABLE);
 
@@ -129,7 +121,10 @@ int main(void)
     }
     (void)setsid(); /* our helpers are recognised by their session */
     if (question) {
-        answer_question(question);
+        const char *answer = may_have_filter() ? ask_filter(&sbatch, question) : CRYO_NO_FILTER;
+
+        (void)cryo_write_all(CRYO_CHANNEL_FD, answer, strlen(answer));
+        cryo_child_abandon(&sbatch);
         return 0;
     }
     unsetenv(CRYO_WATCHDOG_ARGS_VARIABLE);

@@ -28,10 +28,10 @@ struct cryo_usage_log {
     double next_save_s;
 };
 
-/* usage_log must be zeroed. */
-void cryo_usage_log_open(struct cryo_usage_log *usage_log, const struct cryo_sampler *sampler,
+/* log must be zeroed. */
+void cryo_usage_log_open(struct cryo_usage_log *log, const struct cryo_sampler *sampler,
                          struct cryo_job_log *job_log, bool is_late);
-void cryo_usage_log_add(struct cryo_usage_log *usage_log, const struct cryo_sample *sample);
-void cryo_usage_log_close(struct cryo_usage_log *usage_log);
+void cryo_usage_log_add(struct cryo_usage_log *log, const struct cryo_sample *sample);
+void cryo_usage_log_close(struct cryo_usage_log *log);
 
 #endif

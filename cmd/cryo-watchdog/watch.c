@@ -5,8 +5,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/file.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "action.h"
 #include "guard.h"
@@ -59,26 +57,12 @@ static void open_watch(struct watch *watch, const struct cryo_watchdog_args *arg
                         role == ROLE_TAKE_OVER);
     cryo_job_log_flush(&watch->job_log);
     watch->judge.config = &args->config;
-    watch->guard.sampler = &watch->sampler;
-    watch->action.sampler = &watch->sampler;
+    watch->action.sampler = watch->guard.sampler = &watch->sampler;
     watch->guard.job_log = watch->action.job_log = watch->notifier.job_log = &watch->job_log;
     watch->notifier.last_line = &watch->last_line;
     watch->notifier.type = &watch->type.quote;
     if (args->trace)
         cryo_job_log_trace(&watch->job_log, cryo_trace_head(&args->config));
-}
-
-/* Runs the busy-GPU guard, and then lets the step's tasks start or fails them. */
-static void release_tasks(struct watch *watch)
-{
-    const struct cryo_watchdog_args *args = watch->args;
-
-    watch->was_held = args->gpus[0] && !args->shares_gpus && args->guard.kind != CRYO_GUARD_WARN;
-    if (watch->was_held && !cryo_guard_launch(&watch->guard))
-        (void)send(CRYO_LAUNCH_FD, "!", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
-    close(CRYO_LAUNCH_FD);
-    if (args->gpus[0] && !watch->was_held)
-        cryo_guard_first_check(&watch->guard);
 }
 
 /* Slurm sends these to the whole step to suspend, resume or end it. We keep them blocked. */
@@ -228,11 +212,6 @@ static unsigned close_watch(struct watch *watch)
     return cryo_children_left(has_hung ? 0 : HELPER_EXIT_WAIT_S);
 }
 
-static bool step_ends_within(double seconds)
-{
-    return cryo_await(CRYO_CHANNEL_FD, seconds);
-}
-
 /* Returns false while another step's watchdog holds the lock. */
 static bool try_lock(void)
 {
@@ -246,6 +225,7 @@ static double interval_at(const struct cryo_watchdog_args *args, double elapsed_
     return CRYO_MIN(args->config.interval_s, CRYO_MAX(elapsed_s / 4, FIRST_SAMPLE_S));
 }
 
+/* CRYO_CHANNEL_FD becomes readable when the step ends. */
 unsigned cryo_watch_step(const struct cryo_watchdog_args *args)
 {
     static struct watch watch;
@@ -254,10 +234,10 @@ unsigned cryo_watch_step(const struct cryo_watchdog_args *args)
     if (!is_first) {
         /* The other watchdog knows nothing of this step's GPUs, so check them before waiting. */
         open_watch(&watch, args, ROLE_GUARD_ONLY);
-        release_tasks(&watch);
+        (void)cryo_guard_launch(&watch.guard);
         (void)close_watch(&watch);
         do {
-            if (args->only_guards || step_ends_within(LOCK_RETRY_S))
+            if (args->only_guards || cryo_await(CRYO_CHANNEL_FD, LOCK_RETRY_S))
                 return cryo_children_left(0);
         } while (!try_lock());
     }
@@ -266,8 +246,8 @@ unsigned cryo_watch_step(const struct cryo_watchdog_args *args)
     const double started_s = cryo_now_s();
     double next_s = started_s + interval_at(args, 0);
     if (is_first)
-        release_tasks(&watch);
-    while (!step_ends_within(next_s - cryo_now_s())) {
+        watch.was_held = cryo_guard_launch(&watch.guard);
+    while (!cryo_await(CRYO_CHANNEL_FD, next_s - cryo_now_s())) {
         run_round(&watch);
 
         const double interval_s = interval_at(args, cryo_now_s() - started_s);

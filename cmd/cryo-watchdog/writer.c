@@ -221,7 +221,7 @@ static enum write_result run_write(struct cryo_writer *writer, void (*work)(void
         return WRITE_DONE;
 
     const bool can_start = (!suffix || writer->is_located) &&
-                           !cryo_timed_call_is_stuck(timed_call) && !cryo_await_is_cut_short();
+                           !cryo_timed_call_is_stuck(timed_call, 0) && !cryo_await_is_cut_short();
     struct write_call *call = can_start ? calloc(1, size) : NULL;
     if (!call)
         return WRITE_NOT_STARTED;

@@ -52,9 +52,9 @@ static void release(struct cryo_call_thread *call)
     free(call);
 }
 
-bool cryo_timed_call_is_stuck(struct cryo_timed_call *timed_call)
+bool cryo_timed_call_is_stuck(struct cryo_timed_call *timed_call, double wait_s)
 {
-    if (timed_call->stuck && cryo_await(timed_call->stuck->finished, 0)) {
+    if (timed_call->stuck && cryo_await(timed_call->stuck->finished, wait_s)) {
         pthread_join(timed_call->stuck->thread, NULL);
         release(timed_call->stuck);
         timed_call->stuck = NULL;
@@ -66,7 +66,7 @@ bool cryo_timed_call_run(struct cryo_timed_call *timed_call, void (*work)(void *
                          size_t size, double deadline_s)
 {
     struct cryo_call_thread *call =
-        cryo_timed_call_is_stuck(timed_call) || cryo_await_is_cut_short()
+        cryo_timed_call_is_stuck(timed_call, 0) || cryo_await_is_cut_short()
             ? NULL
             : malloc(sizeof *call + size);
 
@@ -87,12 +87,6 @@ bool cryo_timed_call_run(struct cryo_timed_call *timed_call, void (*work)(void *
     memcpy(argument, call->argument, size);
     release(call);
     return true;
-}
-
-void cryo_timed_call_wait(const struct cryo_timed_call *timed_call, double seconds)
-{
-    if (timed_call->stuck)
-        (void)cryo_await(timed_call->stuck->finished, seconds);
 }
 
 unsigned cryo_timed_calls_running(void)

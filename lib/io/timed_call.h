@@ -17,11 +17,8 @@ struct cryo_timed_call {
 bool cryo_timed_call_run(struct cryo_timed_call *timed_call, void (*work)(void *), void *argument,
                          size_t size, double deadline_s);
 
-/* Whether an abandoned call still runs. If it has returned since, its result is dropped. */
-bool cryo_timed_call_is_stuck(struct cryo_timed_call *timed_call);
-
-/* Waits up to that long for an abandoned call to return. */
-void cryo_timed_call_wait(const struct cryo_timed_call *timed_call, double seconds);
+/* Whether an abandoned call still runs after up to wait_s. If it has ended, its result is lost. */
+bool cryo_timed_call_is_stuck(struct cryo_timed_call *timed_call, double wait_s);
 
 /* How many calls in the whole process have not yet returned. */
 unsigned cryo_timed_calls_running(void);

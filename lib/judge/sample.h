@@ -8,7 +8,7 @@ enum {
     CRYO_PHRASE_SIZE = 320
 };
 
-/* These add up over a window. Each is a double, and has an entry in cryo_totals_fields. */
+/* These add up over a window. Each must be a double, and have a key in trace.c. */
 struct cryo_totals {
     double span_s;
     double cpu_s;
@@ -63,14 +63,16 @@ struct cryo_sample {
     char memory_limit[CRYO_PHRASE_SIZE];
 };
 
-extern const struct cryo_field cryo_totals_fields[];
-extern const struct cryo_field cryo_sample_fields[]; /* the other members of a sample */
-
 static inline bool cryo_sample_has_line(const struct cryo_sample *sample)
 {
     return sample->last_line[0] || sample->last_line_withheld[0];
 }
 
-void cryo_totals_add(struct cryo_totals *sum, const struct cryo_totals *more);
+static inline void cryo_totals_add(struct cryo_totals *sum, const struct cryo_totals *more)
+{
+    for (size_t at = 0; at < sizeof *sum; at += sizeof(double))
+        *(double *)(void *)((char *)sum + at) +=
+            *(const double *)(const void *)((const char *)more + at);
+}
 
 #endif

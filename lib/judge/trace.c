@@ -1,10 +1,58 @@
-/* Formats and parses the lines of a trace. */
+/* Formats and parses the lines of a trace. docs/report.md lists the keys, which must not change. */
 #include "judge/trace.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 static const int FORMAT = 1;
+
+#define TOTAL(key, member) CRYO_FIELD(key, cryo_totals, member, NUMBER)
+#define MEMBER(key, member, kind) CRYO_FIELD(key, cryo_sample, member, kind)
+
+static const struct cryo_field TOTALS_FIELDS[] = {
+    TOTAL("span_s", span_s),
+    TOTAL("cpu_s", cpu_s),
+    TOTAL("wait_s", wait_s),
+    TOTAL("side_cpu_s", other_cpu_s),
+    TOTAL("memory_s", memory_s),
+    TOTAL("gpu_s", gpu_s),
+    TOTAL("major_faults", major_faults),
+    TOTAL("written_bytes", written_bytes),
+    TOTAL("followed_bytes", followed_bytes),
+    TOTAL("received_bytes", received_bytes),
+    TOTAL("storage_bytes", storage_bytes),
+    TOTAL("runnable_s", runnable_s),
+    TOTAL("blocked_s", blocked_s),
+    TOTAL("stirring_s", light_activity_s),
+    TOTAL("unreadable_s", unreadable_s),
+    TOTAL("gpu_unknown_s", gpu_unknown_s),
+    TOTAL("gpu_lost_s", gpu_lost_s),
+    {0},
+};
+_Static_assert(CRYO_COUNT(TOTALS_FIELDS) - 1 == sizeof(struct cryo_totals) / sizeof(double),
+               "a total is missing from the table");
+
+static const struct cryo_field SAMPLE_FIELDS[] = {
+    MEMBER("processes", processes, COUNT),
+    MEMBER("busy_threads", busy_threads, COUNT),
+    MEMBER("cores", cores, COUNT),
+    MEMBER("gpus", gpus, COUNT),
+    MEMBER("look", stack_state, COUNT),
+    MEMBER("progress", progress, FLAG),
+    MEMBER("suspended", suspended, FLAG),
+    MEMBER("is_idle_by_design", is_idle_by_design, FLAG),
+    MEMBER("last_line", last_line, TEXT),
+    MEMBER("waiting_in", waiting_in, TEXT),
+    MEMBER("blocked_on", blocked_on, TEXT),
+    MEMBER("stopped", stopped, TEXT),
+    MEMBER("lost_rank", lost_rank, TEXT),
+    MEMBER("lost_gpu", lost_gpu, TEXT),
+    MEMBER("gpu_problem", gpu_problem, TEXT),
+    MEMBER("neighbour", neighbour, TEXT),
+    MEMBER("memory_limit", memory_limit, TEXT),
+    MEMBER("last_line_withheld", last_line_withheld, TEXT),
+    {0},
+};
 
 char *cryo_json_with_newline(const json_t *value, size_t flags)
 {
@@ -36,16 +84,16 @@ char *cryo_trace_head(const struct cryo_judge_config *config)
 
 char *cryo_trace_line(const struct cryo_sample *sample)
 {
-    return merged_line(cryo_fields_write(cryo_totals_fields, &sample->totals),
-                       cryo_fields_write(cryo_sample_fields, sample));
+    return merged_line(cryo_fields_write(TOTALS_FIELDS, &sample->totals),
+                       cryo_fields_write(SAMPLE_FIELDS, sample));
 }
 
 static const char *read_sample(const json_t *object, struct cryo_sample *sample)
 {
     *sample = (struct cryo_sample){0};
-    const char *wrong = cryo_fields_read(cryo_totals_fields, object, &sample->totals);
+    const char *wrong = cryo_fields_read(TOTALS_FIELDS, object, &sample->totals);
 
-    wrong = wrong ? wrong : cryo_fields_read(cryo_sample_fields, object, sample);
+    wrong = wrong ? wrong : cryo_fields_read(SAMPLE_FIELDS, object, sample);
     if (wrong)
         return wrong;
     return sample->totals.span_s <= 0                 ? "span_s"

@@ -155,10 +155,10 @@ TEST(a_timed_call_that_hangs_is_abandoned_and_blocks_only_itself)
     assert_int_equal(pipe(ends), 0);
     int value = ends[0];
     assert_false(cryo_timed_call_run(&timed_call, read_byte, &value, sizeof value, 0.01));
-    assert_true(cryo_timed_call_is_stuck(&timed_call) && value == ends[0] &&
+    assert_true(cryo_timed_call_is_stuck(&timed_call, 0) && value == ends[0] &&
                 cryo_timed_calls_running() == 1);
     assert_int_equal(write(ends[1], "ab", 2), 2);
-    cryo_timed_call_wait(&timed_call, 60);
+    assert_false(cryo_timed_call_is_stuck(&timed_call, 60));
     assert_true(cryo_timed_call_run(&timed_call, read_byte, &value, sizeof value, 60));
     assert_int_equal(value, 'b');
 }

@@ -132,7 +132,6 @@ struct cryo_cgroup_memory cryo_cgroup_memory(const struct cryo_cgroup *cgroup)
     const bool is_v1 = cgroup->memory[0] != '\0';
     const char *refaults =
         is_v1 ? "\ntotal_workingset_refault_file " : "\nworkingset_refault_file ";
-    const char *anonymous = is_v1 ? "\ntotal_rss " : "\nanon ";
     const struct text stat = read_memory_file(cgroup, "memory.stat", "memory.stat");
     const char *text = stat.text;
 
@@ -140,8 +139,7 @@ struct cryo_cgroup_memory cryo_cgroup_memory(const struct cryo_cgroup *cgroup)
     const uint64_t dropped =
         strstr(text, "\npgsteal ") ? cryo_number_after(text, "\npgsteal ") : UINT64_MAX;
     return (struct cryo_cgroup_memory){
-        .is_known = cryo_number_after(text, anonymous) > 0,
-        .anonymous_bytes = cryo_number_after(text, anonymous),
+        .anonymous_bytes = cryo_number_after(text, is_v1 ? "\ntotal_rss " : "\nanon "),
         .file_bytes = cryo_number_after(text, is_v1 ? "\ntotal_cache " : "\nfile "),
         .shared_bytes = cryo_number_after(text, is_v1 ? "\ntotal_shmem " : "\nshmem "),
         .has_refaults = strstr(text, refaults) != NULL,

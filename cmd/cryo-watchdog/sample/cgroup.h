@@ -34,10 +34,9 @@ struct cryo_cgroup_usage {
 struct cryo_cgroup_usage cryo_cgroup_read(const struct cryo_cgroup *cgroup);
 
 struct cryo_cgroup_memory {
-    bool is_known;
-    uint64_t anonymous_bytes;
-    uint64_t file_bytes;   /* with shared_bytes */
-    uint64_t shared_bytes; /* shared memory and files in tmpfs */
+    uint64_t anonymous_bytes; /* 0 if the job has no memory cgroup */
+    uint64_t file_bytes;      /* with shared_bytes */
+    uint64_t shared_bytes;    /* shared memory and files in tmpfs */
     bool has_refaults;
     uint64_t refaults; /* pages of files that were dropped, and read again */
 };

@@ -184,7 +184,7 @@ static bool run_on_mount(struct cryo_files *files, int mount, void (*work)(void 
     size_t chosen = CRYO_COUNT(files->mounts);
 
     for (size_t i = 0; i < CRYO_COUNT(files->mounts); i++) {
-        if (!cryo_timed_call_is_stuck(&files->mounts[i].timed_call)) {
+        if (!cryo_timed_call_is_stuck(&files->mounts[i].timed_call, 0)) {
             chosen = i;
         } else if (files->mounts[i].mount == mount) {
             chosen = CRYO_COUNT(files->mounts);

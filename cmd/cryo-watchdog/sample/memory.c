@@ -117,8 +117,8 @@ void cryo_footprint_read(struct cryo_footprint *footprint, const struct cryo_pro
     const struct cryo_cgroup_memory held = cryo_cgroup_memory(processes->cgroup);
     const uint64_t refaults = held.has_refaults ? held.refaults : cryo_vmstat_read().refaults;
 
-    read_processes(footprint, processes, held.is_known, ram_cache_mb, levels);
-    if (held.is_known) {
+    read_processes(footprint, processes, held.anonymous_bytes > 0, ram_cache_mb, levels);
+    if (held.anonymous_bytes > 0) {
         const double shared_mb = (double)held.shared_bytes / CRYO_MB;
 
         levels->memory_mb =
@@ -161,31 +161,27 @@ void cryo_memory_pressure_refresh(struct cryo_memory_pressure *memory,
                                   const struct cryo_threads *threads, struct cryo_sample *sample)
 {
     struct cryo_totals *totals = &sample->totals;
-    struct cryo_memory_pressure now = *memory;
+    const struct cryo_vmstat node =
+        usage->has_memory_wait && usage->has_oom_kills ? memory->node : cryo_vmstat_read();
 
-    now.waited_us = usage->memory_wait_us;
-    now.job_oom_kills = usage->oom_kills;
-    now.counts_oom_kills = usage->has_oom_kills;
-    now.has_counters = true;
-    if (!usage->has_memory_wait || !usage->has_oom_kills)
-        now.node = cryo_vmstat_read();
     if (memory->has_counters) {
         const double lost_s =
             usage->has_memory_wait
-                ? cryo_increase(memory->waited_us, now.waited_us) / 1e6
-                : estimate_s(&memory->node, &now.node, processes, threads, totals);
+                ? cryo_increase(memory->cgroup.memory_wait_us, usage->memory_wait_us) / 1e6
+                : estimate_s(&memory->node, &node, processes, threads, totals);
 
         totals->memory_s = CRYO_MIN(lost_s, totals->span_s);
     }
-    if (usage->has_oom_kills
-            ? now.job_oom_kills > memory->job_oom_kills
-            : memory->has_counters && now.node.oom_kills > memory->node.oom_kills) {
-        now.oom_kill_s = cryo_now_s();
-        now.is_oom_kill_certain = usage->has_oom_kills;
+    if (usage->has_oom_kills ? usage->oom_kills > memory->cgroup.oom_kills
+                             : memory->has_counters && node.oom_kills > memory->node.oom_kills) {
+        memory->oom_kill_s = cryo_now_s();
+        memory->is_oom_kill_certain = usage->has_oom_kills;
     }
     if (usage->memory_limit_bytes && usage->memory_bytes >= usage->memory_limit_bytes / 2)
         cryo_append(sample->memory_limit, sizeof sample->memory_limit, "%s of its limit of %s",
                     cryo_show_size(usage->memory_bytes >> 20).text,
                     cryo_show_size(usage->memory_limit_bytes >> 20).text);
-    *memory = now;
+    memory->has_counters = true;
+    memory->cgroup = *usage;
+    memory->node = node;
 }

@@ -33,11 +33,9 @@ void cryo_footprint_read(struct cryo_footprint *footprint, const struct cryo_pro
 
 /* Start it zeroed. */
 struct cryo_memory_pressure {
-    bool has_counters;
-    uint64_t waited_us;
+    bool has_counters; /* the next two are filled in, from the last sample */
+    struct cryo_cgroup_usage cgroup;
     struct cryo_vmstat node;
-    uint64_t job_oom_kills;
-    bool counts_oom_kills; /* the job has a cgroup that counts them */
 
     /* When the job's cgroup, or failing that the node, last counted a kill; or 0. */
     double oom_kill_s;

@@ -112,18 +112,6 @@ struct heaviest {
     double total_percent;
 };
 
-static void consider(struct heaviest *worst, const struct cores *cores, pid_t pid, double percent)
-{
-    const uint32_t threads = percent >= 1 ? threads_on(cores, pid) : 0;
-
-    if (threads == 0)
-        return;
-    worst->others += worst->pid != 0;
-    worst->total_percent += percent;
-    if (threads > worst->threads || (threads == worst->threads && percent > worst->percent))
-        *worst = (struct heaviest){pid, percent, threads, worst->others, worst->total_percent};
-}
-
 static struct heaviest find_heaviest(struct cryo_processes *processes, bool has_baseline,
                                      const struct cores *cores, double span_s)
 {
@@ -137,11 +125,17 @@ static struct heaviest find_heaviest(struct cryo_processes *processes, bool has_
             !cryo_proc_stat(process->pid, 0, &stat))
             continue;
 
-        const double cpu_s =
-            cryo_ticks_to_s(cryo_increase(process->neighbour_ticks, stat.own_ticks));
+        const double ticks = cryo_increase(process->neighbour_ticks, stat.own_ticks);
+        const double percent = 100 * cryo_ticks_to_s(ticks) / span_s;
+        const uint32_t threads = has_baseline && percent >= 1 ? threads_on(cores, process->pid) : 0;
         process->neighbour_ticks = stat.own_ticks;
-        if (has_baseline)
-            consider(&worst, cores, process->pid, 100 * cpu_s / span_s);
+        if (threads == 0)
+            continue;
+        worst.others += worst.pid != 0;
+        worst.total_percent += percent;
+        if (threads > worst.threads || (threads == worst.threads && percent > worst.percent))
+            worst = (struct heaviest){process->pid, percent, threads, worst.others,
+                                      worst.total_percent};
     }
     return worst;
 }

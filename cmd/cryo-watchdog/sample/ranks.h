@@ -4,8 +4,6 @@
 
 #include "memory.h"
 
-struct cryo_rank;
-
 /* Start it zeroed, except for listener. */
 struct cryo_ranks {
     int listener;          /* for CRYO_EVENT_TASK_FAILED, or -1 */

@@ -80,7 +80,6 @@ void cryo_sampler_open(struct cryo_sampler *sampler, const struct cryo_watchdog_
 {
     char lines[4096];
 
-    memset(sampler, 0, sizeof *sampler);
     sampler->args = args;
     sampler->cgroup.root = "/sys/fs/cgroup";
     if (cryo_proc_peek(args->task_pid, 0, "cgroup", lines, sizeof lines) > 0)

@@ -33,8 +33,9 @@ struct cryo_sampler {
     uint64_t cgroup_cpu_us;
 };
 
-/* The sampler must not move afterwards. */
+/* The sampler must be zeroed, and must not move afterwards. */
 void cryo_sampler_open(struct cryo_sampler *sampler, const struct cryo_watchdog_args *args);
+
 /* Fills in all but the GPUs, the stacks and the last log line, which is left in `files`. */
 void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample);
 
