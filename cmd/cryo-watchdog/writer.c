@@ -29,7 +29,7 @@ void cryo_readers_of_output(const struct cryo_output_files *files, struct cryo_r
     readers->file = files->acl;
 }
 
-/* The filesystem, the directory's group and its default ACL all have a say, so make a test file. */
+/* The result depends on the filesystem and the directory's group and ACL, so make a test file. */
 static struct cryo_acl try_permissions(const char *path, const struct cryo_permissions *permissions)
 {
     char draft[PATH_MAX];

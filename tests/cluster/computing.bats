@@ -15,15 +15,8 @@ gets_no_verdict() {
     completes_with_no_verdict "$job"
 }
 
-@test "a job that computes in silence gets no verdict until eight windows, and busy-silent ends nothing" {
-    start_measuring_load
-    job=$(submit "$WORK compute 19" "${CANCEL[@]}")
-    wait_for_end "$job"
-    is "$(job_field "$job" JobState) $(verdicts_of "$job" | jq -r 'map(.verdict, .action, .at_s >= 16) | join(" ")')" \
-        'COMPLETED busy-silent warn true'
-}
-
-@test "silent computing under a waiting srun, or detached, gets no verdict" {
+@test "silent computing in the batch step, under a waiting srun, or detached gets no verdict" {
+    gets_no_verdict "$WORK compute 7"
     gets_no_verdict "srun $WORK compute 7"
     gets_no_verdict "setsid -f $WORK compute 7; sleep 7"
 }
@@ -46,4 +39,12 @@ gets_no_verdict() {
     install -m 111 "$RIG/fakes/workload" unreadable
     gets_no_verdict "$RIG/fakes/$CRYOSPARC --then ./unreadable cuda-wait 7"
     is "$(grep -c '^cryo: stacks cannot be read, as ptrace is forbidden' "slurm-$job.out")" 1
+}
+
+# It is here because it needs a free core: the child's bytes count only once the shell has reaped it.
+@test "a job that writes small files, and pipes a child's output into its heartbeats, is not ended" {
+    job=$(submit 'for i in {1..16}; do echo "heartbeat at $(date)"; echo "movie $i" >$i.star; sleep 0.5; done' "${CANCEL[@]}")
+    wait_for_end "$job"
+    is "$(job_field "$job" JobState) $(report_of "$job" 'all(.verdicts[]; .action == "warn")')" 'COMPLETED true' ||
+        fail "$(grep -v heartbeat "slurm-$job.out")"
 }

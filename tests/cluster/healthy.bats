@@ -60,7 +60,6 @@ log_a_movie_until_the_end() {
 
 @test "a job whose small files come and go between samples is not ended" {
     healthy 'for i in {1..16}; do echo "iteration $i" >>own.log; sleep 0.5; done'
-    healthy 'for i in {1..16}; do echo "heartbeat at $(date)"; echo "movie $i" >$i.star; sleep 0.5; done'
     healthy 'for i in {1..6}; do printf .; sleep 0.6; printf .; sleep 0.6; echo heartbeat; done'
     are_not_acted_on
 }
@@ -114,4 +113,11 @@ log_a_movie_until_the_end() {
     sleep 7
     scontrol resume "${ids[0]}"
     get_no_verdict
+}
+
+@test "eight silent windows of computing are busy-silent, which ends nothing" {
+    configure "$(nvml_settings '"starved_percent": 100')" # starved would come first, and other tests share the cores
+    healthy "$WORK compute 22"
+    are_not_acted_on
+    is "$(report_of "${ids[0]}" '.verdicts | map(.verdict, .at_s >= 16) | join(" ")')" 'busy-silent true'
 }

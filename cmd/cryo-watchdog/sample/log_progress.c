@@ -81,9 +81,7 @@ static bool is_new(struct cryo_log_progress *log_progress, struct cryo_partial_l
         text += skipped ? skipped : 1;
     }
 
-    /*
-     * With only one slot in each bucket, two repeating lines that collided would always look new.
-     */
+    /* Two slots per bucket, or two repeating lines that collided would always look new. */
     uint64_t *slots = &log_progress->seen[(hash >> 32) % (CRYO_COUNT(log_progress->seen) / 2) * 2];
     if (slots[0] == hash || slots[1] == hash)
         return false;

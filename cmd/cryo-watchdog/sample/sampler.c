@@ -1,4 +1,4 @@
-/* Calls each of the readers in this directory in turn, and combines what they find. */
+/* Calls each module in this directory in turn, asks cryo-gpu-probe, and combines the results. */
 #include "sampler.h"
 
 #include <stdlib.h>
