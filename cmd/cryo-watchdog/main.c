@@ -1,41 +1,70 @@
-/* cryo-watchdog: slurmstepd starts it as the job's user, and it samples until the step ends. */
-#include <errno.h>
+/*
+ * cryo-watchdog: slurmstepd starts it as the job's user, and it watches until the step ends. It is
+ * also started just to fetch the filter's settings, for a step whose job does not carry them.
+ */
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "io/await.h"
+#include "io/child.h"
+#include "io/file.h"
+#include "io/slurm_conf.h"
 #include "protocol/helpers.h"
-#include "question.h"
+#include "protocol/trial.h"
 #include "watch.h"
+#include "writer.h"
 
-static const double LOCK_RETRY_S = 1;
-static const double FIRST_TASK_S = 3;
-static const double FIRST_SAMPLE_S = 0.5;
+static const double ANSWER_DEADLINE_S = 10; /* slurmstepd has given up by then */
+static const double LAUNCH_NOTE_DEADLINE_S = 3;
 
-static bool step_ends_within(double seconds)
+/* If slurm.conf cannot be read, assume that the filter is installed. */
+static bool may_have_filter(void)
 {
-    return cryo_await(CRYO_CHANNEL_FD, seconds);
+    const char *path = getenv("SLURM_CONF");
+    char *conf = cryo_conf_read(path ? path : CRYO_SYSCONFDIR "/slurm.conf");
+    const bool may = !conf || strstr(cryo_conf_value(conf, "JobSubmitPlugins").text, "cryo");
+
+    free(conf);
+    return may;
 }
 
-/* False while another step's watchdog has the job. */
-static bool takes_turn(void)
+/* The time and the account are there to satisfy a site's own plugin, which sees the job first. */
+static const char *ask_filter(struct cryo_child *sbatch, const char *question)
 {
-    return fcntl(CRYO_LOCK_FD, F_SETFD, FD_CLOEXEC) != 0 ||
-           flock(CRYO_LOCK_FD, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+    const size_t length = strcspn(question, ",");
+    const char *account_name = question + length + (question[length] == ',');
+    char comment[512] = "";
+    char account[512] = "";
+    const char *const argv[] = {"sbatch",      "--test-only", "--time=1",
+                                "--wrap=true", comment,       *account_name ? account : NULL,
+                                NULL};
+    struct cryo_error unused;
+
+    cryo_append(comment, sizeof comment, "--comment=" CRYO_QUESTION_COMMENT "%.*s", (int)length,
+                question);
+    cryo_append(account, sizeof account, "--account=%s", account_name);
+    if (cryo_child_start(sbatch, argv, "", false, &unused) != 0)
+        return "";
+    for (const char *line = NULL; (line = cryo_child_line(sbatch, ANSWER_DEADLINE_S));) {
+        const char *lead = strstr(line, CRYO_ANSWER_LEAD);
+
+        if (lead)
+            return lead + strlen(CRYO_ANSWER_LEAD);
+    }
+    return "";
 }
 
-static void hear_first_task(struct cryo_watchdog_args *args)
+static void read_launch_note(struct cryo_watchdog_args *args)
 {
     char note[CRYO_LAUNCH_NOTE_SIZE + 1] = "";
     char *lines = note;
 
     if (fcntl(CRYO_LAUNCH_FD, F_SETFD, FD_CLOEXEC) != 0 ||
-        !cryo_await(CRYO_LAUNCH_FD, FIRST_TASK_S) ||
+        !cryo_await(CRYO_LAUNCH_FD, LAUNCH_NOTE_DEADLINE_S) ||
         recv(CRYO_LAUNCH_FD, note, sizeof note - 1, MSG_DONTWAIT) <= 0 ||
         !cryo_parse_count(strsep(&lines, "\n"), &args->config.restarts)) {
         /* With no count of restarts, requeueing would have no limit. */
@@ -52,10 +81,11 @@ static void hear_first_task(struct cryo_watchdog_args *args)
 }
 
 /*
- * Helpers must not keep a step's pipe open. They do keep a file open, since closing one on a dead
- * mount would hang them before they had started.
+ * Moves the job's stderr to CRYO_STDERR_FD. Helpers must not inherit it if it is a pipe, or they
+ * would keep the step open. They do inherit a file, because closing one on a dead mount would hang
+ * them before they had started.
  */
-static bool set_stderr_aside(void)
+static bool move_stderr(void)
 {
     const bool is_file = lseek(STDERR_FILENO, 0, SEEK_CUR) >= 0;
 
@@ -63,56 +93,13 @@ static bool set_stderr_aside(void)
            dup2(STDOUT_FILENO, STDERR_FILENO) >= 0;
 }
 
-/* The other step's watchdog knows nothing of this step's GPUs. Returns false if the step ends. */
-static bool wait_for_turn(struct cryo_watch *watch, const struct cryo_watchdog_args *args)
-{
-    cryo_watch_open(watch, args, CRYO_TURN_WAITING);
-    cryo_watch_launch(watch);
-    (void)cryo_watch_close(watch);
-    memset(watch, 0, sizeof *watch);
-    while (!args->only_guards && !step_ends_within(LOCK_RETRY_S))
-        if (takes_turn())
-            return true;
-    return false;
-}
-
-/* Samples come sooner at first, so that a short job is measured too. */
-static double pause_s(const struct cryo_watchdog_args *args, double elapsed_s)
-{
-    return CRYO_MIN(args->config.interval_s, CRYO_MAX(elapsed_s / 4, FIRST_SAMPLE_S));
-}
-
-/* Returns how many helpers are left. */
-static unsigned watch_step(const struct cryo_watchdog_args *args)
-{
-    static struct cryo_watch watch;
-    const bool is_first = !args->only_guards && takes_turn();
-
-    if (!is_first && !wait_for_turn(&watch, args))
-        return cryo_children_left(0);
-    cryo_watch_open(&watch, args, is_first ? CRYO_TURN_FIRST : CRYO_TURN_LATER);
-
-    const double started_s = cryo_now_s();
-    double next_s = started_s + pause_s(args, 0);
-    if (is_first)
-        cryo_watch_launch(&watch);
-    while (!step_ends_within(next_s - cryo_now_s())) {
-        cryo_watch_round(&watch);
-
-        const double interval_s = pause_s(args, cryo_now_s() - started_s);
-        next_s = CRYO_MAX(next_s + interval_s, cryo_now_s() + interval_s / 2);
-    }
-    cryo_await_until_readable(-1);
-    return cryo_watch_close(&watch);
-}
-
-static void tell_leftovers(unsigned helpers)
+static void report_hung_helpers(unsigned helpers)
 {
     for (int i = 0; i < 20 && cryo_timed_calls_running() > 0; i++)
         usleep(100);
     if (helpers == 0 && cryo_timed_calls_running() == 0)
         return;
-    /* slurmstepd can move this process out of the step only while its first thread lives. */
+    /* slurmstepd can move this process out of the step only while its main thread lives. */
     dprintf(CRYO_CHANNEL_FD, "%u hung helper%s and %u hung call%s", helpers, cryo_plural(helpers),
             cryo_timed_calls_running(), cryo_plural(cryo_timed_calls_running()));
     (void)poll(&(struct pollfd){.fd = CRYO_CHANNEL_FD}, 1, 1000);
@@ -121,21 +108,29 @@ static void tell_leftovers(unsigned helpers)
 int main(void)
 {
     static struct cryo_watchdog_args args;
+    static struct cryo_child sbatch;
     const char *text = getenv(CRYO_WATCHDOG_ARGS_VARIABLE);
+    const char *question = getenv(CRYO_QUESTION_VARIABLE);
 
-    cryo_question_put_if_asked();
-    if (!text || !cryo_watchdog_args_read(text, &args) ||
-        fcntl(CRYO_CHANNEL_FD, F_SETFD, FD_CLOEXEC) != 0) {
+    if (fcntl(CRYO_CHANNEL_FD, F_SETFD, FD_CLOEXEC) != 0 ||
+        !(question || (text && cryo_watchdog_args_read(text, &args)))) {
         fputs("cryo: cryo-watchdog " CRYO_VERSION " is started by spank_cryo.so of the same "
               "version, not by hand\n",
               stderr);
         return 2;
     }
+    (void)setsid(); /* our helpers are recognised by their session */
+    if (question) {
+        const char *answer = may_have_filter() ? ask_filter(&sbatch, question) : CRYO_NO_FILTER;
+
+        (void)cryo_write_all(CRYO_CHANNEL_FD, answer, strlen(answer));
+        cryo_child_abandon(&sbatch);
+        return 0;
+    }
     unsetenv(CRYO_WATCHDOG_ARGS_VARIABLE);
-    (void)setsid(); /* the session tells our helpers from the job's processes */
     cryo_await_until_readable(CRYO_CHANNEL_FD);
-    hear_first_task(&args);
-    if (set_stderr_aside())
-        tell_leftovers(watch_step(&args));
+    read_launch_note(&args);
+    if (move_stderr())
+        report_hung_helpers(cryo_watch_step(&args));
     _exit(0); /* a thread may be stuck */
 }

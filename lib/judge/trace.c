@@ -1,23 +1,77 @@
+/* Formats and parses the lines of a trace. docs/report.md lists the keys, which must not change. */
 #include "judge/trace.h"
 
-#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    FORMAT = 1,
-    MAX_LINE_LENGTH = 32768,
+static const int FORMAT = 1;
+
+#define TOTAL(key, member) CRYO_FIELD(key, cryo_totals, member, NUMBER)
+#define MEMBER(key, member, kind) CRYO_FIELD(key, cryo_sample, member, kind)
+
+static const struct cryo_field TOTALS_FIELDS[] = {
+    TOTAL("span_s", span_s),
+    TOTAL("cpu_s", cpu_s),
+    TOTAL("wait_s", wait_s),
+    TOTAL("side_cpu_s", other_cpu_s),
+    TOTAL("memory_s", memory_s),
+    TOTAL("gpu_s", gpu_s),
+    TOTAL("major_faults", major_faults),
+    TOTAL("written_bytes", written_bytes),
+    TOTAL("followed_bytes", followed_bytes),
+    TOTAL("received_bytes", received_bytes),
+    TOTAL("storage_bytes", storage_bytes),
+    TOTAL("runnable_s", runnable_s),
+    TOTAL("blocked_s", blocked_s),
+    TOTAL("stirring_s", light_activity_s),
+    TOTAL("unreadable_s", unreadable_s),
+    TOTAL("gpu_unknown_s", gpu_unknown_s),
+    TOTAL("gpu_lost_s", gpu_lost_s),
+    {0},
+};
+_Static_assert(CRYO_COUNT(TOTALS_FIELDS) - 1 == sizeof(struct cryo_totals) / sizeof(double),
+               "a total is missing from the table");
+
+static const struct cryo_field SAMPLE_FIELDS[] = {
+    MEMBER("processes", processes, COUNT),
+    MEMBER("busy_threads", busy_threads, COUNT),
+    MEMBER("cores", cores, COUNT),
+    MEMBER("gpus", gpus, COUNT),
+    MEMBER("look", stack_state, COUNT),
+    MEMBER("progress", progress, FLAG),
+    MEMBER("suspended", suspended, FLAG),
+    MEMBER("is_idle_by_design", is_idle_by_design, FLAG),
+    MEMBER("last_line", last_line, TEXT),
+    MEMBER("waiting_in", waiting_in, TEXT),
+    MEMBER("blocked_on", blocked_on, TEXT),
+    MEMBER("stopped", stopped, TEXT),
+    MEMBER("lost_rank", lost_rank, TEXT),
+    MEMBER("lost_gpu", lost_gpu, TEXT),
+    MEMBER("gpu_problem", gpu_problem, TEXT),
+    MEMBER("neighbour", neighbour, TEXT),
+    MEMBER("memory_limit", memory_limit, TEXT),
+    MEMBER("last_line_withheld", last_line_withheld, TEXT),
+    {0},
 };
 
-static char *line_of(json_t *object, json_t *more)
+char *cryo_json_with_newline(const json_t *value, size_t flags)
 {
-    char *body = json_object_update(object, more) == 0
-                     ? json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(9))
-                     : NULL;
-    char *line = NULL;
+    char *body = json_dumps(value, flags);
+    char *text = NULL;
 
-    if (body && asprintf(&line, "%s\n", body) < 0)
-        line = NULL;
+    if (body && asprintf(&text, "%s\n", body) < 0)
+        text = NULL;
     free(body);
+    return text;
+}
+
+/* Drops both references. */
+static char *merged_line(json_t *object, json_t *more)
+{
+    char *line = json_object_update(object, more) == 0
+                     ? cryo_json_with_newline(object, JSON_COMPACT | JSON_REAL_PRECISION(9))
+                     : NULL;
+
     json_decref(object);
     json_decref(more);
     return line;
@@ -25,78 +79,66 @@ static char *line_of(json_t *object, json_t *more)
 
 char *cryo_trace_head(const struct cryo_judge_config *config)
 {
-    return line_of(json_pack("{s:i}", "trace_format", FORMAT), cryo_judge_config_write(config));
+    return merged_line(json_pack("{s:i}", "trace_format", FORMAT), cryo_judge_config_write(config));
 }
 
 char *cryo_trace_line(const struct cryo_sample *sample)
 {
-    return line_of(cryo_fields_write(cryo_totals_fields, &sample->totals),
-                   cryo_fields_write(cryo_sample_fields, sample));
+    return merged_line(cryo_fields_write(TOTALS_FIELDS, &sample->totals),
+                       cryo_fields_write(SAMPLE_FIELDS, sample));
 }
 
 static const char *read_sample(const json_t *object, struct cryo_sample *sample)
 {
     *sample = (struct cryo_sample){0};
-    const char *wrong = cryo_fields_read(cryo_totals_fields, object, &sample->totals);
+    const char *wrong = cryo_fields_read(TOTALS_FIELDS, object, &sample->totals);
 
-    wrong = wrong ? wrong : cryo_fields_read(cryo_sample_fields, object, sample);
+    wrong = wrong ? wrong : cryo_fields_read(SAMPLE_FIELDS, object, sample);
     if (wrong)
         return wrong;
-    return sample->totals.span_s <= 0          ? "span_s"
-           : sample->look > CRYO_STACKS_FAILED ? "look"
-                                               : NULL;
+    return sample->totals.span_s <= 0                 ? "span_s"
+           : sample->stack_state > CRYO_STACKS_FAILED ? "look"
+                                                      : NULL;
 }
 
-static enum cryo_trace_item read_item(struct cryo_trace_reader *reader, const json_t *object,
-                                      struct cryo_error *error)
+static int parse_object(struct cryo_trace_parser *parser, const json_t *object,
+                        struct cryo_error *error)
 {
     const json_t *format = json_object_get(object, "trace_format");
-    const char *wrong = NULL;
 
-    if (!format && !reader->has_head) {
-        cryo_fail(error, "line %zu: this is not a trace; sbatch --cryo-trace records one",
-                  reader->line);
-        return CRYO_TRACE_ERROR;
-    }
-    if (json_integer_value(format) > FORMAT) {
-        cryo_fail(error, "line %zu: its format is %lld, and this release reads up to %d",
-                  reader->line, (long long)json_integer_value(format), FORMAT);
-        return CRYO_TRACE_ERROR;
-    }
-    wrong = format ? cryo_judge_config_read(object, &reader->config)
-                   : read_sample(object, &reader->sample);
-    if (wrong) {
-        cryo_fail(error, "line %zu: \"%s\" is missing or not valid", reader->line, wrong);
-        return CRYO_TRACE_ERROR;
-    }
-    reader->has_head = true;
-    return format ? CRYO_TRACE_HEAD : CRYO_TRACE_SAMPLE;
+    if (!format && !parser->has_head)
+        return cryo_fail(error, "line %zu: this is not a trace; sbatch --cryo-trace records one",
+                         parser->line);
+    if (json_integer_value(format) > FORMAT)
+        return cryo_fail(error, "line %zu: its format is %lld, and this release reads up to %d",
+                         parser->line, (long long)json_integer_value(format), FORMAT);
+
+    const char *wrong = format ? cryo_judge_config_read(object, &parser->config)
+                               : read_sample(object, &parser->sample);
+    if (wrong)
+        return cryo_fail(error, "line %zu: \"%s\" is missing or not valid", parser->line, wrong);
+    parser->has_head = true;
+    return 0;
 }
 
-enum cryo_trace_item cryo_trace_next(struct cryo_trace_reader *reader, struct cryo_error *error)
+enum cryo_trace_item cryo_trace_parse(struct cryo_trace_parser *parser, const char *line,
+                                      bool hit_eof, struct cryo_error *error)
 {
-    char buffer[MAX_LINE_LENGTH];
-    const char *text = "";
+    enum cryo_trace_item item = CRYO_TRACE_ERROR;
     json_error_t failure;
 
-    while (!text[strspn(text, " \t\r\n")]) {
-        if (!fgets(buffer, sizeof buffer, reader->file)) {
-            cryo_fail(error, "line %zu: %s", reader->line + 1,
-                      ferror(reader->file) ? strerror(errno) : "the file is empty");
-            return ferror(reader->file) || !reader->has_head ? CRYO_TRACE_ERROR : CRYO_TRACE_END;
-        }
-        text = reader->line++ == 0 && cryo_after(buffer, "\xef\xbb\xbf") ? buffer + 3 : buffer;
-    }
+    if (parser->line++ == 0 && cryo_after(line, "\xef\xbb\xbf")) /* a byte order mark */
+        line += 3;
+    if (!line[strspn(line, " \t\r\n")])
+        return CRYO_TRACE_BLANK;
 
-    json_t *object = json_loads(text, 0, &failure);
-    enum cryo_trace_item item = CRYO_TRACE_ERROR;
-    reader->is_cut_short = !object && reader->has_head && feof(reader->file);
-    if (reader->is_cut_short)
-        item = CRYO_TRACE_END;
-    else if (object || !reader->has_head)
-        item = read_item(reader, object, error);
-    else
-        cryo_fail(error, "line %zu: %s", reader->line, failure.text);
+    json_t *object = json_loads(line, 0, &failure);
+    if (!object && parser->has_head) {
+        cryo_fail(error, "line %zu: %s", parser->line, failure.text);
+        return hit_eof ? CRYO_TRACE_UNFINISHED : CRYO_TRACE_ERROR;
+    }
+    if (parse_object(parser, object, error) == 0)
+        item = json_object_get(object, "trace_format") ? CRYO_TRACE_HEAD : CRYO_TRACE_SAMPLE;
     json_decref(object);
     return item;
 }

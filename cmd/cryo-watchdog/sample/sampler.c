@@ -1,3 +1,4 @@
+/* Calls each module in this directory in turn, asks cryo-gpu-probe, and combines the results. */
 #include "sampler.h"
 
 #include <stdlib.h>
@@ -6,12 +7,63 @@
 #include "io/await.h"
 #include "io/step_events.h"
 
-/* A job that uses this much of a core is plainly not frozen. */
-static const double PLAINLY_BUSY = 0.5;
+/* A job that uses this much of a core cannot be frozen. */
+static const double NOT_FROZEN_CORES = 0.5;
 
+/* Reading this fast, with a large file open at position 0, suggests work through pread. */
 static const double PREAD_BYTES_PER_S = 16384;
 
-static void name_log(const struct cryo_watchdog_args *args, char path[PATH_MAX])
+static bool owns(const void *job, pid_t pid)
+{
+    return cryo_is_member(job, pid);
+}
+
+void cryo_sampler_read_gpus(struct cryo_sampler *sampler, double wait_s)
+{
+    struct cryo_gpu_state *gpus = &sampler->gpus;
+    const bool was_asked_before = gpus->probe.asked_s != 0;
+
+    if (cryo_now_s() < gpus->retry_s)
+        return;
+    gpus->answer = cryo_probe_read(&gpus->probe, wait_s, &gpus->reading);
+    /* A late answer may be a whole interval old. */
+    if (gpus->answer == CRYO_PROBE_ANSWERED && was_asked_before)
+        gpus->answer = cryo_probe_read(&gpus->probe, wait_s, &gpus->reading);
+    if (gpus->answer == CRYO_PROBE_FAILED)
+        gpus->retry_s =
+            cryo_now_s() + CRYO_MAX(sampler->args->config.window_s, gpus->probe.deadline_s);
+}
+
+void cryo_sampler_add_gpus(struct cryo_sampler *sampler, struct cryo_sample *sample)
+{
+    const struct cryo_watchdog_args *args = sampler->args;
+    const struct cryo_gpu_user user = {.given = args->gpus,
+                                       .has_device_open = sampler->files.has_nvidia_device,
+                                       .idle_percent = args->config.thresholds.idle_gpu_percent,
+                                       .owns = owns,
+                                       .job = &sampler->processes};
+    struct cryo_totals *totals = &sample->totals;
+    struct cryo_gpu_use *use = &sampler->gpus.use;
+
+    *use = (struct cryo_gpu_use){0};
+    if (args->gpus[0] || sampler->files.has_nvidia_device) {
+        cryo_sampler_read_gpus(sampler, CRYO_MIN(args->config.interval_s, 2));
+        *use = cryo_gpu_use(&sampler->gpus.reading, &user);
+    }
+    if (sampler->files.has_other_gpu)
+        cryo_copy(use->unknown, sizeof use->unknown,
+                  "it uses a GPU through another driver than NVIDIA's");
+    sample->gpus = CRYO_MAX(use->count, sampler->files.has_other_gpu);
+    totals->gpu_s = use->percent / 100 * totals->span_s;
+    totals->gpu_unknown_s = use->unknown[0] ? totals->span_s : 0;
+    cryo_copy(sample->gpu_problem, sizeof sample->gpu_problem, use->unknown);
+    if (use->lost) {
+        totals->gpu_lost_s = totals->span_s;
+        cryo_copy(sample->lost_gpu, sizeof sample->lost_gpu, cryo_gpu_label(use->lost).text);
+    }
+}
+
+static void expand_log_path(const struct cryo_watchdog_args *args, char path[PATH_MAX])
 {
     if (args->log[0] && args->log[0] != '/')
         cryo_append(path, PATH_MAX, "%s/", args->directory);
@@ -28,7 +80,6 @@ void cryo_sampler_open(struct cryo_sampler *sampler, const struct cryo_watchdog_
 {
     char lines[4096];
 
-    memset(sampler, 0, sizeof *sampler);
     sampler->args = args;
     sampler->cgroup.root = "/sys/fs/cgroup";
     if (cryo_proc_peek(args->task_pid, 0, "cgroup", lines, sizeof lines) > 0)
@@ -37,8 +88,12 @@ void cryo_sampler_open(struct cryo_sampler *sampler, const struct cryo_watchdog_
         .job_id = args->config.job_id, .first_task = args->task_pid, .cgroup = &sampler->cgroup};
     sampler->files.deadline_s = CRYO_MAX(CRYO_MIN(args->config.interval_s, 5), 0.5);
     sampler->files.log_progress.heartbeats = args->heartbeats;
-    name_log(args, sampler->files.named_log);
+    expand_log_path(args, sampler->files.named_log);
     sampler->ranks.listener = cryo_step_event_listen(CRYO_EVENT_TASK_FAILED, args->config.job_id);
+    cryo_path_from_self("cryo-gpu-probe", sampler->gpus.program);
+    sampler->gpus.probe = (struct cryo_probe){.program = sampler->gpus.program,
+                                              .library = args->nvml_library,
+                                              .deadline_s = args->gpu_deadline_s};
     sampler->last_s = cryo_now_s();
 }
 
@@ -54,22 +109,23 @@ static bool any_frozen(const struct cryo_sampler *sampler)
 }
 
 /*
- * Threads that came and went show only in their process's total, and orphans that did only in the
- * cgroup's. The totals are read at different moments and to a clock tick, hence the slack.
+ * A thread that lived only between two samples shows only in its process's total, and such an
+ * orphan process only in the cgroup's. The slack is because the totals are read at different
+ * moments, and are rounded to clock ticks.
  */
-static void add_unseen_cpu(struct cryo_sampler *sampler, uint64_t cgroup_cpu_us,
-                           struct cryo_sample *sample)
+static void add_short_lived_cpu(struct cryo_sampler *sampler, uint64_t cgroup_cpu_us,
+                                struct cryo_sample *sample)
 {
     struct cryo_totals *totals = &sample->totals;
     const double slack_s =
         (sample->busy_threads + 1) * (cryo_ticks_to_s(2) + cryo_now_s() - sampler->last_s);
     const double orphans_s =
-        cryo_rise(sampler->cgroup_cpu_us, cgroup_cpu_us) / 1e6 - totals->cpu_s - slack_s;
+        cryo_increase(sampler->cgroup_cpu_us, cgroup_cpu_us) / 1e6 - totals->cpu_s - slack_s;
     const double threads_s = sampler->processes.own_cpu_s - sampler->threads.cpu_s - slack_s;
 
     sampler->cgroup_cpu_us = cgroup_cpu_us;
     totals->cpu_s += CRYO_MAX(orphans_s, 0);
-    totals->side_cpu_s += CRYO_MAX(orphans_s, 0) + CRYO_MAX(threads_s, 0);
+    totals->other_cpu_s += CRYO_MAX(orphans_s, 0) + CRYO_MAX(threads_s, 0);
 }
 
 void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample)
@@ -81,23 +137,19 @@ void cryo_sampler_take(struct cryo_sampler *sampler, struct cryo_sample *sample)
     cryo_processes_refresh(&sampler->processes, sample);
 
     const struct cryo_cgroup_usage usage = cryo_cgroup_read(&sampler->cgroup);
-    const struct cryo_descriptors open = cryo_descriptors_list(&sampler->processes);
-    sampler->has_nvidia_device = open.has_nvidia_device;
-    sampler->has_other_gpu = open.has_other_gpu;
-    cryo_files_refresh(&sampler->files, &open, sample);
-    free(open.files);
-
+    cryo_files_refresh(&sampler->files, &sampler->processes, sample);
     cryo_threads_refresh(&sampler->threads, &sampler->processes, sample);
     if (sampler->files.has_unmoved_reader &&
         sample->totals.received_bytes >= PREAD_BYTES_PER_S * sample->totals.span_s)
-        sample->totals.stirring_s = sample->totals.span_s;
-    add_unseen_cpu(sampler, usage.cpu_us, sample);
-    cryo_memory_refresh(&sampler->memory, &usage, &sampler->processes, &sampler->threads, sample);
+        sample->totals.light_activity_s = sample->totals.span_s;
+    add_short_lived_cpu(sampler, usage.cpu_us, sample);
+    cryo_memory_pressure_refresh(&sampler->memory, &usage, &sampler->processes, &sampler->threads,
+                                 sample);
     cryo_ranks_refresh(&sampler->ranks, &sampler->processes, &sampler->memory, sample);
     cryo_neighbours_refresh(&sampler->neighbours, sampler->args->config.window_s,
                             &sampler->processes, &sampler->threads, sample);
     sample->suspended |=
-        sample->totals.cpu_s < PLAINLY_BUSY * sample->totals.span_s && any_frozen(sampler);
+        sample->totals.cpu_s < NOT_FROZEN_CORES * sample->totals.span_s && any_frozen(sampler);
     cryo_make_printable(sample->stopped);
     cryo_make_printable(sample->blocked_on);
 }
@@ -114,9 +166,8 @@ void cryo_sampler_close(struct cryo_sampler *sampler)
 {
     if (sampler->ranks.listener >= 0)
         close(sampler->ranks.listener);
-    cryo_ranks_free(&sampler->ranks);
-    cryo_neighbours_free(&sampler->neighbours);
-    cryo_files_free(&sampler->files);
-    cryo_threads_free(&sampler->threads);
-    cryo_processes_free(&sampler->processes);
+    free(sampler->ranks.all);
+    free(sampler->files.followed);
+    free(sampler->threads.all);
+    free(sampler->processes.all);
 }
