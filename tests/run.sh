@@ -1,11 +1,12 @@
 #!/bin/bash
 # usage: run.sh STAGE TEST...   Runs cmocka programs and bats files, and totals their results.
-# Most tests wait more than they compute, so JOBS of them run at once. One that says
-# "# Runs alone" in its head depends on the CPUs, and has them to itself.
+# Most tests mainly wait, so JOBS of them run in parallel. Then the guest files, and the files
+# that say "# Runs alone" near the top, run one at a time, because they need free CPUs.
+# PHASE=parallel or PHASE=alone runs only that half.
 set -uo pipefail
 stage=$1
 shift
-: "${JOBS:=$(($(nproc) * 2))}"
+: "${JOBS:=$(($(nproc) * 2))}" "${PHASE:=both}"
 results=$(mktemp -d)
 trap 'rm -rf "$results"' EXIT
 
@@ -35,16 +36,19 @@ runs_alone() {
     [[ $1 == */guest/*.bats ]] || { [[ $1 == *.bats ]] && head "$1" | grep -q '^# Runs alone'; }
 }
 
-for test; do
-    runs_alone "$test" && continue
-    while (($(jobs -rp | wc -l) >= JOBS)); do wait -n; done
-    run_and_show "$test" &
-done
-wait
-# The lock on this file keeps them apart from those of another run too, such as a guest beside it in CI.
-for test; do
-    if runs_alone "$test"; then (flock 9 && run_and_show "$test" 9<&-) 9<"$0"; fi
-done
+if [[ $PHASE != alone ]]; then
+    for test; do
+        runs_alone "$test" && continue
+        while (($(jobs -rp | wc -l) >= JOBS)); do wait -n; done
+        run_and_show "$test" &
+    done
+    wait
+fi
+if [[ $PHASE != parallel ]]; then
+    for test; do
+        if runs_alone "$test"; then run_and_show "$test"; fi
+    done
+fi
 
 skipped=$(cat "$results"/* | grep -ciE '^(not )?ok .*# skip')
 passed=$(cat "$results"/* | grep '^ok ' | grep -civ '# skip')

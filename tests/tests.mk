@@ -5,19 +5,27 @@ SUBMAKE := $(MAKE) --no-print-directory -s -j$(shell nproc)
 STAGE := $(BUILD)/stage
 LIBSLURM := -L'$(SLURM_PREFIX)/lib' -Wl,-rpath,'$(SLURM_PREFIX)/lib' -lslurm
 
-.PHONY: demo test test-unit test-cluster test-releases test-install test-sanitized soak soak-releases test-guest test-gpu fuzz lint bench stage unit-programs sanitized-programs bench-programs
+.PHONY: demo test test-all test-unit test-cluster test-releases test-install test-sanitized test-guest test-gpu \
+	soak soak-releases fuzz lint bench \
+	stage prepare-cluster prepare-releases unit-programs sanitized-programs bench-programs
 
-# Each installs its packages before a second make looks for them.
+# Each target installs its packages first, and then builds in a second make, which can find them.
 demo:
 	@$(PACKAGES) build cluster relion
 	@$(SUBMAKE) stage
 	@tests/rig/run.sh $(STAGE) tests/demo.sh
 
+# The cluster tests start with the largest files, which tend to take longest, so that none is left to finish by itself.
 test:
 	@$(PACKAGES) build cluster accounting relion test
 	@tests/rig/nvml-header.sh $(BUILD)/nvml
 	@$(SUBMAKE) stage unit-programs
-	@tests/run.sh $(STAGE) $(UNIT_PROGRAMS) $(wildcard tests/cluster/*.bats)
+	@tests/run.sh $(STAGE) $$(ls -S tests/cluster/*.bats) $(UNIT_PROGRAMS)
+
+# Everything that .ci/run checks, and what it has no time for. It needs root, and goes on after a failure.
+test-all:
+	@$(MAKE) --no-print-directory -j1 --keep-going SOAK=short \
+		lint test test-sanitized test-gpu soak test-install test-guest test-releases
 
 test-unit:
 	@$(PACKAGES) build test
@@ -26,10 +34,12 @@ test-unit:
 
 # make test-cluster ONLY='watchdog bind' runs those files.
 ONLY ?= *
-test-cluster:
+test-cluster: prepare-cluster
+	@files=$$(ls -S $(ONLY:%=tests/cluster/%.bats)) && tests/run.sh $(STAGE) $$files
+
+prepare-cluster:
 	@$(PACKAGES) build cluster accounting relion test
 	@$(SUBMAKE) stage
-	@tests/run.sh $(STAGE) $(foreach name,$(ONLY),tests/cluster/$(name).bats)
 
 # The cluster tests on the Slurm of each Debian release: 22.05, 24.11 and 26.05. It needs root.
 RELEASES ?= bookworm trixie forky
@@ -37,8 +47,13 @@ ROOTS ?= $(BUILD)/roots
 test-releases:
 	@$(PACKAGES) roots
 	@failed=; for suite in $(RELEASES); do \
-		tests/rig/release.sh '$(ROOTS)' $$suite test-cluster ONLY='$(ONLY)' || failed="$$failed $$suite"; \
+		tests/rig/release.sh '$(ROOTS)' $$suite test-cluster ONLY='$(ONLY)' PHASE='$(PHASE)' || failed="$$failed $$suite"; \
 	done; test -z "$$failed" || { echo "failed on:$$failed" >&2; false; }
+
+# Makes each release's root and builds in it, without running a test.
+prepare-releases:
+	@$(PACKAGES) roots
+	@for suite in $(RELEASES); do tests/rig/release.sh '$(ROOTS)' $$suite prepare-cluster || exit; done
 
 # The package and make install, each in a fresh Debian 12. It needs root, and tests the last commit.
 test-install:
@@ -109,7 +124,7 @@ TEST_COMPILE := $(CC) -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra $(WERROR) -pthr
 NVML_HEADER := $(firstword $(wildcard $(BUILD)/nvml/targets/*/include/nvml.h $(CUDA_HOME)/include/nvml.h))
 FAKES := workload no_shapes.so nvml.so $(if $(NVML_HEADER),nvml-real.so)
 
-stage: all $(addprefix $(STAGE)/fakes/,$(FAKES)) $(STAGE)/rig/phantom $(STAGE)/rig/loopback.so
+stage: all $(addprefix $(STAGE)/fakes/,$(FAKES)) $(addprefix $(STAGE)/rig/,phantom allreduce loopback.so)
 	$(MAKE) install DESTDIR='$(STAGE)' PREFIX= BINDIR=/bin LIBDIR=/lib LIBEXECDIR=/libexec MANDIR=/man DOCDIR=/doc >/dev/null
 	install -m 755 tests/fakes/program tests/fakes/where $(STAGE)/fakes
 	for name in $(FAKE_NAMES); do ln -sf program $(STAGE)/fakes/$$name; done
@@ -128,7 +143,7 @@ $(STAGE)/fakes/deadfs: tests/fakes/deadfs.c
 
 $(STAGE)/%: tests/%.c
 	@mkdir -p $(@D)
-	$(TEST_COMPILE) $< -lm -o $@
+	$(TEST_COMPILE) $< -lm -ldl -o $@
 
 # Unit tests link a second build of the source, under ASan and UBSan. From its archive, each takes only what it calls.
 SANITIZE := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -193,9 +208,12 @@ lint:
 	clang-format --dry-run --Werror $(filter-out $(BUILD)/%,$(C_FILES))
 	shellcheck --external-sources $(SHELL_FILES)
 	@$(SUBMAKE) BUILD=$(BUILD)/strict WERROR=-Werror all
+	tests/structure.sh $(BUILD)/strict
 	@$(SUBMAKE) $(addprefix tidy/,$(SOURCES) $(TEST_SOURCES))
 	cppcheck --quiet --error-exitcode=1 --enable=warning,style,performance,portability --inline-suppr \
 		--std=c11 -j$$(($$(nproc) + 1)) -Ilib $(DEFINES) '-DSPANK_PLUGIN(name,version)=' $(SOURCES)
 
 tidy/%: FORCE
 	clang-tidy --quiet $* -- $(LANGUAGE) -DPLUGIN='"start"' 2>/dev/null
+
+-include $(wildcard $(patsubst %.c,$(BUILD)/unit/%.d,$(SOURCES) $(TEST_SOURCES)) $(patsubst %.c,$(BUILD)/fuzz/%.d,$(SOURCES) $(TEST_SOURCES)))

@@ -1,4 +1,4 @@
-# What every cluster test loads.
+# Assertions and helpers that every cluster test loads.
 bats_require_minimum_version 1.5.0
 # shellcheck source=tests/rig/cluster.bash
 source "$BATS_TEST_DIRNAME/../rig/cluster.bash"
@@ -33,7 +33,7 @@ is() {
     [[ $1 == "$2" ]] || fail "expected \"$2\", got \"$1\""
 }
 
-# is_near FIGURE TRUTH   Within a tenth.
+# is_near VALUE EXPECTED   They differ by at most 10%.
 is_near() {
     awk -v a="$1" -v b="$2" 'BEGIN { exit !(b > 0 && a >= 0.9 * b && a <= 1.1 * b) }' || fail "$1 is not within 10% of $2"
 }
@@ -43,12 +43,12 @@ fits_the_screen() {
     ! LC_ALL=C.UTF-8 grep -qavx '[[:print:]]*' <<<"$1" || fail "not printable: $1"
 }
 
-# value_in OBSERVATION KEY
+# value_in TEXT KEY   Prints a value from the KEY=VALUE pairs that `observe` prints.
 value_in() {
     grep -oP "(^| )$2=\K\S*" <<<"$1"
 }
 
-# gives 'KEY=VALUE...' SCRIPT-TEXT [SBATCH-OPTION...]   The job must also succeed. Sets $job.
+# gives 'KEY=VALUE...' SCRIPT-TEXT [SBATCH-OPTION...]   The job succeeds, with those values. Sets $job.
 gives() {
     local seen wanted
     seen=$(observe "${@:2}")
@@ -58,12 +58,12 @@ gives() {
     job=$(value_in "$seen" id)
 }
 
-# refuses PART SCRIPT-TEXT [SBATCH-OPTION...]
+# refuses PART SCRIPT-TEXT [SBATCH-OPTION...]   The filter refuses the job, with PART in its message.
 refuses() {
     contains "$(observe "${@:2}")" 'refused sbatch: error: cryo: ' "$1"
 }
 
-# Everything that Slurm shows of an observed job and gives it, less what differs between any two.
+# fingerprint ID   An observed job's fields and environment, without those that differ between any two jobs.
 fingerprint() {
     {
         tr -s ' \n' '\n' <"job-$1.txt" | grep -vE '^(\w*Time|LastSchedEval|Priority|Scheduler|SLUID|AllocNode:Sid)='
@@ -76,7 +76,7 @@ on_stock() {
     (cluster_use stock && "$@")
 }
 
-# is_untouched SCRIPT-TEXT [SBATCH-OPTION...]   In every field and variable.
+# is_untouched SCRIPT-TEXT [SBATCH-OPTION...]   Every field and variable is as on stock Slurm.
 is_untouched() {
     local ours stock
     ours=$(observe "$@")
@@ -85,7 +85,7 @@ is_untouched() {
         diff <(on_stock fingerprint "$(value_in "$stock" id)") <(fingerprint "$(value_in "$ours" id)")
 }
 
-# is_kept SCRIPT-TEXT [SBATCH-OPTION...]   Ours, but with stock Slurm's shape. Sets $job.
+# is_kept SCRIPT-TEXT [SBATCH-OPTION...]   It is recognised, but gets what stock Slurm gives it. Sets $job.
 is_kept() {
     local ours stock
     ours=$(observe "$@")
@@ -95,7 +95,7 @@ is_kept() {
         contains "$(admin_comment "$job")" 'kept as asked'
 }
 
-# job_variable ID NAME   Of an observed job.
+# job_variable ID NAME   Prints a variable from an observed job's environment.
 job_variable() {
     tr '\0' '\n' <"env-$1.txt" | sed -n "s/^$2=//p"
 }
@@ -116,27 +116,27 @@ configure() {
     printf '%s\n' "$1" >"$CLUSTER/cryo.new"
     chmod a+r "$CLUSTER/cryo.new"
     mv "$CLUSTER/cryo.new" "$CLUSTER/cryo.json"
-    wait_until 30 has_more_in_log "$mark" "$before"
+    wait_until 120 has_more_in_log "$mark" "$before"
 }
 
-# Removes cryo.json, and waits until the controller has missed it.
+# Removes cryo.json, and waits until the controller has noticed.
 remove_settings() {
     local before mark='cryo.json: No such file'
     before=$(count_in_log "$mark" || true)
     rm "$CLUSTER/cryo.json"
-    wait_until 30 has_more_in_log "$mark" "$before"
+    wait_until 120 has_more_in_log "$mark" "$before"
 }
 
 no_node_is_drained() {
     is "$(sinfo -ahR)" ''
 }
 
-# The watchdog finishes the report as the step ends. report_of ID JQ-FILTER
+# report_of ID JQ-FILTER   The watchdog finishes the report as the step ends.
 report_of() {
     jq -r "$2" "cryo-$1.json"
 }
 
-# ends_as STATE VERDICTS ID
+# ends_as STATE NUMBER-OF-VERDICTS ID
 ends_as() {
     wait_for_end "$3" 120
     is "$(job_field "$3" JobState) $(report_of "$3" '.verdicts | length')" "$1 $2" ||
@@ -157,10 +157,10 @@ has_verdict() {
 
 # wait_for_verdict ID [SECONDS]
 wait_for_verdict() {
-    wait_until "${2:-30}" has_verdict "$1"
+    wait_until "${2:-120}" has_verdict "$1"
 }
 
-# helpers NAME   The pids of this rig's living helpers of that name.
+# helpers NAME   The pids of this rig's running programs of that name.
 helpers() {
     grep -ls "($1) [^Z]" /proc/[0-9]*/stat | while read -r stat; do
         if [[ $(readlink "${stat%stat}exe") == "$RIG"/* ]]; then echo "${stat//[^0-9]/}"; fi
@@ -172,7 +172,7 @@ helpers_number() {
     [[ $(helpers "$1" | wc -l) == "$2" ]]
 }
 
-# As under Yama, where a watchdog may not trace its job.
+# True where Yama keeps a watchdog from tracing its job.
 ptrace_is_limited() {
     [[ $(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null) == [1-3] ]]
 }

@@ -1,5 +1,4 @@
-/* Preloaded, it makes the machine seem to have a terabyte, as the example's nodes claim half of
- * one. */
+/* Preloaded into slurmd, it reports 1 TB of RAM: enough for the nodes in slurm.conf.example. */
 #include <dlfcn.h>
 #include <unistd.h>
 

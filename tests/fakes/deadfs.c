@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static int describe(const char *path, struct stat *status, struct fuse_file_info *file)
+static int get_attributes(const char *path, struct stat *status, struct fuse_file_info *file)
 {
     (void)file;
     *status = (struct stat){.st_mode = strcmp(path, "/") == 0 ? S_IFDIR | 0755 : S_IFREG | 0644,
@@ -37,7 +37,7 @@ static int never_read(const char *path, char *bytes, size_t size, off_t offset,
 int main(int argc, char **argv)
 {
     static const struct fuse_operations operations = {
-        .getattr = describe, .open = open_uncached, .read = never_read};
+        .getattr = get_attributes, .open = open_uncached, .read = never_read};
 
     return fuse_main(argc, argv, &operations, NULL);
 }

@@ -1,4 +1,4 @@
-/* Preloaded into slurmctld, it keeps the filter from ever learning the nodes. */
+/* Preloaded into slurmctld, it makes every request of the filter for the nodes fail. */
 #include <errno.h>
 
 int slurm_load_node(long since, void **nodes, unsigned short flags)

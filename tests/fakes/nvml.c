@@ -1,10 +1,14 @@
 /*
- * A fake NVML. It reads its state, at each call, from files in the directory that holds it:
- *   layout  a line of "PCI-ADDRESS MINOR" for each GPU, in PCI order (by default four, with
- *           their minors in another order); one whose /dev/nvidiaMINOR is forbidden is hidden
- *   gpu.N   for line N, from 0: idle, busy, lost, unsupported or hung; then PID:PERCENT for each
- * process init    hung, or nodriver A hang reads the file `hang` if there is one. With REAL_HEADER
- * it is built against NVIDIA's nvml.h.
+ * A fake NVML library. At each call it reads its state from files in its own directory:
+ *
+ *   layout  A line of "PCI-ADDRESS MINOR" for each GPU, in PCI order. By default there are four,
+ *           with their minors in another order. A GPU is hidden if its /dev/nvidiaMINOR is denied.
+ *   gpu.N   The GPU on line N, from 0: "idle", "busy", "lost", "unsupported" or "hung", and then
+ *           PID:PERCENT for each of its processes.
+ *   init    "hung" or "nodriver", to make nvmlInit hang or fail.
+ *   hang    If it exists, a call that hangs reads it first. It may be a link to a dead mount.
+ *
+ * With REAL_HEADER defined, it is built against NVIDIA's nvml.h.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -34,7 +38,7 @@ struct gpu {
 static struct gpu gpus[16];
 static unsigned gpu_count;
 
-static char *read_own(const char *name, char *text, size_t size)
+static char *read_state_file(const char *name, char *text, size_t size)
 {
     char path[512];
     Dl_info self;
@@ -54,7 +58,7 @@ static void hang(void)
 {
     char text[8];
 
-    read_own("hang", text, sizeof text);
+    read_state_file("hang", text, sizeof text);
     for (;;)
         pause();
 }
@@ -65,7 +69,7 @@ static nvmlReturn_t refresh(struct gpu *gpu)
     char text[256];
 
     snprintf(name, sizeof name, "gpu.%d", gpu->line);
-    char *at = read_own(name, text, sizeof text);
+    char *at = read_state_file(name, text, sizeof text);
     snprintf(gpu->state, sizeof gpu->state, "%.*s", (int)strcspn(at, " \n"), at);
     at += strlen(gpu->state);
     for (gpu->count = 0; gpu->count < 8 && (gpu->pids[gpu->count] = strtoul(at, &at, 10));
@@ -89,11 +93,11 @@ nvmlReturn_t nvmlInit_v2(void)
     char text[512];
     int line = 0;
 
-    if (strstr(read_own("init", text, sizeof text), "hung"))
+    if (strstr(read_state_file("init", text, sizeof text), "hung"))
         hang();
     if (strstr(text, "nodriver"))
         return NVML_ERROR_DRIVER_NOT_LOADED;
-    if (!*read_own("layout", text, sizeof text))
+    if (!*read_state_file("layout", text, sizeof text))
         snprintf(text, sizeof text,
                  "0000:1a:00.0 2\n0000:3b:00.0 0\n0000:88:00.0 3\n0000:af:00.0 1\n");
     gpu_count = 0;

@@ -1,6 +1,7 @@
 /*
  * usage: workload MODE SECONDS [ARGUMENT]
- * Behaves in one way for SECONDS, while a second thread logs heartbeats as CryoSPARC's does.
+ * A fake job that behaves as MODE says for SECONDS, while a second thread logs heartbeats as
+ * CryoSPARC's does.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -33,7 +34,7 @@ static int has_time(void)
            (now.tv_sec == deadline.tv_sec && now.tv_nsec < deadline.tv_nsec);
 }
 
-static void *beat(void *unused)
+static void *log_heartbeats(void *unused)
 {
     for (;; usleep(PAUSE_US))
         printf("========= sending heartbeat at %ld\n", (long)time(NULL));
@@ -68,7 +69,7 @@ static void *spin(void *unused)
     return unused;
 }
 
-static void *doze(void *unused)
+static void *wake_periodically(void *unused)
 {
     while (has_time())
         usleep(PAUSE_US);
@@ -91,10 +92,10 @@ static void compute(void)
 
 static void idle(void)
 {
-    on_threads(doze);
+    on_threads(wake_periodically);
 }
 
-static void *sleep_on(void *unused)
+static void *sleep_to_deadline(void *unused)
 {
     clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &deadline, NULL);
     return unused;
@@ -102,7 +103,7 @@ static void *sleep_on(void *unused)
 
 static void crowd(void)
 {
-    on_threads(sleep_on);
+    on_threads(sleep_to_deadline);
 }
 
 /* Stands in for the CUDA runtime's call of this name, which also spins. */
@@ -128,7 +129,7 @@ static void open_and_read(void)
         perror(argument);
 }
 
-static void take(void)
+static void allocate(void)
 {
     const size_t size = strtoul(argument, NULL, 10) << 20;
     char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -136,28 +137,28 @@ static void take(void)
     memset(memory, 1, size);
 }
 
-/* Takes that many megabytes. */
+/* Allocates ARGUMENT megabytes, and then idles. */
 static void hold(void)
 {
-    take();
-    doze(NULL);
+    allocate();
+    wake_periodically(NULL);
 }
 
-/* Takes that many megabytes, and then computes on them. */
+/* Allocates ARGUMENT megabytes, and then computes on them. */
 static void crunch(void)
 {
-    take();
+    allocate();
     spin(NULL);
 }
 
-/* Takes that many megabytes, and shares them with three children. */
+/* Allocates ARGUMENT megabytes, and shares them with three children. */
 static void share(void)
 {
-    take();
+    allocate();
     for (int i = 0; i < 3; i++)
         if (fork() == 0)
-            _exit(doze(NULL) != NULL);
-    doze(NULL);
+            _exit(wake_periodically(NULL) != NULL);
+    wake_periodically(NULL);
 }
 
 /* Goes through a file's pages again and again, as a refinement does with its particles. */
@@ -229,7 +230,7 @@ int main(int argc, char **argv)
                  {"idle", idle},          {"crowd", crowd},      {"cuda-wait", wait_for_gpu},
                  {"open", open_and_read}, {"hold", hold},        {"crunch", crunch},
                  {"share", share},        {"map", map},          {"handle", deadlock_with_handler}};
-    pthread_t heart;
+    pthread_t heartbeat_thread;
 
     for (size_t i = 0; argc >= 3 && i < sizeof modes / sizeof modes[0]; i++) {
         if (strcmp(argv[1], modes[i].name) != 0)
@@ -238,7 +239,7 @@ int main(int argc, char **argv)
         setvbuf(stdout, NULL, _IOLBF, 0);
         clock_gettime(CLOCK_REALTIME, &deadline);
         deadline.tv_sec += strtol(argv[2], NULL, 10);
-        pthread_create(&heart, NULL, beat, NULL);
+        pthread_create(&heartbeat_thread, NULL, log_heartbeats, NULL);
         modes[i].run();
         puts(has_time() ? "ended early" : "finished");
         return has_time();

@@ -39,7 +39,7 @@ check 'an idle GPU' "$(probed percent | head -n 1)" 0
 
 "$build/gpu-burn" 12 &
 burner=$!
-sleep 4
+while kill -0 "$burner" 2>/dev/null && (($(smi utilization.gpu | head -n 1) <= 50)); do sleep 0.2; done
 check 'a busy GPU' "$(probed percent | awk 'NR == 1 {print ($1 > 50 ? "over half" : $1)}')" 'over half'
 check 'its processes' "$("$build/cryo-gpu-probe" | sed -nE 's/^ *"pid": ([0-9]+).*/\1/p' | sort)" \
     "$(nvidia-smi --query-compute-apps=pid --format=csv,noheader | sort)"

@@ -6,6 +6,15 @@ load guest
 
 PROJECT=$BATS_TEST_DIRNAME/../..
 
+teardown() {
+    local place
+    cluster_stop_all || return
+    hostname localhost
+    for place in /proc/driver /etc/hosts; do
+        if mountpoint -q "$place"; then umount "$place"; fi
+    done
+}
+
 @test "a cluster boots from init's lines, whose Cores= follow the driver's numbers" {
     local file
     fake_driver
@@ -23,8 +32,6 @@ PROJECT=$BATS_TEST_DIRNAME/../..
     cluster_boot
     gives 'cpus=2' "$CRYOSPARC" -c2 --gres=gpu:2
     contains "$(admin_comment "$job")" 'cryo: audit, would have shaped'
-    cluster_stop
-    umount /proc/driver
 }
 
 @test "a cluster boots from the examples, with only host names and paths changed" {
@@ -37,7 +44,7 @@ PROJECT=$BATS_TEST_DIRNAME/../..
     sed "s|/usr/local|$RIG|" "$PROJECT/examples/plugstack.conf" >"$CLUSTER/plugstack.conf"
     cp "$PROJECT"/examples/{gres,cgroup}.conf "$CLUSTER"
     echo IgnoreSystemd=yes >>"$CLUSTER/cgroup.conf" # the guest has none
-    offer_cgroups
+    enable_cgroup_controllers
     chown slurm "$CLUSTER"/{state,log,run}
     munge_start && mkdir /run/munge && ln -s "$CLUSTER/run/munge.sock" /run/munge/munge.socket.2
     slurmctld 3>&-

@@ -1,4 +1,4 @@
-# What every guest test loads. These run inside tests/rig/guest.sh, as root.
+# Helpers that every guest test loads. The tests run inside tests/rig/guest.sh, as root.
 # shellcheck source=tests/cluster/common.bash
 source "$BATS_TEST_DIRNAME/../cluster/common.bash"
 
@@ -17,8 +17,8 @@ PartitionName=gpu Nodes=here Default=YES DefMemPerCPU=150
 CONF
 }
 
-# What systemd would do.
-offer_cgroups() {
+# Enables the cgroup controllers for Slurm, as systemd would.
+enable_cgroup_controllers() {
     local group
     mkdir -p /sys/fs/cgroup/system.slice
     # Slurm 22.05 overlooks the last controller in the list, so that must be one that it can spare.
@@ -32,12 +32,12 @@ guest_cluster() {
     if [[ $2 == cgroup ]]; then
         sed -i 's|^ProctrackType=.*|ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup,task/affinity|' "$SLURM_CONF"
         printf '%s\n' CgroupPlugin=cgroup/v2 IgnoreSystemd=yes Constrain{Cores,Devices,RAMSpace}=yes >"$CLUSTER/cgroup.conf"
-        offer_cgroups
+        enable_cgroup_controllers
     fi
     cluster_boot
 }
 
-# What NVIDIA's driver would show of the guest's four PCI devices. Their minors are out of order.
+# Fakes NVIDIA's /proc files for the guest's four PCI devices. Their minor numbers are not in PCI order.
 fake_driver() {
     local gpu
     mount -t tmpfs driver /proc/driver

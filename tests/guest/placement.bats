@@ -15,13 +15,15 @@ setup() {
 
 teardown() {
     cancel_all_jobs
+    if [[ -e $CLUSTER/cryo.json ]]; then configure '{}'; fi
     no_node_is_drained
 }
 
-# on none|affinity|cgroup   One cluster runs at a time.
+# on none|affinity|cgroup   Uses the cluster with those task plugins, and stops any other.
 on() {
-    if [[ -d $RIG/clusters/$1 ]]; then cluster_use "$1" && return; fi
+    if [[ -s $RIG/clusters/$1/run/slurmctld.pid ]]; then cluster_use "$1" && return; fi
     cluster_stop_all
+    rm -rf "$RIG/clusters/$1"
     guest_cluster "$1" "$1"
 }
 
@@ -37,7 +39,7 @@ has_printed() {
     grep -qs '^at ' "slurm-$1.out"
 }
 
-# four_jobs ADDRESS...   Of Slurm's GPUs 0 to 3.
+# four_jobs PCI-ADDRESS...   Runs a job on each of Slurm's GPUs 0 to 3, which have those addresses.
 four_jobs() {
     local id i ids=() found=()
     for i in 0 1 2 3; do

@@ -59,7 +59,7 @@ mount_dead() {
     wait_until 60 grep -qs FSC "slurm-$id.out"
     scontrol suspend "$id"
     wait_until 30 grep -q 'frozen 1' /sys/fs/cgroup/system.slice/*/job_"$id"/step_batch/user/cgroup.events
-    sleep $((3 * WINDOW + 8))
+    sleep $((3 * WINDOW + 8)) # no verdict may come in this time
     scontrol resume "$id"
     ends_as COMPLETED 0 "$id"
 }
@@ -86,7 +86,7 @@ is_thrashing() {
     is_thrashing :
 }
 
-@test "so it is where the kernel keeps no pressure figures" {
+@test "a squeezed job is also thrashing where the kernel keeps no pressure figures" {
     {
         wait_until 60 test -e waiting
         echo 0 >"$(echo /sys/fs/cgroup/system.slice/*/job_"$(<waiting)")/cgroup.pressure" && rm waiting
@@ -96,8 +96,9 @@ is_thrashing() {
 
 @test "the report's CPU and memory are within a tenth of the cgroup's, with page cache apart" {
     local id
-    id=$(submit "cat /mnt/data/particles >/dev/null; $WORK crunch 20 300 & sleep 17
+    id=$(submit "cat /mnt/data/particles >/dev/null; $WORK crunch 20 300 &
         job=/sys/fs/cgroup\$(sed 's/^0:://; s|/step_.*||' /proc/self/cgroup)
+        while kill -0 \$! && read -r _ anon <\$job/memory.stat && ((anon < 300 << 20)); do sleep 1; done
         grep '^anon ' \$job/memory.stat; wait; grep -h usage_usec \$job/step_*/user/cpu.stat" --mem=900M)
     ends_as COMPLETED 0 "$id"
     is_near "$(report_of "$id" .used.peak_memory_mb)" "$(awk '/^anon / {print $2 / 2^20}' "slurm-$id.out")"

@@ -25,7 +25,7 @@ cryoctl doctor
 try_job audit
 
 sed -i s/audit/enforce/ "$CLUSTER/cryo.json"
-wait_until 10 grep -q 'the mode is enforce' "$CLUSTER/log/slurmctld.log"
+wait_until 120 grep -q 'the mode is enforce' "$CLUSTER/log/slurmctld.log"
 try_job enforce
 echo "watched: $(jq -s 'length == 2 and all(.ended)' cryo-*.json)"
 cluster_stop

@@ -74,7 +74,7 @@ database_start() {
         --tmpdir="$CLUSTER/database" --socket="$CLUSTER/database/socket" --pid-file="$CLUSTER/run/mariadb.pid" \
         --bind-address=127.0.0.1 --port="$(database_port)" --init-file="$CLUSTER/database/setup.sql" \
         "${DATABASE_OPTIONS[@]}" </dev/null >>"$CLUSTER/log/mariadb.log" 2>&1 3>&-
-    wait_until 60 database_answers || show_failure mariadb
+    wait_until 180 database_answers || show_failure mariadb
 }
 
 database_answers() {
@@ -86,7 +86,7 @@ slurmdbd_answers() {
 }
 
 slurmdbd_start() {
-    slurmdbd 3>&- && wait_until 60 slurmdbd_answers || show_failure slurmdbd || return
+    slurmdbd 3>&- && wait_until 180 slurmdbd_answers || show_failure slurmdbd || return
     [[ -n $(exposed_addresses) ]] || return 0
     echo "slurmdbd or MariaDB listens beyond loopback, so both are being stopped: $(exposed_addresses)" >&2
     accounting_stop
@@ -97,11 +97,11 @@ slurmdbd_stop() {
     stop_daemons "$CLUSTER/run/dbd.pid"
 }
 
-# accounts SACCTMGR-ARGUMENT...   Makes the change at once, and speaks only if it fails.
+# accounts SACCTMGR-ARGUMENT...   Makes the change without asking, and prints only if it fails.
 accounts() {
-    local said
-    said=$(sacctmgr --immediate "$@" 2>&1) && return
-    echo "sacctmgr $*: $said" >&2
+    local output
+    output=$(sacctmgr --immediate "$@" 2>&1) && return
+    echo "sacctmgr $*: $output" >&2
     return 1
 }
 

@@ -1,16 +1,17 @@
 # Private clusters of real munged, slurmctld and slurmd, on loopback. Use inside run.sh.
 # Each lives in $RIG/clusters/NAME; its jobs run in the `work` folder there.
 
-# wait_until SECONDS COMMAND...
+# wait_until SECONDS COMMAND...   Repeats COMMAND until it succeeds. TIMEOUT_FACTOR multiplies SECONDS.
 wait_until() {
-    local deadline=$((SECONDS + $1))
+    local deadline=$((SECONDS + $1 * ${TIMEOUT_FACTOR:-1})) polls=0
     shift
     until "$@"; do
         if ((SECONDS > deadline)); then
             echo "gave up waiting for: $*" >&2
             return 1
         fi
-        sleep 0.05
+        # Polling takes CPU time from the jobs under test, so a long wait polls less often.
+        if ((++polls <= 20)); then sleep 0.05; else sleep 0.2; fi
     done
 }
 
@@ -23,7 +24,7 @@ as_user() {
     fi
 }
 
-# As root in the rig's own namespaces, where mounts and process ids are private.
+# True for root inside the rig's own namespaces, where mounts and process ids are private.
 has_own_namespaces() {
     ((EUID == 0)) && grep -qa -- --inside /proc/1/cmdline
 }
@@ -63,6 +64,8 @@ SlurmdUser=$(id -un)
 AuthInfo=socket=$CLUSTER/run/munge.sock
 StateSaveLocation=$CLUSTER/state
 SlurmdSpoolDir=$CLUSTER/spool/%n
+# Slurm's PMIx plugin makes a folder here for each step, and fails if another node has already made it.
+TmpFS=$CLUSTER/spool/%n
 SlurmctldPidFile=$CLUSTER/run/slurmctld.pid
 SlurmdPidFile=$CLUSTER/run/slurmd-%n.pid
 SlurmctldLogFile=$CLUSTER/log/slurmctld.log
@@ -145,7 +148,7 @@ exposed_addresses() {
 }
 
 controller_start() {
-    slurmctld 3>&- && wait_until 30 controller_answers || return
+    slurmctld 3>&- && wait_until 120 controller_answers || return
     [[ -n $(exposed_addresses) ]] || return 0
     echo "slurmctld listens beyond loopback, so it is being stopped: $(exposed_addresses)" >&2
     controller_stop
@@ -187,7 +190,7 @@ filter_has_shapes() {
         [[ -s $CLUSTER/state/cryo_shapes.json ]]
 }
 
-# GPUs' sockets become known only when their nodes register.
+# Slurm adds the sockets to a node's GRES, as in gpu:4(S:0-1), only when the node registers.
 filter_has_sockets() {
     ! grep -qs '"gres": "[^(]*gpu[^(]*"' "$CLUSTER/state/cryo_shapes.json"
 }
@@ -208,8 +211,7 @@ cluster_boot() {
     for node in $(sinfo -ahN -o %N | sort -u); do
         slurmd -N "$node" 3>&- || return
     done
-    # In the guest, one of the filter's RPCs may take a MessageTimeout of 60 s.
-    wait_until 60 all_nodes_idle && wait_until 120 filter_has_shapes && wait_until 120 filter_has_sockets && return
+    wait_until 120 all_nodes_idle && wait_until 120 filter_has_shapes && wait_until 120 filter_has_sockets && return
     tail -n 20 "$CLUSTER"/log/*.log >&2
     return 1
 }
@@ -224,7 +226,7 @@ queue_is_empty() {
 
 cancel_all_jobs() {
     squeue -ah -o %F | xargs -r scancel --quiet
-    wait_until 30 queue_is_empty
+    wait_until 120 queue_is_empty
 }
 
 cluster_stop() {

@@ -52,6 +52,7 @@ INIT
 write_command() {
     cat <<COMMAND
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin LANG=C.UTF-8
+export TIMEOUT_FACTOR=4 # emulation is slow, and far slower on a busy host
 ln -s /proc/self/fd /dev/fd
 ln -s /proc/self/fd/0 /dev/stdin
 cd /mnt/project
@@ -92,7 +93,7 @@ done
 # QEMU 7.2 itself now and then crashes while the guest boots. Only that is tried again, never a command that began.
 for attempt in 1 2 3; do
     status=0
-    timeout 1800 qemu-system-x86_64 "${machine[@]}" -nodefaults -display none -no-reboot -nic none \
+    timeout 3600 qemu-system-x86_64 "${machine[@]}" -nodefaults -display none -no-reboot -nic none \
         -serial "file:$work/console" -serial stdio -kernel "$kernel/vmlinuz" -initrd "$work/initrd.cpio" \
         -append 'console=ttyS0 quiet panic=-1 mitigations=off' </dev/null | sed -u 's/\r$//' || status=$?
     if ((status <= 128)) || grep -q '^guest booted' "$work/console"; then break; fi

@@ -26,12 +26,12 @@ job_is() {
 }
 
 wait_for_start() {
-    wait_until 30 job_is "$1" RUNNING
+    wait_until 120 job_is "$1" RUNNING
 }
 
 # wait_for_end ID [SECONDS]
 wait_for_end() {
-    wait_until "${2:-60}" job_is "$1" COMPLETED FAILED CANCELLED TIMEOUT NODE_FAIL OUT_OF_MEMORY
+    wait_until "${2:-120}" job_is "$1" COMPLETED FAILED CANCELLED TIMEOUT NODE_FAIL OUT_OF_MEMORY
 }
 
 # shape_of FILE   Reads `scontrol -d show job` of a running job, and prints what it holds:
@@ -65,7 +65,7 @@ shape_of() {
         }' "$1"
 }
 
-# The script that `observe` submits, less its first line.
+# The script that `observe` submits, without its #! line.
 observed() {
     cat <<SCRIPT
 export PATH=$RIG/fakes:$PATH SLURM_CONF=$SLURM_CONF
@@ -75,7 +75,7 @@ $1
 SCRIPT
 }
 
-# has_settled ID WHEN   It has ended, or after WHEN the scheduler has a reason not to start it.
+# has_settled ID TIME   The job has ended, or $SECONDS is past TIME and the scheduler gives a reason not to start it.
 has_settled() {
     case $(squeue -h -t all -j "$1" -o %T:%r) in
     RUNNING:* | COMPLETING:* | CONFIGURING:* | PENDING:None) return 1 ;;
@@ -91,7 +91,7 @@ observe() {
     local id errors=sbatch.err
     if ! id=$(submit "$(observed "$1")" "${@:2}" 2>"$errors"); then
         echo "refused $(tr '\n' ' ' <"$errors")"
-    elif wait_until 60 has_settled "$id" $((SECONDS + 4)) && ! job_is "$id" PENDING; then
+    elif wait_until 120 has_settled "$id" $((SECONDS + 4)) && ! job_is "$id" PENDING; then
         echo "id=$id $(shape_of "job-$id.txt") runs=$(grep -c '^started ' "slurm-$id.out")" \
             "exit=$(job_field "$id" ExitCode)"
     else

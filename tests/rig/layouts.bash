@@ -23,7 +23,7 @@ PartitionName=gpu Nodes=g[1-3] Default=YES
 CONF
 }
 
-# Those, a node with two types of GPU, one with SMT, and four with no GPUs.
+# The nodes of `three`, a node with two types of GPU, one with SMT, and four with no GPUs.
 layout_mixed() {
     layout_three "$1"
     add_gpus b1 rtx3090 a6000 32
@@ -40,7 +40,7 @@ PartitionName=cpu-spread Nodes=c[1-4] LLN=YES
 CONF
 }
 
-# Those, with MIG, shards and another GRES, and partitions with every default and limit.
+# The nodes of `mixed`, nodes with MIG, shards and another GRES, and partitions with every default and limit.
 layout_varied() {
     layout_mixed "$1"
     add_gpus m1 2g.10gb 3g.20gb 8
@@ -61,7 +61,7 @@ PartitionName=cpu-lean Nodes=c[1-4] DefMemPerCPU=500
 CONF
 }
 
-# The mixed nodes, and others to keep busy, reserve or drain. It needs a QOS named `of-partition`.
+# The nodes of `mixed`, and others to keep busy, reserve or drain. It needs a QOS named `of-partition`.
 layout_limited() {
     echo 'PartitionName=untimed Nodes=g[1-3] DefMemPerCPU=1000' # before the others' DefaultTime
     layout_mixed "$1"
@@ -83,7 +83,7 @@ PartitionName=cpu-down Nodes=d2
 CONF
 }
 
-# For jobs that run side by side and must not meet. Slot N has the partitions gpuN, smtN, cpuN and spreadN.
+# For jobs that run side by side and must not share a node. Slot N has the partitions gpuN, smtN, cpuN and spreadN.
 SLOTS=12
 layout_slots() {
     local slot port

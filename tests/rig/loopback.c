@@ -1,4 +1,4 @@
-/* Preloaded where there is no private network: a socket for every address gets only loopback. */
+/* Preloaded where there is no private network, it turns a bind to every address into loopback. */
 #include <netinet/in.h>
 #include <string.h>
 #include <sys/syscall.h>

@@ -32,6 +32,11 @@ need_slurm() {
     done
 }
 
+# Debian testing has no RELION. Until apt has Debian's package lists, assume that there is one.
+relion_is_packaged() {
+    [[ -z $(apt-get indextargets 'Origin: Debian' 'Label: Debian' 2>/dev/null) || -n $(apt-cache show relion 2>/dev/null) ]]
+}
+
 for group; do
     case $group in
     build)
@@ -55,7 +60,7 @@ for group; do
         need_command mariadb mariadb-client-core
         ;;
     relion)
-        need_command relion_refine_mpi relion
+        command -v relion_refine_mpi >/dev/null || ! relion_is_packaged || missing+=(relion)
         need_command mpirun openmpi-bin
         need_library pmix libpmix-dev
         ;;

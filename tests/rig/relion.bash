@@ -9,13 +9,13 @@ simulate_particles() {
 }
 
 # classification_script LAUNCHER OUTPUT-DIRECTORY ITERATIONS
-# For three tasks under srun or mpirun, which may have options; or with '', for one.
+# Prints a script for one node. LAUNCHER is srun or mpirun, with any options, for three tasks; or '' for one task.
 classification_script() {
     local launcher=$1 program=relion_refine${1:+_mpi}
     if [[ $1 == srun* ]]; then launcher+=' --mpi=pmix'; fi
     if [[ $1 == mpirun* ]]; then launcher+=' --mca oob_tcp_if_include lo --bind-to none -n 3'; fi
     cat <<SCRIPT
-export OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=1
+export OMPI_MCA_btl=self,vader OMPI_MCA_shmem=mmap OMPI_MCA_mpi_yield_when_idle=1
 mkdir $2
 $launcher \`which $program\` --i particles.star --o $2/run --ref blob.mrc --K 2 \\
     --iter $3 --ini_high 30 --sym C1 --healpix_order 1 --tau2_fudge 4 --particle_diameter 110 \\

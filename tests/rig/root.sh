@@ -11,7 +11,7 @@ mirror() {
     apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p | grep .
 }
 
-# An older release's keyring cannot vouch for testing, so KEYRING may name a newer one.
+# An older release's keyring lacks the key that signs testing, so KEYRING may name a newer one.
 make_root() {
     [[ ! -e $2/.made ]] || return 0
     echo "# making Debian $1 in $2"

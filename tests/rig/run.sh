@@ -50,12 +50,16 @@ unset "${!SLURM_@}" "${!SBATCH_@}" "${!SRUN_@}" "${!SALLOC_@}" "${!SQUEUE_@}" "$
 # With only loopback, Open MPI 5 cannot reach a daemon that srun starts, so it forks the ranks itself.
 export PRTE_MCA_ras=^slurm PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 
+# Between nodes Open MPI uses TCP, and by default it ignores loopback. It also names its shared memory
+# files by host name and local rank, so our nodes would overwrite each other's. POSIX segments get unique names.
+export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_shmem=posix
+
 unshare=(unshare --net --uts --pid --fork --mount-proc --kill-child)
 ((EUID == 0)) || unshare+=(--map-current-user --keep-caps)
 if [[ -z ${NO_NAMESPACES:-} ]] && "${unshare[@]}" true 2>/dev/null; then
     isolated=true
     "${unshare[@]}" "$0" --inside "$@"
 else
-    # As in most containers. Slurm listens on every address, so this library narrows that.
+    # Most containers forbid namespaces. Slurm listens on every address, so this library keeps it to loopback.
     LD_PRELOAD=$RIG/rig/loopback.so "$@"
 fi

@@ -16,12 +16,12 @@ sanitize() {
 setup_file() {
     cluster_create ours cryo varied
     (sanitize && cluster_boot)
-    reset_gpus
-    configure "$(nvml_settings "$SETTINGS")"
 }
 
 setup() {
     cluster_use ours
+    reset_gpus
+    configure "$(nvml_settings "$SETTINGS")"
 }
 
 teardown() {
@@ -70,14 +70,16 @@ teardown() {
 }
 
 @test "threads submit while the shapes and settings are replaced, with no race" {
-    local floor editor
-    for floor in {1..12}; do
-        nvml_settings "$SETTINGS, \"requeue_limit\": $floor" >"$CLUSTER/cryo.new" && mv "$CLUSTER/cryo.new" "$CLUSTER/cryo.json"
+    local edits=0 editor
+    until [[ -e $BATS_TEST_TMPDIR/finished ]]; do
+        nvml_settings "$SETTINGS, \"requeue_limit\": $((edits++ % 12 + 1))" >"$CLUSTER/cryo.new" && mv "$CLUSTER/cryo.new" "$CLUSTER/cryo.json"
         sleep 0.6
     done 3>&- &
     editor=$!
-    run -0 setarch -R "$RIG/harness/filter-thread" threads 8
+    run setarch -R "$RIG/harness/filter-thread" threads 8
+    touch "$BATS_TEST_TMPDIR/finished"
     wait "$editor"
+    is "$status" 0
     lacks "$output" ThreadSanitizer
     (($(grep -c 'cryo: settings from' <<<"$output") > 3))
     [[ $output =~ ([0-9]+)\ submissions ]] && ((BASH_REMATCH[1] > 500))

@@ -1,7 +1,7 @@
 /*
  * usage: client COUNT SEED
  * Submits a mix of held jobs, and prints the id of each that is accepted. A job's name is the
- * CPUs that it should then have. It tries again while slurmctld is away.
+ * CPUs that it should then have. It tries again while slurmctld is down.
  */
 #include <errno.h>
 #include <slurm/slurm.h>

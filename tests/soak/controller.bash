@@ -19,9 +19,9 @@ soak_controller() {
         start_clients $((SUBMISSIONS / DISTURBANCES))
         sbatch --quiet --hold --parsable -J 20 -n24 --gres=gpu:4 --wrap='cryosparcw run' >>accepted
         disturb "$round" || die "disturbance $round failed"
-        await_clients
-        controller_answers || wait_until 30 controller_answers || die 'slurmctld has gone'
-        reap
+        wait_for_clients
+        controller_answers || wait_until 120 controller_answers || die 'slurmctld has gone'
+        record_and_cancel_jobs
     done
     # Until its shapes are confirmed the filter refuses nothing, and Slurm holds what cannot run.
     awk '$2 != $3 && $2 != "refused"' seen >wrong
@@ -31,6 +31,6 @@ soak_controller() {
         "$((SECONDS - started)) s; $wrong wrongly shaped, $lost lost"
     ((wrong == 0 && lost == 0 && $(wc -l <accepted) > SUBMISSIONS * 3 / 4)) || die "$(head -n 3 wrong)"
     grep -q 'cryo: cryosparc job asks for 8 GPUs' client.err || die 'the filter refused nothing'
-    wait_until 60 all_nodes_idle || die "$(sinfo -R)"
+    wait_until 120 all_nodes_idle || die "$(sinfo -R)"
     cluster_stop
 }

@@ -1,4 +1,4 @@
-# slurmctld's growth beside stock Slurm's, with no restart or reconfigure.
+# Compares slurmctld's memory growth with stock Slurm's, with no restart or reconfigure.
 
 ROUND=2500
 
@@ -6,7 +6,7 @@ resident_kb() {
     awk '/^RssAnon/ {print $2}' "/proc/$(<"$CLUSTER/run/slurmctld.pid")/status"
 }
 
-has_forgotten() {
+has_purged_jobs() {
     local jobs
     jobs=$(squeue -ht all) && [[ -z $jobs ]]
 }
@@ -21,11 +21,11 @@ soak_memory() {
         for kind in stock cryo; do
             cluster_use "quiet-$kind"
             start_clients "$ROUND"
-            await_clients
-            reap
+            wait_for_clients
+            record_and_cancel_jobs
         done
         for kind in stock cryo; do
-            cluster_use "quiet-$kind" && wait_until 120 has_forgotten
+            cluster_use "quiet-$kind" && wait_until 120 has_purged_jobs
             ((count > 0)) || before[$kind]=$(resident_kb)
             grown[$kind]=$(($(resident_kb) - ${before[$kind]}))
         done

@@ -1,6 +1,6 @@
 # Many jobs at once, and many short steps.
 
-all_run() {
+all_are_running() {
     (($(squeue -h -t running | wc -l) == JOBS_AT_ONCE))
 }
 
@@ -30,14 +30,14 @@ soak_nodes() {
                 srun \$program run --then sh -c 'touch \$CRYO_CACHE_DIR/x' || exit
             done" -c1 --cryo-cache=ssd --cryo-stall=30s --cryo-on-stall=cancel >/dev/null
     done
-    wait_until 120 all_run || die "not all jobs started: $(squeue)"
+    wait_until 120 all_are_running || die "not all jobs started: $(squeue)"
     touch go
     wait_until 900 queue_is_empty || die "jobs hang: $(squeue)"
     states=$(squeue -ht all -o %T | sort | uniq -c | xargs)
     echo "$(slurmd -V): $(cat slurm-*.out | grep -c '^started') steps in $((SECONDS - started)) s; jobs: $states"
     [[ $states == "$JOBS_AT_ONCE COMPLETED" && $(cat slurm-*.out | grep -c '^started') == "$STEPS" ]] || die "$(grep -hv '^started\|^[0-9]' slurm-*.out | head)"
     [[ $(jq -s 'map(select(.ended)) | length' cryo-*.json) == "$JOBS_AT_ONCE" ]] || die 'a job has no finished report'
-    wait_until 30 all_nodes_idle || die "$(sinfo -R)"
-    wait_until 30 nothing_is_left || die "left over: $(leftovers)"
+    wait_until 120 all_nodes_idle || die "$(sinfo -R)"
+    wait_until 120 nothing_is_left || die "left over: $(leftovers)"
     cluster_stop
 }

@@ -1,5 +1,5 @@
 #!/bin/bash
-# usage: run.sh full|short [PART...]   make soak. The parts are controller, nodes and memory.
+# usage: run.sh full|short [PART...]   The load test behind `make soak`. The parts are controller, nodes and memory.
 set -euo pipefail
 SOAK=$(dirname "$(realpath "$0")")
 # shellcheck source=tests/rig/cluster.bash
@@ -32,17 +32,17 @@ start_clients() {
     done
 }
 
-await_clients() {
+wait_for_clients() {
     local pid
     for pid in "${clients[@]}"; do wait "$pid" || die "a client gave up: $(tail -n 1 client.err)"; done
 }
 
-# Notes each held job's id, name and CPUs, and cancels it.
-reap() {
+# Adds each held job's id, name and CPUs to the file `seen`, and cancels the job.
+record_and_cancel_jobs() {
     squeue -h -t pending -o '%A %j %C' | tee -a seen | cut -d' ' -f1 | xargs -r scancel
 }
 
-# soak_cluster NAME KIND   One that soon forgets its jobs.
+# soak_cluster NAME KIND   Starts a cluster that purges ended jobs after 2 seconds.
 soak_cluster() {
     cluster_create "$1" "$2" three
     sed -i 's/^MinJobAge=.*/MinJobAge=2\nMaxJobCount=200000\nMessageTimeout=60/; s/^SchedulerParameters=.*//' "$SLURM_CONF"

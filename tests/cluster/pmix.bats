@@ -1,0 +1,33 @@
+#!/usr/bin/env bats
+# A real MPI program on two nodes under `srun --mpi=pmix`, with and without the plugins.
+
+load common
+
+setup_file() {
+    cluster_start stock stock three
+    cluster_start ours cryo three
+}
+
+setup() {
+    [[ $(srun --mpi=list 2>&1) == *pmix* ]] || skip 'this Slurm has no PMIx plugin'
+}
+
+# runs_on_two_nodes [SBATCH-OPTION...]   Two ranks on each node, so both shared memory and TCP are used. Sets $job.
+runs_on_two_nodes() {
+    job=$(submit "OMPI_MCA_mpi_yield_when_idle=1 srun --mpi=pmix $RIG/fakes/relion_refine_mpi --then $RIG/rig/allreduce" \
+        -N2 --ntasks-per-node=2 "$@")
+    wait_for_end "$job"
+    is "$(job_field "$job" JobState) $(job_field "$job" NumNodes)" 'COMPLETED 2' || fail "$(<"slurm-$job.out")" || return
+    is "$(grep '^rank ' "slurm-$job.out" | sort)" "$(printf 'rank %d sum 6\n' 0 1 2 3)"
+}
+
+@test "ranks on two nodes reach each other on stock Slurm" {
+    cluster_use stock
+    runs_on_two_nodes
+}
+
+@test "ranks on two nodes reach each other in a job that is watched" {
+    cluster_use ours
+    runs_on_two_nodes --cryo-on-stall=cancel
+    is "$(report_of "$job" '[.app, .ended, (.verdicts | length)] | join(" ")')" 'relion true 0'
+}
