@@ -165,4 +165,4 @@ clean:
 
 include tests/tests.mk
 
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d $(BUILD)/*/*/*/*/*.d)
+-include $(wildcard $(SOURCES:%.c=$(BUILD)/%.d))

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "io/exempt_users.h"
 #include "io/file.h"
 #include "io/settings_file.h"
 #include "slurm/compat.h"

@@ -37,11 +37,13 @@ includes_against_the_layers() {
 }
 
 io_in_pure_code() {
-    local pure defined
+    local pure defined allowed
     mapfile -t pure < <(printf '%s\n' "${sources[@]}" | grep '^lib/' | grep -v '^lib/io/')
     defined=$(for file in "${pure[@]}"; do symbols "$file" --defined-only --extern-only; done)
     for file in "${pure[@]}"; do
-        symbols "$file" --undefined-only | grep -vxF "$defined" | grep -vxE "$PURE" | sed "s,^,$file is to be pure\, but calls ,"
+        allowed=$PURE
+        if grep -q open_memstream "$file"; then allowed+='|open_memstream|(__)?fprintf(_chk)?|fclose'; fi # a stream in memory
+        symbols "$file" --undefined-only | grep -vxF "$defined" | grep -vxE "$allowed" | sed "s,^,$file is to be pure\, but calls ,"
     done
 }
 

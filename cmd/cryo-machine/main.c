@@ -36,14 +36,14 @@ static bool ask_slurm(const char *node, struct cryo_machine *machine)
 }
 
 static void print_and_save(const struct cryo_machine *machine, const char *cache,
-                           const struct cryo_machine_key *key, bool is_complete)
+                           const struct cryo_topology_cache_key *key, bool is_complete)
 {
     char *line = cryo_machine_write(machine);
 
     if (!line)
         return;
     if (cache)
-        cryo_machine_save(cache, key, line, is_complete);
+        cryo_topology_cache_save(cache, key, line, is_complete);
     puts(line);
     fflush(stdout);
     free(line);
@@ -61,7 +61,7 @@ int main(int argc, char **argv)
         return 2;
     }
 
-    const struct cryo_machine_key key = cryo_machine_key(getenv("SLURM_CONF"));
+    const struct cryo_topology_cache_key key = cryo_topology_cache_key(getenv("SLURM_CONF"));
     signal(SIGPIPE, SIG_IGN);
     if (cryo_hwloc_read(NULL, &machine, &error) != 0) {
         puts(error.text);

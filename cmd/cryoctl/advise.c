@@ -34,7 +34,7 @@ static const double TERMINAL_PROGRESS_S = 0.2;
 static const double LOGGED_PROGRESS_S = 10;
 
 struct search {
-    struct cryo_census stats;
+    struct cryo_type_stats stats;
     size_t directories;
     size_t reports;
     size_t skipped;
@@ -81,7 +81,7 @@ static void skip(struct search *search, const char *path, const char *cause)
 static int add_report(struct search *search, const char *path, struct cryo_error *error)
 {
     struct cryo_error cause;
-    json_t *report = cryo_report_load(path, false, NULL, &cause);
+    json_t *report = cryo_report_load(path, NULL, &cause);
 
     if (!report) {
         skip(search, path, cause.text);
@@ -91,7 +91,7 @@ static int add_report(struct search *search, const char *path, struct cryo_error
     const struct cryo_summary job = cryo_summary_of(report);
     json_decref(report);
     search->reports++;
-    return cryo_census_add(&search->stats, &job) ? 0 : cryo_fail(error, "out of memory");
+    return cryo_stats_add(&search->stats, &job) ? 0 : cryo_fail(error, "out of memory");
 }
 
 static int visit(struct search *search, const FTSENT *entry, struct cryo_error *error)
@@ -125,7 +125,7 @@ static int find_reports(struct search *search, char *const *paths, struct cryo_e
     if (tree)
         fts_close(tree);
     end_progress(search);
-    cryo_census_sort(&search->stats);
+    cryo_stats_sort(&search->stats);
     return result;
 }
 
@@ -221,12 +221,12 @@ static void print_row(const struct cryo_advice *advice)
 
 static void print_table(const struct search *search)
 {
-    json_t *settings = cryo_census_settings(&search->stats);
+    json_t *settings = cryo_stats_settings(&search->stats);
     struct cryo_advice advice;
 
     cryo_print_cell(CRYO_PLAIN, "APPLICATION AND TYPE", NAME_COLUMNS);
     puts("JOBS   CPUS         MEMORY    GPU MEMORY");
-    for (size_t position = 0; cryo_census_next(&search->stats, &position, &advice);)
+    for (size_t position = 0; cryo_stats_next(&search->stats, &position, &advice);)
         print_row(&advice);
     if (search->skipped)
         printf("\nSkipped %zu that could not be read.\n", search->skipped);
@@ -242,11 +242,11 @@ static void print_json(const struct search *search)
     json_t *types = json_array();
     struct cryo_advice advice;
 
-    for (size_t position = 0; cryo_census_next(&search->stats, &position, &advice);)
+    for (size_t position = 0; cryo_stats_next(&search->stats, &position, &advice);)
         json_array_append_new(types, json_of(&advice));
     cryo_print_json(json_pack("{s:I, s:I, s:o, s:o}", "reports", (json_int_t)search->stats.count,
                               "skipped", (json_int_t)search->skipped, "types", types, "settings",
-                              cryo_census_settings(&search->stats)));
+                              cryo_stats_settings(&search->stats)));
 }
 
 enum cryo_exit cryo_advise_command(int argc, char **argv)
@@ -266,17 +266,17 @@ enum cryo_exit cryo_advise_command(int argc, char **argv)
     }
     cryo_fail(&error, "name the directories that hold reports; see `cryoctl advise --help`");
     if (optind == argc || find_reports(&search, argv + optind, &error) != 0) {
-        cryo_census_free(&search.stats);
+        cryo_stats_free(&search.stats);
         return cryo_give_up(&error);
     }
     if (search.reports == 0)
         cryo_complain("found no report (cryo-JOBID.json) to read there");
     if (form == 's')
-        cryo_print_json(cryo_census_settings(&search.stats));
+        cryo_print_json(cryo_stats_settings(&search.stats));
     else if (form == 'j')
         print_json(&search);
     else if (search.reports > 0)
         print_table(&search);
-    cryo_census_free(&search.stats);
+    cryo_stats_free(&search.stats);
     return search.reports ? CRYO_EXIT_OK : CRYO_EXIT_FINDING;
 }

@@ -5,6 +5,7 @@
 
 #include "config/for_nodes.h"
 #include "doctor.h"
+#include "io/exempt_users.h"
 #include "io/settings_file.h"
 #include "protocol/trial.h"
 #include "run.h"

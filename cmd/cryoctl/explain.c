@@ -7,6 +7,7 @@
 #include "commands.h"
 #include "filter/crosscheck.h"
 #include "filter/record.h"
+#include "io/exempt_users.h"
 #include "io/settings_file.h"
 #include "sacctmgr.h"
 #include "sbatch.h"

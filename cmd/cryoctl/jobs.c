@@ -8,7 +8,7 @@
 #include "io/timed_call.h"
 #include "protocol/admin_comment.h"
 #include "run.h"
-#include "scontrol_parse.h"
+#include "slurm/key_value.h"
 #include "util/units.h"
 
 static const double READ_DEADLINE_S = 3;
@@ -20,11 +20,9 @@ char *cryo_jobs_fetch(const char *id, struct cryo_error *error)
 }
 
 /* A value that runs to the end of its line, and so may hold spaces. */
-static void copy_rest(const char *record, const char *label, char *value, size_t size)
+static void copy_rest(const char *start, char *value, size_t size)
 {
-    const char *start = strstr(record, label);
-
-    start = start ? start + strlen(label) : "";
+    start = start ? start : "";
     cryo_copy(value, CRYO_MIN(size, strcspn(start, "\n") + 1), start);
 }
 
@@ -42,7 +40,7 @@ static void read_tres(const char *tres, struct cryo_known_job *job)
 
 static void read_words(char *record, struct cryo_known_job *job)
 {
-    const struct cryo_words words = cryo_words_cut(record, strlen(record));
+    const struct cryo_key_values words = cryo_key_values_cut(record, strlen(record));
     const char *user = cryo_value_of(words, "UserId");
     const char *state = cryo_value_of(words, "JobState");
     const char *run_time = cryo_value_of(words, "RunTime");
@@ -78,13 +76,14 @@ bool cryo_jobs_next(char **position, struct cryo_known_job *job)
     if ((*position = fields ? strstr(fields, "\n\nJobId=") : NULL))
         *(*position)++ = '\0';
     *job = (struct cryo_known_job){.id = (uint32_t)strtoul(record + strlen("JobId="), NULL, 10)};
-    copy_rest(record, " JobName=", job->name, sizeof job->name);
-    copy_rest(record, "\n   StdErr=", job->places[0], PATH_MAX);
+    copy_rest(cryo_find_value(record, "JobName"), job->name, sizeof job->name);
+    copy_rest(cryo_find_line_value(record, "StdErr"), job->places[0], PATH_MAX);
     if (!job->places[0][0]) /* later releases leave it empty unless it was named */
-        copy_rest(record, "\n   StdOut=", job->places[0], PATH_MAX);
+        copy_rest(cryo_find_line_value(record, "StdOut"), job->places[0], PATH_MAX);
     job->places[0][cryo_basename(job->places[0]) - job->places[0]] = '\0';
-    copy_rest(record, "\n   WorkDir=", job->places[1], PATH_MAX);
-    copy_rest(fields ? fields : record, "\n   AdminComment=", comment, sizeof comment);
+    copy_rest(cryo_find_line_value(record, "WorkDir"), job->places[1], PATH_MAX);
+    copy_rest(cryo_find_line_value(fields ? fields : record, "AdminComment"), comment,
+              sizeof comment);
     if (cryo_admin_comment_read(comment, &tag))
         cryo_copy(job->app, sizeof job->app, tag.app);
     read_words(fields ? fields : record, job);
@@ -93,7 +92,6 @@ bool cryo_jobs_next(char **position, struct cryo_known_job *job)
 
 struct search {
     struct cryo_known_job job;
-    bool has_lists;
     json_t *report;
     struct cryo_error error;
 };
@@ -113,7 +111,7 @@ static void search_places(void *argument)
             continue;
         cryo_append(path, sizeof path, "%s%scryo-%u.json", job->places[i],
                     cryo_basename(job->places[i])[0] ? "/" : "", job->id);
-        search->report = cryo_report_load(path, search->has_lists, &owner, &cause);
+        search->report = cryo_report_load(path, &owner, &cause);
         if (search->report &&
             (owner != job->uid || cryo_report_number(search->report, NULL, "job_id") != job->id)) {
             json_decref(search->report);
@@ -123,9 +121,9 @@ static void search_places(void *argument)
     }
 }
 
-json_t *cryo_jobs_report(const struct cryo_known_job *job, bool has_lists, struct cryo_error *error)
+json_t *cryo_jobs_report(const struct cryo_known_job *job, struct cryo_error *error)
 {
-    struct search search = {.job = *job, .has_lists = has_lists};
+    struct search search = {.job = *job};
     struct cryo_timed_call timed_call = {0};
 
     if (!cryo_timed_call_run(&timed_call, search_places, &search, sizeof search, READ_DEADLINE_S))

@@ -31,7 +31,6 @@ char *cryo_jobs_fetch(const char *id, struct cryo_error *error);
 bool cryo_jobs_next(char **position, struct cryo_known_job *job);
 
 /* The job's report, or NULL, also if its filesystem hangs. The caller drops the reference. */
-json_t *cryo_jobs_report(const struct cryo_known_job *job, bool has_lists,
-                         struct cryo_error *error);
+json_t *cryo_jobs_report(const struct cryo_known_job *job, struct cryo_error *error);
 
 #endif

@@ -107,7 +107,7 @@ static int choose_layout(const struct request *request, char **command, size_t l
         result = cryo_fail(error, "gpu-per-task is refused for %s, because %s",
                            identity.profile->name, identity.profile->why_all_gpus);
     if (request->gpu_per_task)
-        allocation->workers.layout = CRYO_LAYOUT_DEALT;
+        allocation->workers.layout = CRYO_LAYOUT_GPU_PER_TASK;
     cryo_settings_destroy(settings);
     return result;
 }

@@ -30,7 +30,7 @@ static json_t *from_accounting(const char *id)
     if (rest)
         cryo_append(path, sizeof path, "%s/cryo-%s.json", strsep(&rest, "\n"), raw_id);
     free(text);
-    return path[0] ? cryo_report_load(path, true, NULL, &unused) : NULL;
+    return path[0] ? cryo_report_load(path, NULL, &unused) : NULL;
 }
 
 static json_t *from_slurm(const char *id, struct cryo_error *error)
@@ -40,7 +40,7 @@ static json_t *from_slurm(const char *id, struct cryo_error *error)
     char *text = cryo_jobs_fetch(id, &cause);
     char *position = text;
     const bool is_known = cryo_jobs_next(&position, &job);
-    json_t *report = is_known ? cryo_jobs_report(&job, true, &cause) : from_accounting(id);
+    json_t *report = is_known ? cryo_jobs_report(&job, &cause) : from_accounting(id);
 
     free(text);
     if (!is_known)
@@ -66,7 +66,7 @@ static json_t *find_report(const char *word, struct cryo_error *error)
     if (is_id && access(path, F_OK) != 0)
         return from_slurm(word, error);
 
-    json_t *report = cryo_report_load(path, true, NULL, &cause);
+    json_t *report = cryo_report_load(path, NULL, &cause);
     if (!report)
         cryo_fail(error, "%.250s: %.250s", path, cause.text);
     return report;

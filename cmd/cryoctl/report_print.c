@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "advice/summary.h"
-#include "options/on_stall.h"
+#include "options/options.h"
 #include "terminal.h"
 #include "util/fields.h"
 

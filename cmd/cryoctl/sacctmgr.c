@@ -6,7 +6,7 @@
 
 #include "commands.h"
 #include "run.h"
-#include "scontrol_parse.h"
+#include "slurm/key_value.h"
 #include "util/units.h"
 
 struct reader {
@@ -144,7 +144,7 @@ int cryo_sacctmgr_accounting(uid_t uid, bool *is_enforced, struct cryo_accountin
     if (!text)
         return -1;
 
-    const struct cryo_words conf = cryo_words_cut(text, strlen(text));
+    const struct cryo_key_values conf = cryo_key_values_cut(text, strlen(text));
     const char *enforced = cryo_value_of(conf, "AccountingStorageEnforce");
     const struct passwd *user = getpwuid(uid);
     struct reader reader = {.uid = uid, .user = user ? user->pw_name : "", .root_qos = "normal"};

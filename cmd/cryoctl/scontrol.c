@@ -7,7 +7,7 @@
 
 #include "filter/slurm_fields.h"
 #include "run.h"
-#include "scontrol_parse.h"
+#include "slurm/key_value.h"
 #include "slurm/release.h"
 #include "util/units.h"
 
@@ -25,7 +25,7 @@ static int out_of_memory(const struct reader *reader)
 
 /* Calls read for each record of `scontrol show WHAT`, until one fails. */
 static int read_each(const struct reader *reader, const char *what,
-                     int (*read)(const struct reader *reader, struct cryo_words line))
+                     int (*read)(const struct reader *reader, struct cryo_key_values line))
 {
     char *text = cryo_capture(
         (const char *const[]){"scontrol", "--all", "--oneliner", "--details", "show", what, NULL},
@@ -34,12 +34,12 @@ static int read_each(const struct reader *reader, const char *what,
     int result = text ? 0 : -1;
 
     for (char *line = NULL; result == 0 && (line = strsep(&rest, "\n"));)
-        result = read(reader, cryo_words_cut(line, strlen(line)));
+        result = read(reader, cryo_key_values_cut(line, strlen(line)));
     free(text);
     return result;
 }
 
-static uint32_t minutes_of(struct cryo_words record, const char *key, uint32_t otherwise)
+static uint32_t minutes_of(struct cryo_key_values record, const char *key, uint32_t otherwise)
 {
     const char *value = cryo_value_of(record, key);
     double seconds = 0;
@@ -47,7 +47,7 @@ static uint32_t minutes_of(struct cryo_words record, const char *key, uint32_t o
     return value && cryo_parse_duration(value, &seconds) ? (uint32_t)(seconds / 60) : otherwise;
 }
 
-static struct cryo_memory memory_of(struct cryo_words record, const char *per_cpu_key,
+static struct cryo_memory memory_of(struct cryo_key_values record, const char *per_cpu_key,
                                     const char *per_node_key)
 {
     const uint64_t per_cpu_mb = cryo_number_of(record, per_cpu_key);
@@ -58,7 +58,7 @@ static struct cryo_memory memory_of(struct cryo_words record, const char *per_cp
     return (struct cryo_memory){per_node_mb ? CRYO_MEM_PER_NODE : CRYO_MEM_DEFAULT, per_node_mb};
 }
 
-static uint64_t job_default(struct cryo_words record, const char *label)
+static uint64_t job_default(struct cryo_key_values record, const char *label)
 {
     const char *list = cryo_value_of(record, "JobDefaults");
     const char *found = list ? strstr(list, label) : NULL;
@@ -67,7 +67,7 @@ static uint64_t job_default(struct cryo_words record, const char *label)
 }
 
 /* record is the configuration or a partition. */
-static struct cryo_slurm_defaults defaults_of(struct cryo_words record, bool exclusive)
+static struct cryo_slurm_defaults defaults_of(struct cryo_key_values record, bool exclusive)
 {
     return (struct cryo_slurm_defaults){memory_of(record, "DefMemPerCPU", "DefMemPerNode"),
                                         memory_of(record, "MaxMemPerCPU", "MaxMemPerNode"),
@@ -75,7 +75,7 @@ static struct cryo_slurm_defaults defaults_of(struct cryo_words record, bool exc
                                         job_default(record, "DefMemPerGPU="), exclusive};
 }
 
-static int add_partition(const struct reader *reader, struct cryo_words line)
+static int add_partition(const struct reader *reader, struct cryo_key_values line)
 {
     static const char *const acl_keys[CRYO_ACL_COUNT] = {
         [CRYO_ACL_ALLOW_GROUPS] = "AllowGroups",   [CRYO_ACL_ALLOW_ACCOUNTS] = "AllowAccounts",
@@ -83,18 +83,19 @@ static int add_partition(const struct reader *reader, struct cryo_words line)
         [CRYO_ACL_DENY_QOS] = "DenyQos",           [CRYO_ACL_ALLOC_NODES] = "AllocNodes",
         [CRYO_ACL_PARTITION_QOS] = "QoS"};
     struct cryo_cluster *cluster = reader->cluster;
-    const struct cryo_slurm_defaults own = defaults_of(
-        line, cryo_says(line, "OverSubscribe", "EXCLUSIVE") ||
-                  cryo_says(line, "Exclusive", "NODE") || cryo_says(line, "Exclusive", "TOPO"));
+    const struct cryo_slurm_defaults own =
+        defaults_of(line, cryo_value_is(line, "OverSubscribe", "EXCLUSIVE") ||
+                              cryo_value_is(line, "Exclusive", "NODE") ||
+                              cryo_value_is(line, "Exclusive", "TOPO"));
     const uint32_t max_minutes = minutes_of(line, "MaxTime", CRYO_FOREVER);
     struct cryo_partition partition = {
         .name = cryo_after(line.start, "PartitionName=") ? strchr(line.start, '=') + 1 : NULL,
-        .is_default = cryo_says(line, "Default", "YES"),
-        .hidden = cryo_says(line, "Hidden", "YES"),
-        .closed = !cryo_says(line, "State", "UP") || cryo_says(line, "MaxNodes", "0") ||
-                  cryo_says(line, "RootOnly", "YES") || cryo_says(line, "ReqResv", "YES"),
-        .is_down = cryo_says(line, "State", "DOWN") || cryo_says(line, "State", "INACTIVE"),
-        .refuses_root = cryo_says(line, "DisableRootJobs", "YES"),
+        .is_default = cryo_value_is(line, "Default", "YES"),
+        .hidden = cryo_value_is(line, "Hidden", "YES"),
+        .closed = !cryo_value_is(line, "State", "UP") || cryo_value_is(line, "MaxNodes", "0") ||
+                  cryo_value_is(line, "RootOnly", "YES") || cryo_value_is(line, "ReqResv", "YES"),
+        .is_down = cryo_value_is(line, "State", "DOWN") || cryo_value_is(line, "State", "INACTIVE"),
+        .refuses_root = cryo_value_is(line, "DisableRootJobs", "YES"),
         .spans_nodes = cryo_number_of(line, "MinNodes") > 1,
         .max_cpus_per_node = (uint32_t)cryo_number_of(line, "MaxCPUsPerNode"),
         .max_cpus_per_socket = (uint32_t)cryo_number_of(line, "MaxCPUsPerSocket"),
@@ -116,7 +117,7 @@ static int add_partition(const struct reader *reader, struct cryo_words line)
     return cryo_cluster_add_partition(cluster, &partition) == 0 ? 0 : out_of_memory(reader);
 }
 
-static int add_node(const struct reader *reader, struct cryo_words line)
+static int add_node(const struct reader *reader, struct cryo_key_values line)
 {
     const struct cryo_node_info node = {
         .name = cryo_value_of(line, "NodeName"),
@@ -136,13 +137,14 @@ static int add_node(const struct reader *reader, struct cryo_words line)
     return 0;
 }
 
-static int read_cluster(struct cryo_cluster *cluster, struct cryo_words conf,
+static int read_cluster(struct cryo_cluster *cluster, struct cryo_key_values conf,
                         struct cryo_error *error)
 {
     const char *select = cryo_value_of(conf, "SelectTypeParameters");
     const unsigned long release = cryo_release_parse(cryo_value_of(conf, "SLURM_VERSION"));
     const struct reader reader = {
-        cluster, defaults_of(conf, cryo_says(conf, "SelectType", "select/linear")), NULL, error};
+        cluster, defaults_of(conf, cryo_value_is(conf, "SelectType", "select/linear")), NULL,
+        error};
 
     cluster->whole_sockets = select && strcasestr(select, "CR_SOCKET");
     cluster->one_task_per_core = select && strcasestr(select, "CR_ONE_TASK_PER_CORE");
@@ -161,7 +163,7 @@ struct cryo_cluster *cryo_scontrol_cluster(char slurm_conf[PATH_MAX], struct cry
     if (!text)
         return NULL;
 
-    const struct cryo_words conf = cryo_words_cut(text, strlen(text));
+    const struct cryo_key_values conf = cryo_key_values_cut(text, strlen(text));
     const char *path = cryo_value_of(conf, "SLURM_CONF");
     struct cryo_cluster *cluster = cryo_cluster_create();
     cryo_copy(slurm_conf, PATH_MAX, path ? path : "");
@@ -218,7 +220,7 @@ static bool has_flag(const char *list, char separator, const char *word)
     return list && cryo_list_has(list, separator, word, strlen(word));
 }
 
-static int read_node_load(const struct reader *reader, struct cryo_words line)
+static int read_node_load(const struct reader *reader, struct cryo_key_values line)
 {
     const char *state = cryo_value_of(line, "State");
     const struct cryo_node_load load = {
@@ -237,12 +239,13 @@ static int read_node_load(const struct reader *reader, struct cryo_words line)
 }
 
 /* Each node of a reservation of cores is given as NodeName=g1 CoreIDs=0-2. */
-static int reserve_cores(const struct reader *reader, struct cryo_words line)
+static int reserve_cores(const struct reader *reader, struct cryo_key_values line)
 {
     for (const char *word = line.start; word < line.end; word += strlen(word) + 1) {
         const char *node = cryo_after(word, "NodeName=");
         const char *cores =
-            node ? cryo_value_of((struct cryo_words){(char *)word, line.end}, "CoreIDs") : NULL;
+            node ? cryo_value_of((struct cryo_key_values){(char *)word, line.end}, "CoreIDs")
+                 : NULL;
 
         if (cores && cryo_occupancy_reserve(reader->occupancy, node, cores) != 0)
             return out_of_memory(reader);
@@ -262,7 +265,7 @@ static int reserve_nodes(const struct reader *reader, const char *list)
     return result;
 }
 
-static time_t time_of(struct cryo_words line, const char *key)
+static time_t time_of(struct cryo_key_values line, const char *key)
 {
     const char *text = cryo_value_of(line, key);
     struct tm local = {.tm_isdst = -1};
@@ -270,7 +273,7 @@ static time_t time_of(struct cryo_words line, const char *key)
     return text && strptime(text, "%Y-%m-%dT%H:%M:%S", &local) ? mktime(&local) : 0;
 }
 
-static int read_reservation(const struct reader *reader, struct cryo_words line)
+static int read_reservation(const struct reader *reader, struct cryo_key_values line)
 {
     const char *flags = cryo_value_of(line, "Flags");
     const bool has_cores = cryo_value_of(line, "CoreIDs") != NULL;

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "commands.h"
+#include "io/exempt_users.h"
 #include "io/settings_file.h"
 
 static const char HELP[] =

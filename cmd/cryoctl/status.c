@@ -111,7 +111,7 @@ static json_t *running_jobs(char *text, const char *user)
             (user && !cryo_equal(job.user, user)))
             continue;
 
-        json_t *report = cryo_jobs_report(&job, false, &problem);
+        json_t *report = cryo_jobs_report(&job, &problem);
         if (report || job.app[0])
             json_array_append_new(jobs, describe(&job, report, problem.text));
         json_decref(report);

@@ -43,7 +43,7 @@ struct cryo_node {
 };
 
 /* A partition's access lists. Its QOS is not a list, but is stored and compared like one. */
-enum cryo_acl {
+enum cryo_partition_acl {
     CRYO_ACL_ALLOW_GROUPS,
     CRYO_ACL_ALLOW_ACCOUNTS,
     CRYO_ACL_DENY_ACCOUNTS,

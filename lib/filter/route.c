@@ -32,7 +32,7 @@ static const char *common_destination(const struct cryo_plan *plan)
  * or QOS that the job names. We look up neither groups nor parent accounts.
  */
 static bool passes_acl(const struct cryo_plan *plan, const struct cryo_partition *to,
-                       enum cryo_acl acl)
+                       enum cryo_partition_acl acl)
 {
     const char *requested = acl == CRYO_ACL_ALLOW_ACCOUNTS ? plan->asked->account
                             : acl == CRYO_ACL_ALLOW_QOS    ? plan->asked->qos
@@ -116,7 +116,7 @@ static const char *obstacle(const struct cryo_plan *plan, const struct cryo_part
     if (plan->asked->has_preference)
         return "it may lack the features that the job prefers";
     for (size_t acl = 0; acl < CRYO_ACL_COUNT; acl++)
-        if (!passes_acl(plan, to, (enum cryo_acl)acl))
+        if (!passes_acl(plan, to, (enum cryo_partition_acl)acl))
             return "its access lists may keep this user out";
     for (size_t i = 0; i < plan->partition_count; i++) {
         const char *why = other_limits(plan, plan->partitions[i], to);

@@ -11,8 +11,7 @@ struct processes {
     uint64_t own_mb;
 };
 
-static struct processes count_processes(const struct cryo_gpu *gpu,
-                                        const struct cryo_gpu_user *user)
+static struct processes count_processes(const struct cryo_gpu *gpu, const struct cryo_gpu_job *user)
 {
     struct processes processes = {0};
 
@@ -53,7 +52,7 @@ static void add_gpu(struct cryo_gpu_use *use, const struct cryo_gpu *gpu,
 }
 
 struct cryo_gpu_use cryo_gpu_use(const struct cryo_gpu_reading *reading,
-                                 const struct cryo_gpu_user *user)
+                                 const struct cryo_gpu_job *user)
 {
     const uint32_t given = cryo_gpu_list_length(user->given);
     const struct cryo_gpu *unidentified_lost = NULL;

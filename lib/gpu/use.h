@@ -4,7 +4,7 @@
 
 #include "gpu/reading.h"
 
-struct cryo_gpu_user {
+struct cryo_gpu_job {
     const char *given; /* a list, as cryo_gpu_is_listed reads it */
     bool has_device_open;
     double idle_percent;
@@ -23,6 +23,6 @@ struct cryo_gpu_use {
 };
 
 struct cryo_gpu_use cryo_gpu_use(const struct cryo_gpu_reading *reading,
-                                 const struct cryo_gpu_user *user);
+                                 const struct cryo_gpu_job *user);
 
 #endif

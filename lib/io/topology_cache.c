@@ -34,9 +34,9 @@ static uint64_t hash_ctime(uint64_t hash, const char *beside, const char *name)
     return cryo_hash(hash, &status.st_ctim, sizeof status.st_ctim);
 }
 
-struct cryo_machine_key cryo_machine_key(const char *slurm_conf)
+struct cryo_topology_cache_key cryo_topology_cache_key(const char *slurm_conf)
 {
-    struct cryo_machine_key key = {""};
+    struct cryo_topology_cache_key key = {""};
     uint64_t hash = hash_content(CRYO_HASH_START, "/proc/sys/kernel/random/boot_id");
     DIR *gpus = opendir(CRYO_DRIVER_GPUS);
 
@@ -52,8 +52,8 @@ struct cryo_machine_key cryo_machine_key(const char *slurm_conf)
     return key;
 }
 
-void cryo_machine_save(const char *path, const struct cryo_machine_key *key, const char *line,
-                       bool is_complete)
+void cryo_topology_cache_save(const char *path, const struct cryo_topology_cache_key *key,
+                              const char *line, bool is_complete)
 {
     char *text = NULL;
     const int length =
@@ -66,8 +66,8 @@ void cryo_machine_save(const char *path, const struct cryo_machine_key *key, con
     free(text);
 }
 
-bool cryo_machine_load(const char *path, const struct cryo_machine_key *key,
-                       struct cryo_machine *machine)
+bool cryo_topology_cache_load(const char *path, const struct cryo_topology_cache_key *key,
+                              struct cryo_machine *machine)
 {
     char *text = cryo_file_read(path, O_NOFOLLOW, MAX_CACHE_BYTES, NULL);
     const char *expiry = text ? cryo_after(text, key->text) : NULL;

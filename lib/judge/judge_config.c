@@ -1,6 +1,8 @@
 /* Chooses a job's judge settings, and converts them to and from JSON. */
 #include "judge/judge_config.h"
 
+#include "config/job_rules.h"
+
 #define CONFIG(key, member, kind) CRYO_FIELD(key, cryo_judge_config, member, kind)
 #define THRESHOLD(key, member) CRYO_FIELD(key, cryo_judge_config, thresholds.member, NUMBER)
 
@@ -29,10 +31,12 @@ static const struct cryo_field FIELDS[] = {
 void cryo_judge_config_choose(struct cryo_judge_config *config, const struct cryo_rules *rules,
                               const struct cryo_options *options)
 {
-    config->window_s = options->stall_s != 0 ? options->stall_s : rules->stall_s;
+    const struct cryo_rules chosen = cryo_job_rules(rules, options);
+
+    config->window_s = chosen.stall_s;
     config->thresholds = rules->thresholds;
     config->action_was_asked = options->on_stall.kind != CRYO_ACTION_UNSET;
-    config->action = config->action_was_asked ? options->on_stall : rules->on_stall;
+    config->action = chosen.on_stall;
     config->requeue_limit = rules->requeue_limit;
     config->audit = rules->mode == CRYO_MODE_AUDIT;
 }

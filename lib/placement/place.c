@@ -135,7 +135,7 @@ static struct cryo_set share_of(const struct split *split, uint32_t task)
         if (cryo_set_equal(&near, &owners))
             cryo_set_add(&pool, (unsigned)core);
     }
-    if (allocation->workers.layout != CRYO_LAYOUT_DEALT)
+    if (allocation->workers.layout != CRYO_LAYOUT_GPU_PER_TASK)
         return pool;
 
     const struct cryo_set nodes = cryo_machine_numa_nodes(allocation->machine, &pool);
@@ -150,7 +150,7 @@ struct cryo_place cryo_place_task(const struct cryo_allocation *allocation, uint
     const enum cryo_layout layout = allocation->workers.layout;
     struct cryo_place place = {.cores = allocation->cores, .uses = gpus_of(allocation, task)};
 
-    place.sees = layout == CRYO_LAYOUT_DEALT
+    place.sees = layout == CRYO_LAYOUT_GPU_PER_TASK
                      ? place.uses
                      : (uint32_t)((UINT64_C(1) << allocation->gpus.count) - 1);
     if (layout != CRYO_LAYOUT_WHOLE) {

@@ -70,7 +70,7 @@ uint32_t cryo_worker_gpus(const struct cryo_workers *workers, const uint32_t *ra
     if (gpu_count == 0)
         return 0;
     switch (workers->layout) {
-    case CRYO_LAYOUT_DEALT: /* tasks share a GPU, or each takes a consecutive run */
+    case CRYO_LAYOUT_GPU_PER_TASK: /* tasks share a GPU, or each takes several */
         if (task_count >= gpu_count)
             return spread(task, task_count, 1, gpu_count);
         return (uint32_t)((UINT64_C(1) << (gpu_count * (task + 1) / task_count)) -

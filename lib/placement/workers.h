@@ -5,10 +5,10 @@
 #include "apps/profile.h"
 
 enum cryo_layout {
-    CRYO_LAYOUT_WHOLE,  /* every task may use every core and GPU */
-    CRYO_LAYOUT_DEALT,  /* --cryo-bind=gpu-per-task divides the GPUs among the tasks */
-    CRYO_LAYOUT_LEADER, /* rank 0 uses no GPU; the other ranks' threads share them */
-    CRYO_LAYOUT_PEERS,  /* every rank takes one GPU, in turn */
+    CRYO_LAYOUT_WHOLE,        /* every task may use every core and GPU */
+    CRYO_LAYOUT_GPU_PER_TASK, /* --cryo-bind=gpu-per-task divides the GPUs among the tasks */
+    CRYO_LAYOUT_LEADER,       /* rank 0 uses no GPU; the other ranks' threads share them */
+    CRYO_LAYOUT_PEERS,        /* every rank takes one GPU, in turn */
 };
 
 struct cryo_workers {

@@ -124,7 +124,7 @@ uint64_t cryo_number_of(struct cryo_key_values record, const char *key)
     return value ? strtoull(value, NULL, 10) : 0;
 }
 
-bool cryo_says(struct cryo_key_values record, const char *key, const char *value)
+bool cryo_value_is(struct cryo_key_values record, const char *key, const char *value)
 {
     return cryo_equal(cryo_value_of(record, key), value);
 }

@@ -36,6 +36,6 @@ struct cryo_key_values cryo_key_values_cut(char *text, size_t length);
 /* Also reads `Key = value`. NULL for a missing key, or for (null), ALL, N/A, NONE or UNLIMITED. */
 char *cryo_value_of(struct cryo_key_values record, const char *key);
 uint64_t cryo_number_of(struct cryo_key_values record, const char *key);
-bool cryo_says(struct cryo_key_values record, const char *key, const char *value);
+bool cryo_value_is(struct cryo_key_values record, const char *key, const char *value);
 
 #endif

@@ -14,7 +14,7 @@ struct cryo_workers cryo_step_workers(struct cryo_step *step, char *const *argv,
         cryo_step_tell(step, "--cryo-bind=gpu-per-task is refused for %s, because %s; auto is used",
                        step->profile->name, step->profile->why_all_gpus);
     else if (step->options.bind_gpu_per_task)
-        workers.layout = CRYO_LAYOUT_DEALT;
+        workers.layout = CRYO_LAYOUT_GPU_PER_TASK;
     return workers;
 }
 

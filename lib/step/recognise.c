@@ -1,6 +1,7 @@
 /* Whether a step runs a cryo-EM program, and which rules apply to it. */
 #include "apps/launcher.h"
 #include "config/for_nodes.h"
+#include "config/job_rules.h"
 #include "filter/identify.h"
 #include "protocol/variables.h"
 #include "step/step.h"
@@ -83,10 +84,7 @@ void cryo_step_choose_rules(struct cryo_step *step, char *const *env)
     const struct cryo_rules site =
         cryo_for_nodes_apply(step->settings, step->controller, step->partition);
 
-    step->rules = site;
-    if (step->options.gpu_busy.kind != CRYO_GUARD_UNSET) // JOB_RULES
-        step->rules.gpu_busy = step->options.gpu_busy;
-    step->rules.trace |= step->options.trace;
+    step->rules = cryo_job_rules(&site, &step->options);
     step->audit =
         site.mode == CRYO_MODE_AUDIT || cryo_equal(cryo_env_get(env, CRYO_ENV_MODE), "audit");
     if (step->audit)

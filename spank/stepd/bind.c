@@ -156,7 +156,7 @@ void cryo_bind_apply(spank_t spank, struct cryo_step *step, uint32_t task,
 
     const bool has_all_gpus = find_gpus(spank);
     if (!has_all_gpus || (step->binds_own_gpus && !step->is_batch)) {
-        if (allocation.workers.layout == CRYO_LAYOUT_DEALT && step_gpus[0] && task == 0)
+        if (allocation.workers.layout == CRYO_LAYOUT_GPU_PER_TASK && step_gpus[0] && task == 0)
             cryo_step_tell(step,
                            "--cryo-bind=gpu-per-task gives way to the step's own GPU binding");
         allocation.workers.layout = CRYO_LAYOUT_WHOLE;
@@ -166,7 +166,7 @@ void cryo_bind_apply(spank_t spank, struct cryo_step *step, uint32_t task,
     const bool is_bound = bind_cpus(spank, step, &place);
     if (step->binds_own_memory || !prefer_memory(&place.memory))
         place.memory = (struct cryo_set){0};
-    if (allocation.workers.layout == CRYO_LAYOUT_DEALT && place.sees)
+    if (allocation.workers.layout == CRYO_LAYOUT_GPU_PER_TASK && place.sees)
         (void)spank_setenv(spank, "CUDA_VISIBLE_DEVICES",
                            cryo_list_gpus(&allocation.gpus, place.sees, false).text, 1);
     const unsigned cores = cryo_set_count(&allocation.cores);

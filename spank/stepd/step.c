@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "../options.h"
+#include "io/exempt_users.h"
 #include "io/file.h"
 #include "io/settings_file.h"
 #include "stepd.h"

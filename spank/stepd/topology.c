@@ -39,13 +39,14 @@ static int run_helper(const struct cryo_step *step, const char *cache, struct cr
 int cryo_node_topology_load(const struct cryo_step *step, struct cryo_machine *machine,
                             struct cryo_error *error)
 {
-    const struct cryo_machine_key key = cryo_machine_key(cryo_slurm_conf_path());
+    const struct cryo_topology_cache_key key = cryo_topology_cache_key(cryo_slurm_conf_path());
     char cache[PATH_MAX] = "";
 
     if (!cryo_step_has_state_dir(step))
         return run_helper(step, NULL, machine, error);
     cryo_append(cache, sizeof cache, "%s/machine.%s", step->settings->state_dir, step->node);
-    return cryo_machine_load(cache, &key, machine) ? 0 : run_helper(step, cache, machine, error);
+    return cryo_topology_cache_load(cache, &key, machine) ? 0
+                                                          : run_helper(step, cache, machine, error);
 }
 
 /* slurmstepd may have reaped it, so its pid is used only while its socket shows that it lives. */

@@ -92,7 +92,7 @@ is_kept() {
     stock=$(on_stock observe "$@")
     job=$(value_in "$ours" id)
     contains "$ours" exit=0:0 && is "${ours#* }" "${stock#* }" &&
-        contains "$(admin_comment "$job")" 'kept as asked'
+        contains "$(admin_comment "$job")" 'left unchanged'
 }
 
 # job_variable ID NAME   Prints a variable from an observed job's environment.

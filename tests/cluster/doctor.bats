@@ -249,5 +249,5 @@ driver() {
     cluster_boot
     run -0 cryoctl doctor
     gives 'nodes=2' "$CRYOSPARC" -n24 --gres=gpu:4
-    contains "$(admin_comment "$job")" 'cryo: audit, would have shaped'
+    contains "$(admin_comment "$job")" 'cryo: audit, would have changed'
 }

@@ -36,7 +36,7 @@ runs_as_on_stock() {
         $'shopt -s expand_aliases\nalias go=srun\ngo simulate' 'read -r start rest <ranks.env; $start simulate' \
         'echo simulate | xargs srun' 'trap ". ./ranks.env" EXIT'; do
         runs_as_on_stock "relion_refine --o first; $script" -n3 -c6 --gres=gpu:2
-        contains "$(admin_comment "$job")" 'its script is mixed, because '
+        contains "$(admin_comment "$job")" 'its script is not fully understood, because '
     done
 }
 
@@ -92,7 +92,7 @@ runs_as_on_stock() {
 @test "the record and explain name the first command that made a script mixed, and the way out" {
     local script='module load x; cryodrgn train_vae; /opt/lab/simulate; other'
     gives 'cpus=16' "$script; true" -c16 --gres=gpu:1
-    contains "$(admin_comment "$job")" 'mixed, because simulate ' --cryo-cpus-per-gpu
+    contains "$(admin_comment "$job")" 'not fully understood, because simulate ' --cryo-cpus-per-gpu
     is "$(cryoctl explain --json -c16 --gres=gpu:1 --wrap "$script" | jq -r '.script + " " + .mixed_by')" 'mixed simulate'
 }
 

@@ -22,7 +22,7 @@ teardown() {
 @test "audit mode changes and refuses nothing, and records what would have been" {
     configure '{"mode": "audit"}'
     gives 'nodes=2 tasks=24 cpus=24 runs=24' "srun $CRYOSPARC" -n24 --gres=gpu:4
-    contains "$(admin_comment "$job")" 'cryo: audit, would have shaped: ' 'cpus 24 -> 20'
+    contains "$(admin_comment "$job")" 'cryo: audit, would have changed: ' 'cpus 24 -> 20'
     gives 'nodes=2 all_gpus=8' "$CRYOSPARC" -n8 --gpus=8
     contains "$(admin_comment "$job")" 'cryo: audit, would have refused: ' 'has 4'
 }

@@ -130,7 +130,7 @@ static void snapshot(char *text, size_t length)
         return;
     allocation.machine = &machine;
     allocation.task_count = 2;
-    allocation.workers = (struct cryo_workers){CRYO_LAYOUT_DEALT, "", 1};
+    allocation.workers = (struct cryo_workers){CRYO_LAYOUT_GPU_PER_TASK, "", 1};
     (void)cryo_identify_gpus(&machine, "0,1", &(struct cryo_set){0}, true, &allocation.gpus);
 
     const struct cryo_place place = cryo_place_task(&allocation, 1);
@@ -141,8 +141,8 @@ static void snapshot(char *text, size_t length)
 static void report(char *text, size_t length)
 {
     struct cryo_error error;
-    struct cryo_census census = {0};
-    json_t *whole = cryo_report_parse(text, true, &error);
+    struct cryo_type_stats stats = {0};
+    json_t *whole = cryo_report_parse(text, &error);
     json_t *next = cryo_report_create(&(struct cryo_judge_config){.job_id = 7}, "", "", 0);
 
     (void)length;
@@ -151,25 +151,22 @@ static void report(char *text, size_t length)
     cryo_report_add_message(next, 1, &(struct cryo_message){.text = "x"});
     free(cryo_report_text(next, 1, true));
 
-    json_t *bare = cryo_report_parse(text, false, &error);
-    struct cryo_summary job = cryo_summary_of(bare);
-    require(!whole || (bare && cryo_summary_of(whole).cpus_mean == job.cpus_mean));
+    struct cryo_summary job = cryo_summary_of(whole);
     json_decref(cryo_tips_for(&job));
     for (int i = 0; i < CRYO_MIN_JOBS; i++, job.job_id++)
-        require(cryo_census_add(&census, &job));
-    cryo_census_sort(&census);
+        require(cryo_stats_add(&stats, &job));
+    cryo_stats_sort(&stats);
 
     /* Whatever the reports say, the advice must be settings that load. */
-    json_t *advice = cryo_census_settings(&census);
+    json_t *advice = cryo_stats_settings(&stats);
     char *file = json_dumps(advice, 0);
     struct cryo_settings *loaded = cryo_settings_parse(file, strlen(file), &error);
     require(loaded && loaded->warning_count == 0);
     cryo_settings_destroy(loaded);
     free(file);
-    cryo_census_free(&census);
+    cryo_stats_free(&stats);
     json_decref(advice);
     json_decref(whole);
-    json_decref(bare);
     json_decref(next);
 }
 

@@ -31,7 +31,7 @@ teardown() {
     for file in plugstack.conf gres.conf cryo.json; do cp "new-$file" "$CLUSTER/$file"; done
     cluster_boot
     gives 'cpus=2' "$CRYOSPARC" -c2 --gres=gpu:2
-    contains "$(admin_comment "$job")" 'cryo: audit, would have shaped'
+    contains "$(admin_comment "$job")" 'cryo: audit, would have changed'
 }
 
 @test "a cluster boots from the examples, with only host names and paths changed" {

@@ -87,19 +87,19 @@ static struct cryo_summary modest_job(uint32_t id)
 /* For that many modest jobs, and one more. */
 static struct cryo_advice advice_for(uint32_t count, const struct cryo_summary *last)
 {
-    struct cryo_census stats = {0};
+    struct cryo_type_stats stats = {0};
     struct cryo_advice advice;
     size_t position = 0;
 
     for (uint32_t id = 1; id <= count; id++) {
         const struct cryo_summary job = modest_job(id);
 
-        assert_true(cryo_census_add(&stats, &job));
+        assert_true(cryo_stats_add(&stats, &job));
     }
-    assert_true(cryo_census_add(&stats, last));
-    cryo_census_sort(&stats);
-    assert_true(cryo_census_next(&stats, &position, &advice));
-    cryo_census_free(&stats);
+    assert_true(cryo_stats_add(&stats, last));
+    cryo_stats_sort(&stats);
+    assert_true(cryo_stats_next(&stats, &position, &advice));
+    cryo_stats_free(&stats);
     return advice;
 }
 
@@ -185,7 +185,7 @@ TEST(a_truncated_report_is_refused)
 
     for (size_t length = 0; length < sizeof whole; length++) {
         char *text = strndup(whole, length);
-        json_t *report = cryo_report_parse(text, false, &error);
+        json_t *report = cryo_report_parse(text, &error);
 
         assert_int_equal(report != NULL, length == strlen(whole));
         assert_true(!report || cryo_summary_of(report).cpus_mean == 2.5);
@@ -197,7 +197,7 @@ TEST(a_truncated_report_is_refused)
 TEST(a_report_with_no_figures_still_opens)
 {
     struct cryo_error error;
-    json_t *report = cryo_report_load("tests/unit/report-format-1.json", true, NULL, &error);
+    json_t *report = cryo_report_load("tests/unit/report-format-1.json", NULL, &error);
 
     assert_non_null(report);
 

@@ -10,7 +10,7 @@ static bool owns(const void *job, pid_t pid)
 static struct cryo_gpu_use use_of(const char *given, bool has_device_open, const char *gpus)
 {
     static struct cryo_gpu_reading reading;
-    const struct cryo_gpu_user user = {given, has_device_open, 1, owns, NULL};
+    const struct cryo_gpu_job user = {given, has_device_open, 1, owns, NULL};
     char line[1024];
 
     snprintf(line, sizeof line, "{'gpus': [%s]}", gpus);

@@ -148,7 +148,7 @@ TEST(relions_workers_go_beside_the_gpus_that_it_will_pick)
 TEST(with_gpu_per_task_each_task_gets_its_own_gpus_and_cores)
 {
     make_four_gpu_machine();
-    allocate("0,1,2,3", 4, CRYO_LAYOUT_DEALT);
+    allocate("0,1,2,3", 4, CRYO_LAYOUT_GPU_PER_TASK);
     assert_places("0-19", "0-4/1/0 5-9/2/0 10-14/4/1 15-19/8/1 ");
     allocate("2", 1, CRYO_LAYOUT_WHOLE);
     assert_places("0-4", "0-4/1/1 ");
@@ -166,7 +166,7 @@ static void assert_valid_placement(void)
         assert_true(cryo_set_count(&place.cores) > 0 &&
                     cryo_set_includes(&step.cores, &place.cores));
         assert_true(step.gpus.count == 0 || (place.sees != 0 && (place.uses & ~place.sees) == 0));
-        if (step.workers.layout == CRYO_LAYOUT_DEALT && place.is_arranged)
+        if (step.workers.layout == CRYO_LAYOUT_GPU_PER_TASK && place.is_arranged)
             assert_false(cryo_set_meets(&used, &place.cores));
         if (place.uses || !place.is_arranged) /* the leader's cores prove nothing */
             cryo_set_join(&used, &place.cores);
@@ -247,7 +247,7 @@ TEST(each_recorded_machine_gets_a_placement_that_agrees_with_hwloc)
         assert_int_equal(machine.gpu_count, known[i].gpus);
         snprintf(list, sizeof list, "%.*s", (int)(2 * known[i].gpus), "0,1,2,3,4,5,6,7,");
         step.cores = cryo_machine_all_cores(&machine);
-        allocate(list, CRYO_MAX(known[i].gpus, 1), CRYO_LAYOUT_DEALT);
+        allocate(list, CRYO_MAX(known[i].gpus, 1), CRYO_LAYOUT_GPU_PER_TASK);
         assert_valid_placement();
 
         hwloc_topology_t topology = load(NULL, path);
@@ -266,7 +266,7 @@ TEST(each_recorded_machine_gets_a_placement_that_agrees_with_hwloc)
 TEST(the_cache_returns_this_machine_and_refuses_a_stale_or_truncated_file)
 {
     static struct cryo_machine cached;
-    const struct cryo_machine_key key = cryo_machine_key(NULL);
+    const struct cryo_topology_cache_key key = cryo_topology_cache_key(NULL);
     char path[] = "/tmp/cryo-unit.XXXXXX";
 
     close(mkstemp(path));
@@ -274,14 +274,15 @@ TEST(the_cache_returns_this_machine_and_refuses_a_stale_or_truncated_file)
     add_gpu("0000:1a:00.0", "0", 3);
 
     char *line = cryo_machine_write(&machine);
-    cryo_machine_save(path, &key, line, true);
-    assert_true(cryo_machine_load(path, &key, &cached));
+    cryo_topology_cache_save(path, &key, line, true);
+    assert_true(cryo_topology_cache_load(path, &key, &cached));
     assert_memory_equal(cached.cores, machine.cores, machine.core_count * sizeof *machine.cores);
     assert_true(cached.gpu_count == 1 && cached.gpus[0].minor == 3 &&
                 cryo_set_count(&cached.gpus[0].near) == 1);
-    assert_false(cryo_machine_load(path, &(struct cryo_machine_key){"another-boot "}, &cached));
+    assert_false(cryo_topology_cache_load(path, &(struct cryo_topology_cache_key){"another-boot "},
+                                          &cached));
     for (off_t size = (off_t)strlen(line); size >= 0; size--)
-        assert_false(truncate(path, size) != 0 || cryo_machine_load(path, &key, &cached));
+        assert_false(truncate(path, size) != 0 || cryo_topology_cache_load(path, &key, &cached));
     unlink(path);
     free(line);
 }

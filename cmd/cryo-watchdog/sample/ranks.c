@@ -8,7 +8,7 @@
 
 #include "io/await.h"
 #include "io/step_events.h"
-#include "options/on_stall.h"
+#include "options/options.h"
 #include "util/text.h"
 
 enum {

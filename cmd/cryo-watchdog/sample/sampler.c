@@ -37,11 +37,11 @@ void cryo_sampler_read_gpus(struct cryo_sampler *sampler, double wait_s)
 void cryo_sampler_add_gpus(struct cryo_sampler *sampler, struct cryo_sample *sample)
 {
     const struct cryo_watchdog_args *args = sampler->args;
-    const struct cryo_gpu_user user = {.given = args->gpus,
-                                       .has_device_open = sampler->files.has_nvidia_device,
-                                       .idle_percent = args->config.thresholds.idle_gpu_percent,
-                                       .owns = owns,
-                                       .job = &sampler->processes};
+    const struct cryo_gpu_job user = {.given = args->gpus,
+                                      .has_device_open = sampler->files.has_nvidia_device,
+                                      .idle_percent = args->config.thresholds.idle_gpu_percent,
+                                      .owns = owns,
+                                      .job = &sampler->processes};
     struct cryo_totals *totals = &sample->totals;
     struct cryo_gpu_use *use = &sampler->gpus.use;
 

@@ -9,13 +9,12 @@
 #include "report/report.h"
 #include "util/fields.h"
 
-json_t *cryo_report_parse(const char *text, bool has_lists, struct cryo_error *error)
+json_t *cryo_report_parse(const char *text, struct cryo_error *error)
 {
     json_error_t failure;
     json_t *report = json_loads(text, 0, &failure);
     const json_int_t format = json_integer_value(json_object_get(report, "format"));
 
-    (void)has_lists;
     if (!report)
         cryo_fail(error, "it is broken: %s", failure.text);
     else if (format > CRYO_REPORT_FORMAT)
@@ -29,7 +28,7 @@ json_t *cryo_report_parse(const char *text, bool has_lists, struct cryo_error *e
     return NULL;
 }
 
-json_t *cryo_report_load(const char *path, bool has_lists, uid_t *owner, struct cryo_error *error)
+json_t *cryo_report_load(const char *path, uid_t *owner, struct cryo_error *error)
 {
     struct stat status;
     size_t length = 0;
@@ -45,7 +44,7 @@ json_t *cryo_report_load(const char *path, bool has_lists, uid_t *owner, struct 
     else if (strlen(text) != length)
         cryo_fail(error, "it is broken: it is not text");
     else
-        report = cryo_report_parse(text, has_lists, error);
+        report = cryo_report_parse(text, error);
     if (text && owner)
         *owner = status.st_uid;
     free(text);

@@ -37,10 +37,10 @@ struct cryo_summary {
 };
 
 /* A report in a format that this release reads, or NULL. The caller drops the reference. */
-json_t *cryo_report_parse(const char *text, bool has_lists, struct cryo_error *error);
+json_t *cryo_report_parse(const char *text, struct cryo_error *error);
 
 /* The same, from a file, whose owner is put in *owner unless that is NULL. */
-json_t *cryo_report_load(const char *path, bool has_lists, uid_t *owner, struct cryo_error *error);
+json_t *cryo_report_load(const char *path, uid_t *owner, struct cryo_error *error);
 
 struct cryo_summary cryo_summary_of(const json_t *report);
 

@@ -16,7 +16,7 @@ struct cryo_stats_job {
     struct cryo_estimate estimate;
 };
 
-bool cryo_census_add(struct cryo_census *stats, const struct cryo_summary *job)
+bool cryo_stats_add(struct cryo_type_stats *stats, const struct cryo_summary *job)
 {
     struct cryo_stats_job *jobs = cryo_grow(stats->jobs, stats->count, sizeof *jobs);
 
@@ -50,7 +50,7 @@ static int compare_jobs(const void *first, const void *second)
     return by_group ? by_group : (a->identity > b->identity) - (a->identity < b->identity);
 }
 
-void cryo_census_sort(struct cryo_census *stats)
+void cryo_stats_sort(struct cryo_type_stats *stats)
 {
     size_t kept = 0;
 
@@ -100,7 +100,8 @@ static void size_group(const struct cryo_stats_job *jobs, size_t count, struct c
             advice->memory_mb = CRYO_MAX(advice->memory_mb, jobs[i].estimate.memory_mb);
 }
 
-bool cryo_census_next(const struct cryo_census *stats, size_t *position, struct cryo_advice *advice)
+bool cryo_stats_next(const struct cryo_type_stats *stats, size_t *position,
+                     struct cryo_advice *advice)
 {
     if (*position >= stats->count)
         return false;
@@ -142,12 +143,12 @@ static void raise_setting(json_t *type, const struct cryo_advice *advice)
         json_object_set_new(type, "min_mem", json_string(cryo_show_size(advice->memory_mb).text));
 }
 
-json_t *cryo_census_settings(const struct cryo_census *stats)
+json_t *cryo_stats_settings(const struct cryo_type_stats *stats)
 {
     json_t *types = json_object();
     struct cryo_advice advice;
 
-    for (size_t position = 0; cryo_census_next(stats, &position, &advice);) {
+    for (size_t position = 0; cryo_stats_next(stats, &position, &advice);) {
         if (!advice.type[0] || !advice.cpus)
             continue;
         if (!json_object_get(types, advice.type))
@@ -157,8 +158,8 @@ json_t *cryo_census_settings(const struct cryo_census *stats)
     return json_pack("{s:o}", "job_types", types);
 }
 
-void cryo_census_free(struct cryo_census *stats)
+void cryo_stats_free(struct cryo_type_stats *stats)
 {
     free(stats->jobs);
-    *stats = (struct cryo_census){0};
+    *stats = (struct cryo_type_stats){0};
 }

@@ -9,7 +9,7 @@ enum {
 };
 
 /* Start it zeroed. */
-struct cryo_census {
+struct cryo_type_stats {
     struct cryo_stats_job *jobs;
     size_t count;
 };
@@ -33,18 +33,18 @@ struct cryo_advice {
 };
 
 /* Returns false when out of memory. */
-bool cryo_census_add(struct cryo_census *stats, const struct cryo_summary *job);
+bool cryo_stats_add(struct cryo_type_stats *stats, const struct cryo_summary *job);
 
 /* Call it once all are added. A job that was added twice counts once. */
-void cryo_census_sort(struct cryo_census *stats);
+void cryo_stats_sort(struct cryo_type_stats *stats);
 
 /* Start *position at 0. The advice points into stats. Returns false after the last. */
-bool cryo_census_next(const struct cryo_census *stats, size_t *position,
-                      struct cryo_advice *advice);
+bool cryo_stats_next(const struct cryo_type_stats *stats, size_t *position,
+                     struct cryo_advice *advice);
 
 /* {"job_types": ...} for cryo.json. The caller drops the reference. */
-json_t *cryo_census_settings(const struct cryo_census *stats);
+json_t *cryo_stats_settings(const struct cryo_type_stats *stats);
 
-void cryo_census_free(struct cryo_census *stats);
+void cryo_stats_free(struct cryo_type_stats *stats);
 
 #endif
