@@ -101,7 +101,7 @@ bench_filter() {
     compare_filters 'in bursts' $((SUBMISSIONS / BURST)) "$RIG/bench/burst" "$(<"$RIG/job.sh")" "$BURST"
     compare_filters 'one by one' "$SUBMISSIONS" sbatch --quiet --hold "$RIG/job.sh"
     "$RIG/bench/scan" | while IFS=$'\t' read -r kind ms growth; do
-        row "scan 1 MB of $kind" "4 MB: $(printf %.1f "$growth") x" "$ms" ms 2
+        row "scan 1 MB of $kind" "4 MB: $(printf %.1f "$growth") x" "$ms" ms ''
     done
     cluster_use small
     slowest=$(for ((i = 0; i < STARTS; i++)); do first_shapes_ms; done | sort -n | tail -n 1)
