@@ -30,16 +30,17 @@ void cryo_readers_of_output(const struct cryo_output_files *files, struct cryo_r
 }
 
 /* The result depends on the filesystem and the directory's group and ACL, so make a test file. */
-static struct cryo_acl try_permissions(const char *path, const struct cryo_permissions *permissions)
+static struct cryo_facl try_permissions(const char *path,
+                                        const struct cryo_permissions *permissions)
 {
     char draft[PATH_MAX];
     const int fd = cryo_file_draft(path, draft);
 
     if (fd < 0)
-        return (struct cryo_acl){0};
+        return (struct cryo_facl){0};
     cryo_permissions_give(fd, permissions);
 
-    const struct cryo_acl acl = cryo_acl_of(fd);
+    const struct cryo_facl acl = cryo_acl_of(fd);
     close(fd);
     unlink(draft);
     return acl;

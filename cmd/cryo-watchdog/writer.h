@@ -25,7 +25,7 @@ enum cryo_output {
 struct cryo_output_files {
     char stem[PATH_MAX];                 /* the report's path, without ".json" */
     struct cryo_permissions permissions; /* what a new file is given */
-    struct cryo_acl acl;                 /* what those permissions allow on that filesystem */
+    struct cryo_facl acl;                /* what those permissions allow on that filesystem */
     struct stat stderr_status;
 };
 

@@ -20,7 +20,7 @@ enum {
 
 static const struct cryo_readers UNKNOWN;
 
-static struct cryo_acl acl_of(mode_t mode, uid_t owner, gid_t group)
+static struct cryo_facl acl_of(mode_t mode, uid_t owner, gid_t group)
 {
     return cryo_acl_from_posix(&(struct stat){.st_mode = mode, .st_uid = owner, .st_gid = group},
                                NULL, 0);
@@ -33,7 +33,7 @@ static struct cryo_readers file(mode_t mode, gid_t group)
 
 static struct cryo_readers below_directory(mode_t mode, gid_t group, struct cryo_readers readers)
 {
-    const struct cryo_acl directory = acl_of(S_IFDIR | mode, ME, group);
+    const struct cryo_facl directory = acl_of(S_IFDIR | mode, ME, group);
 
     assert_true(cryo_readers_add_directory(&readers, &directory));
     return readers;
@@ -140,12 +140,12 @@ TEST(an_nfs4_acl_that_names_someone_matches_only_an_equal_one)
     assert_true(may_quote(on_nfs4("ann@lab", 28), on_nfs4("ann@lab", 28)));
 }
 
-static struct cryo_acl any_acl(uint64_t *seed)
+static struct cryo_facl any_acl(uint64_t *seed)
 {
-    struct cryo_acl acl = {.is_known = true,
-                           .owner = PICK(seed, uid_t, 0, ME, ME, COLLEAGUE),
-                           .allows_others = below(seed, 2),
-                           .count = 1 + below(seed, 3)};
+    struct cryo_facl acl = {.is_known = true,
+                            .owner = PICK(seed, uid_t, 0, ME, ME, COLLEAGUE),
+                            .allows_others = below(seed, 2),
+                            .count = 1 + below(seed, 3)};
 
     for (size_t i = 0; i < acl.count; i++)
         acl.entries[i] =
@@ -155,7 +155,7 @@ static struct cryo_acl any_acl(uint64_t *seed)
 }
 
 /* groups has a bit for each, from LAB up. */
-static bool passes(const struct cryo_acl *acl, uid_t user, unsigned groups)
+static bool passes(const struct cryo_facl *acl, uid_t user, unsigned groups)
 {
     unsigned allowed = 0;
     unsigned named = 0;

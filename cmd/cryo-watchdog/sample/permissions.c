@@ -35,7 +35,7 @@ static ssize_t read_attribute(const char *path, const char *name, uint8_t bytes[
     return size < 0 && (errno == ENODATA || errno == ENOTSUP) ? 0 : size;
 }
 
-static struct cryo_acl acl_at(const char *path, const struct stat *status)
+static struct cryo_facl acl_at(const char *path, const struct stat *status)
 {
     uint8_t bytes[CRYO_MAX_ACL_BYTES];
     ssize_t size = read_attribute(path, POSIX_ACL, bytes);
@@ -46,16 +46,16 @@ static struct cryo_acl acl_at(const char *path, const struct stat *status)
         size = read_attribute(path, NFS4_ACL, bytes);
     if (size > 0)
         return cryo_acl_from_nfs4(status, bytes, (size_t)size);
-    return size == 0 ? cryo_acl_from_posix(status, NULL, 0) : (struct cryo_acl){0};
+    return size == 0 ? cryo_acl_from_posix(status, NULL, 0) : (struct cryo_facl){0};
 }
 
-struct cryo_acl cryo_acl_of(int fd)
+struct cryo_facl cryo_acl_of(int fd)
 {
     const struct cryo_proc_path path =
         cryo_proc_fd_path(getpid(), fd); /* fgetxattr refuses O_PATH */
     struct stat status;
 
-    return fstat(fd, &status) == 0 ? acl_at(path.text, &status) : (struct cryo_acl){0};
+    return fstat(fd, &status) == 0 ? acl_at(path.text, &status) : (struct cryo_facl){0};
 }
 
 /* Adds each directory above path. It overwrites path. */
@@ -70,7 +70,7 @@ static bool add_directories(char *path, struct cryo_readers *readers)
         if (lstat(directory, &status) != 0 || !S_ISDIR(status.st_mode))
             return false;
 
-        const struct cryo_acl acl = acl_at(directory, &status);
+        const struct cryo_facl acl = acl_at(directory, &status);
         if (!cryo_readers_add_directory(readers, &acl))
             return false;
     }
@@ -142,7 +142,7 @@ void cryo_permissions_give(int fd, const struct cryo_permissions *permissions)
     (void)fchmod(fd, mode);
 }
 
-static bool is_within(int fd, const struct cryo_acl *limit)
+static bool is_within(int fd, const struct cryo_facl *limit)
 {
     const struct cryo_readers allowed = {.file = *limit, .is_path_known = true};
     const struct cryo_readers actual = {.file = cryo_acl_of(fd)};
@@ -150,7 +150,7 @@ static bool is_within(int fd, const struct cryo_acl *limit)
     return cryo_may_quote(&allowed, &actual, getuid());
 }
 
-bool cryo_permissions_limit(int fd, const struct cryo_acl *limit)
+bool cryo_permissions_limit(int fd, const struct cryo_facl *limit)
 {
     struct stat status;
 
@@ -159,5 +159,5 @@ bool cryo_permissions_limit(int fd, const struct cryo_acl *limit)
     if (status.st_nlink <= 1 && ((!limit->is_known && !limit->hash) || is_within(fd, limit)))
         return true;
     return status.st_uid == getuid() && fchmod(fd, 0600) == 0 &&
-           is_within(fd, &(struct cryo_acl){.is_known = true, .owner = getuid()});
+           is_within(fd, &(struct cryo_facl){.is_known = true, .owner = getuid()});
 }

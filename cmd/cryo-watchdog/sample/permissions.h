@@ -30,7 +30,7 @@ struct cryo_permissions {
 void cryo_text_source_of(int fd, struct cryo_text_source *source);
 
 /* What cannot be read is left unknown. For a directory, `file` says who may search it. */
-struct cryo_acl cryo_acl_of(int fd);
+struct cryo_facl cryo_acl_of(int fd);
 void cryo_readers_of(int fd, struct cryo_readers *readers);
 
 /* Returns false, and leaves them unknown, if the file is no longer at its path. */
@@ -46,6 +46,6 @@ void cryo_permissions_give(int fd, const struct cryo_permissions *permissions);
  * Makes sure that a regular file has no readers beyond those of limit, if need be by setting mode
  * 600. Returns whether it succeeded. A limit that could not be read allows anyone.
  */
-bool cryo_permissions_limit(int fd, const struct cryo_acl *limit);
+bool cryo_permissions_limit(int fd, const struct cryo_facl *limit);
 
 #endif

@@ -8,26 +8,26 @@
 /* Stands for any user or group that no ACL names. The kernel gives it to none. */
 static const uint32_t UNNAMED = UINT32_MAX;
 
-static struct cryo_acl not_understood(const struct stat *status, const uint8_t *bytes, size_t size)
+static struct cryo_facl not_understood(const struct stat *status, const uint8_t *bytes, size_t size)
 {
     uint64_t hash = cryo_hash(CRYO_HASH_START, bytes, size);
 
     hash = cryo_hash(hash, &status->st_uid, sizeof status->st_uid);
     hash = cryo_hash(hash, &status->st_gid, sizeof status->st_gid);
     hash = cryo_hash(hash, &status->st_mode, sizeof status->st_mode);
-    return (struct cryo_acl){.hash = hash | 1};
+    return (struct cryo_facl){.hash = hash | 1};
 }
 
-struct cryo_acl cryo_acl_from_posix(const struct stat *status, const uint8_t *bytes, size_t size)
+struct cryo_facl cryo_acl_from_posix(const struct stat *status, const uint8_t *bytes, size_t size)
 {
     const unsigned needed = S_ISDIR(status->st_mode) ? ACL_EXECUTE : ACL_READ;
     /* With an ACL, the group's bits are its mask. */
     const bool mask_allows = (status->st_mode >> 3 & needed) != 0;
-    struct cryo_acl acl = {.is_known = true,
-                           .owner = status->st_uid,
-                           .allows_others = (status->st_mode & needed) != 0,
-                           .count = 1,
-                           .entries = {{status->st_gid, true, mask_allows}}};
+    struct cryo_facl acl = {.is_known = true,
+                            .owner = status->st_uid,
+                            .allows_others = (status->st_mode & needed) != 0,
+                            .count = 1,
+                            .entries = {{status->st_gid, true, mask_allows}}};
     struct posix_acl_xattr_header header;
     struct posix_acl_xattr_entry entry;
 
@@ -66,7 +66,7 @@ static bool is_mode_class(const uint8_t *name, size_t length)
 }
 
 /* XDR: a count, then each entry's type, flags, rights, name length and padded name. */
-struct cryo_acl cryo_acl_from_nfs4(const struct stat *status, const uint8_t *bytes, size_t size)
+struct cryo_facl cryo_acl_from_nfs4(const struct stat *status, const uint8_t *bytes, size_t size)
 {
     uint32_t words[4];
     size_t at = sizeof *words;
@@ -83,7 +83,7 @@ struct cryo_acl cryo_acl_from_nfs4(const struct stat *status, const uint8_t *byt
     return at == size ? cryo_acl_from_posix(status, NULL, 0) : not_understood(status, bytes, size);
 }
 
-static bool is_open(const struct cryo_acl *acl)
+static bool is_open(const struct cryo_facl *acl)
 {
     for (size_t i = 0; i < acl->count; i++)
         if (!acl->entries[i].is_allowed)
@@ -91,7 +91,7 @@ static bool is_open(const struct cryo_acl *acl)
     return acl->is_known && acl->allows_others;
 }
 
-bool cryo_readers_add_directory(struct cryo_readers *readers, const struct cryo_acl *directory)
+bool cryo_readers_add_directory(struct cryo_readers *readers, const struct cryo_facl *directory)
 {
     if (is_open(directory))
         return true;
@@ -102,7 +102,7 @@ bool cryo_readers_add_directory(struct cryo_readers *readers, const struct cryo_
 }
 
 /* The kernel's check, for a user who is in two groups. */
-static bool allows(const struct cryo_acl *acl, uid_t user, gid_t first, gid_t second)
+static bool allows(const struct cryo_facl *acl, uid_t user, gid_t first, gid_t second)
 {
     bool is_in_group = false;
     bool group_allows = false;
@@ -121,7 +121,7 @@ static bool allows(const struct cryo_acl *acl, uid_t user, gid_t first, gid_t se
     return is_in_group ? group_allows : acl->allows_others;
 }
 
-static gid_t group_at(const struct cryo_acl *acl, size_t index)
+static gid_t group_at(const struct cryo_facl *acl, size_t index)
 {
     return index < acl->count && acl->entries[index].is_group ? acl->entries[index].id : UNNAMED;
 }
@@ -130,7 +130,7 @@ static gid_t group_at(const struct cryo_acl *acl, size_t index)
  * Whether source allows user whenever destination does. Two groups are enough to try: one that
  * destination allows, and one that source refuses.
  */
-static bool implies(const struct cryo_acl *destination, const struct cryo_acl *source, uid_t user)
+static bool implies(const struct cryo_facl *destination, const struct cryo_facl *source, uid_t user)
 {
     if (source->hash && source->hash == destination->hash)
         return true;
@@ -148,7 +148,7 @@ static bool implies(const struct cryo_acl *destination, const struct cryo_acl *s
 }
 
 /* A reader must pass the file's ACL and each directory's, so any one of them is enough proof. */
-static bool holds_for(const struct cryo_readers *destination, const struct cryo_acl *source,
+static bool holds_for(const struct cryo_readers *destination, const struct cryo_facl *source,
                       uid_t user)
 {
     for (size_t i = 0; !destination->has_other_links && i < destination->count; i++)
@@ -157,8 +157,9 @@ static bool holds_for(const struct cryo_readers *destination, const struct cryo_
     return implies(&destination->file, source, user);
 }
 
-static bool holds_for_users_of(const struct cryo_acl *named, const struct cryo_readers *destination,
-                               const struct cryo_acl *source, uid_t exempt)
+static bool holds_for_users_of(const struct cryo_facl *named,
+                               const struct cryo_readers *destination,
+                               const struct cryo_facl *source, uid_t exempt)
 {
     for (size_t i = 0; named->is_known && i <= named->count; i++) {
         if (i < named->count && named->entries[i].is_group)
@@ -171,7 +172,7 @@ static bool holds_for_users_of(const struct cryo_acl *named, const struct cryo_r
     return true;
 }
 
-static bool allows_all_readers(const struct cryo_acl *source,
+static bool allows_all_readers(const struct cryo_facl *source,
                                const struct cryo_readers *destination, uid_t exempt)
 {
     for (size_t i = 0; i < destination->count; i++)
@@ -185,7 +186,7 @@ static bool allows_all_readers(const struct cryo_acl *source,
 bool cryo_may_quote(const struct cryo_readers *source, const struct cryo_readers *destination,
                     uid_t user)
 {
-    const struct cryo_acl unknown = {0};
+    const struct cryo_facl unknown = {0};
 
     for (size_t i = 0; i < source->count; i++)
         if (!allows_all_readers(&source->directories[i], destination, user))
