@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "filter/crosscheck.h"
@@ -21,12 +22,14 @@ enum {
     MAX_SNAPSHOT_BYTES = 64 << 20,
     TICK_US = 100000,
     TICKS_PER_SETTINGS_CHECK = 5,
+    MAX_LISTENING_FD = 255,
 };
 
 /* The pause between loads of the nodes. It starts short, while nodes register, and doubles. */
 static const double MIN_PAUSE_S = 1;
 static const double MAX_PAUSE_S = CRYO_OCCUPANCY_PERIOD_S;
 static const double ACCOUNTING_PAUSE_S = 15;
+static const double MAX_LISTEN_WAIT_S = 30;
 
 /* The writer holds the lock only to swap pointers. */
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
@@ -101,7 +104,7 @@ static void save_snapshot(const struct cryo_cluster *fresh)
         free(text);
         return;
     }
-    slurm_info("cryo: %zu node%s of %zu shape%s in %zu partition%s", fresh->node_count,
+    slurm_info("cryo: %zu node%s of %zu kind%s in %zu partition%s", fresh->node_count,
                cryo_plural(fresh->node_count), fresh->shape_count, cryo_plural(fresh->shape_count),
                fresh->partition_count, cryo_plural(fresh->partition_count));
     if (!cryo_save_state(snapshot_path, text)) {
@@ -183,9 +186,27 @@ static void check_settings(void)
     settings_are_checked = true;
 }
 
-/* Until slurmctld listens, an RPC waits or fails. No lock of ours is held during one. */
+/*
+ * An RPC that is sent before slurmctld listens goes to the backup controller, if there is one. That
+ * refuses it, and Slurm then holds this thread for half of SlurmctldTimeout.
+ */
+static bool slurmctld_listens(void)
+{
+    for (int fd = 0; fd <= MAX_LISTENING_FD; fd++) {
+        int listening = 0;
+        socklen_t size = sizeof listening;
+
+        if (getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) == 0 && listening)
+            return true;
+    }
+    return false;
+}
+
+/* No lock of ours is held during an RPC. */
 static void *refresh_loop(void *unused)
 {
+    const double started_s = cryo_now_s();
+    bool may_ask = false;
     double pause_s = MIN_PAUSE_S;
     double due_s = 0;
     double accounting_due_s = 0;
@@ -198,9 +219,10 @@ static void *refresh_loop(void *unused)
         if (tick % TICKS_PER_SETTINGS_CHECK == 0)
             refresh_settings();
         check_settings();
+        may_ask = may_ask || slurmctld_listens() || cryo_now_s() - started_s > MAX_LISTEN_WAIT_S;
 
         const time_t change = last_change();
-        if (change == seen_change && cryo_now_s() < due_s)
+        if (!may_ask || (change == seen_change && cryo_now_s() < due_s))
             continue;
         /* Two changes in one second look like one, so load again soon after any change. */
         pause_s = change != seen_change ? MIN_PAUSE_S : CRYO_MIN(pause_s * 2, MAX_PAUSE_S);

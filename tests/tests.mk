@@ -122,7 +122,7 @@ FAKE_NAMES := cryosparcw cryosparcm cryodrgn topaz AreTomo_1.2.5_Cuda102 MotionC
 TEST_COMPILE := $(CC) -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra $(WERROR) -pthread
 
 NVML_HEADER := $(firstword $(wildcard $(BUILD)/nvml/targets/*/include/nvml.h $(CUDA_HOME)/include/nvml.h))
-FAKES := workload no_shapes.so nvml.so $(if $(NVML_HEADER),nvml-real.so)
+FAKES := workload no_shapes.so slow_listen.so nvml.so $(if $(NVML_HEADER),nvml-real.so)
 
 stage: all $(addprefix $(STAGE)/fakes/,$(FAKES)) $(addprefix $(STAGE)/rig/,phantom allreduce loopback.so)
 	$(MAKE) install DESTDIR='$(STAGE)' PREFIX= BINDIR=/bin LIBDIR=/lib LIBEXECDIR=/libexec MANDIR=/man DOCDIR=/doc >/dev/null

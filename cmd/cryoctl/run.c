@@ -15,8 +15,7 @@ static void explain_failure(const char *const *argv, int status, struct cryo_err
     const int code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 
     if (code == CRYO_EXIT_NOT_FOUND || code == CRYO_EXIT_CANNOT_RUN) {
-        cryo_fail(error, "cannot run %s: %s", argv[0],
-                  code == CRYO_EXIT_NOT_FOUND ? strerror(ENOENT) : "it is not executable");
+        cryo_fail(error, "cannot run %s: it is not on the PATH, or could not start", argv[0]);
         return;
     }
     cryo_fail(error, "`%s", argv[0]);

@@ -38,7 +38,7 @@ int cryo_identify(const struct cryo_settings *settings, const struct cryo_rules 
             scan_result->profile ? scan_result->profile : cryo_settings_app(settings, rules->app);
         if (!identity->profile)
             identity->remark =
-                "it runs no known cryo-EM program; --cryo-app=NAME says that it does";
+                "it runs no known cryo-EM program; if it is cryo-EM, add --cryo-app=NAME";
         else if (opts_out)
             identity->remark = "the site does not allow --cryo-app=none";
     }

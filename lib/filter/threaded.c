@@ -155,7 +155,9 @@ static uint64_t rewrite_request(struct cryo_plan *plan, const struct per_node *n
 
     if (asked->client_waits) {
         if (cryo_request_tasks(asked) > 1)
-            cryo_plan_note(plan, "srun or salloc keeps its own task count, but it needs only one");
+            cryo_plan_note(
+                plan,
+                "srun or salloc keeps its task count, but the program is one process; use -n1");
     } else if (reads_its_task_count(plan)) {
         return keep_task_count(plan, node, cpus, most);
     } else if (!is_folded || cpus != node->cpus) {

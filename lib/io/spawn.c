@@ -72,13 +72,16 @@ static void exec_child(const struct cryo_spawn *request, const sigset_t *mask, p
         execvp(request->program, (char *const *)request->argv);
 }
 
-/* strerror is not async-signal-safe. */
+/* strerror and printf are not async-signal-safe. */
 _Noreturn static void exit_child(const char *failure, int error)
 {
+    char number[] = ": error 000\n";
     const char *cause = error == ENOENT   ? ": No such file or directory\n"
                         : error == EACCES ? ": Permission denied\n"
-                                          : "\n";
+                                          : number;
 
+    for (int rest = error, at = (int)strlen(number) - 2; rest > 0; rest /= 10)
+        number[at--] = (char)('0' + rest % 10);
     if (failure && cryo_write_all(STDERR_FILENO, failure, strlen(failure)) == 0)
         (void)cryo_write_all(STDERR_FILENO, cause, strlen(cause));
     _exit(error == ENOENT ? CRYO_EXIT_NOT_FOUND : CRYO_EXIT_CANNOT_RUN);

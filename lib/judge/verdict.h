@@ -1,6 +1,6 @@
 /*
  * The verdicts. To add one: name it here, give it a row in verdict.c, return it from
- * choose_verdict() in judge.c, and describe it in docs/watchdog.md. Their order does not matter.
+ * choose_verdict() in judge.c, and word its evidence in message.c. Their order does not matter.
  */
 #ifndef CRYO_JUDGE_VERDICT_H
 #define CRYO_JUDGE_VERDICT_H

@@ -109,28 +109,32 @@ bool cryo_report_continue(json_t *report, const char *earlier_text)
     return is_ours;
 }
 
-/* An entry that does not say where its quote is could hold one anywhere, so all of it goes. */
+/* Entries from release 0.1.0 have no offsets. In those, all that follows this may be the quote. */
+#define STORED_QUOTE_LEAD ". Last real log line: \""
+
 static void withhold_quote(json_t *entry, const char *where)
 {
-    const char *text = "";
+    const char *text = cryo_json_text(entry, "text") ? cryo_json_text(entry, "text") : "";
+    const char *lead = strstr(text, STORED_QUOTE_LEAD);
     int start = 0;
     int length = 0;
-    const bool is_located = json_unpack(entry, "{s:s, s:i, s:i}", "text", &text, "quote_start",
-                                        &start, "quote_length", &length) == 0 &&
-                            start >= 0 && length >= 0 &&
-                            (size_t)start + (size_t)length <= strlen(text);
     struct cryo_message message = {.text = ""};
 
-    if (is_located && length == 0)
-        return;
-    if (is_located) {
-        cryo_append(message.text, sizeof message.text, "%.*s", start, text);
-        cryo_message_add_withheld(&message, where);
-        cryo_append(message.text, sizeof message.text, "%s", text + start + length);
-    } else {
-        cryo_append(message.text, sizeof message.text,
-                    CRYO_MESSAGE_PREFIX "withheld, as it may quote a private log; see %s", where);
+    if (!json_object_get(entry, "quote_length")) {
+        start = lead ? (int)(lead - text) + (int)strlen(STORED_QUOTE_LEAD) - 1 : 0;
+        length = lead ? (int)strlen(text + start) : 0;
+    } else if (json_unpack(entry, "{s:i, s:i}", "quote_start", &start, "quote_length", &length) !=
+                   0 ||
+               start < 0 || length < 0 || (size_t)start + (size_t)length > strlen(text)) {
+        start = 0; /* the offsets are wrong, so the quote could be anywhere */
+        length = (int)strlen(text);
     }
+    if (length == 0)
+        return;
+    cryo_append(message.text, sizeof message.text, "%.*s%s", start, text,
+                start ? "" : CRYO_MESSAGE_PREFIX);
+    cryo_message_add_withheld(&message, where);
+    cryo_append(message.text, sizeof message.text, "%s", text + start + length);
     cryo_make_printable(message.text);
     json_object_set_new(entry, "text", json_string(message.text));
     json_object_set_new(entry, "quote_start", json_integer(0));

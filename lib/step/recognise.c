@@ -74,9 +74,10 @@ void cryo_step_recognise(struct cryo_step *step, const struct cryo_scan_input *i
         strstr(own_binding, "memory") || cryo_env_has(input->env, "SLURM_MEM_BIND");
     step->binds_own_gpus = strstr(own_binding, "gpus") != NULL;
     if (!step->profile && has_options && !opts_out && step->is_batch)
-        cryo_step_tell(step,
-                       "this job's --cryo options apply only to srun steps of cryo-EM programs: %s",
-                       failed ? error.text : identity.remark);
+        cryo_step_tell(
+            step,
+            "this job's --cryo options are ignored, except in srun steps of cryo-EM programs: %s",
+            failed ? error.text : identity.remark);
 }
 
 void cryo_step_choose_rules(struct cryo_step *step, char *const *env)

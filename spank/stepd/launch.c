@@ -20,8 +20,9 @@ static int ends[2] = {-1, -1};
 
 int cryo_launch_open(void)
 {
-    return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? ends[WATCHDOG_END]
-                                                                            : -1;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        ends[TASKS_END] = ends[WATCHDOG_END] = -1; /* Linux may have filled them in */
+    return ends[WATCHDOG_END];
 }
 
 void cryo_launch_close(void)

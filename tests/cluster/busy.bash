@@ -1,9 +1,9 @@
 # For tests in which a job that computes must get no verdict. If other work on the machine takes the
-# job's cores, `starved` is the right verdict, so these tests accept it then, and only then.
+# job's cores, `starved` is the right verdict, so these tests accept it if the kernel's counts bear it out.
 
-# The CPU seconds that the machine has spent on anything but this test's own commands.
+# The CPU seconds that the machine has spent on anything but this test's own commands and niced work.
 others_cpu_s() {
-    awk -v hz="$(getconf CLK_TCK)" '/^cpu / { busy = $2 + $3 + $4 + $7 + $8 + $9 }
+    awk -v hz="$(getconf CLK_TCK)" '/^cpu / { busy = $2 + $4 + $7 + $8 + $9 }
         FILENAME != "/proc/stat" { sub(/.*\) /, ""); own = $12 + $13 + $14 + $15 }
         END { print (busy - own) / hz }' /proc/stat "/proc/$$/stat"
 }
@@ -14,10 +14,12 @@ start_measuring_load() {
 }
 
 # verdicts_of ID   Prints the verdicts of a job that has just ended, as a JSON array.
-# It leaves out `starved` if the kernel has counted half a window of CPU time for other work.
+# It leaves out `starved` only if other work took a quarter of a core over the whole job, and the
+# verdict's own figures show the job waiting for at least 44% of the time that it wanted to run.
 verdicts_of() {
-    jq -c "($(others_cpu_s) - $LOAD_BEFORE_S - .used.cpu_s >= .window_s / 2) as \$was_busy |
-        .verdicts | map(select(\$was_busy and .verdict == \"starved\" and .action == \"warn\" | not))" "cryo-$1.json"
+    jq -c "($(others_cpu_s) - $LOAD_BEFORE_S - .used.cpu_s >= .updated_s / 4) as \$was_busy |
+        def has_waited: .evidence | .cpu_wait_percent >= 0.44 * (.cpu_wait_percent + .cpu_percent);
+        .verdicts | map(select(\$was_busy and .verdict == \"starved\" and .action == \"warn\" and has_waited | not))" "cryo-$1.json"
 }
 
 # completes_with_no_verdict ID   The job must also have lasted three windows.

@@ -103,7 +103,7 @@ runs() {
         # With warn, the program's first line does not wait for that message.
         is "$(grep -n -m1 '^started' "slurm-$id.out" | cut -d: -f1)" "$([[ $mode == warn ]] && echo 1 || echo 2)"
     done
-    wait_until 10 helpers_number cryo-gpu-probe 0
+    helpers_number cryo-gpu-probe 0
 }
 
 @test "a foreign process on another GPU, the job's own process, and audit mode fail nothing" {

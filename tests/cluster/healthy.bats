@@ -85,7 +85,7 @@ log_a_movie_until_the_end() {
         is "$(report_of "${ids[0]}" '.verdicts[0] | [.doubt, .evidence.gpu_percent] | tojson')" '["its GPUs may be working",null]'
     done
     is "$(grep -c 'GPUs cannot be watched for now: NVML did not answer within 1s' "slurm-${ids[0]}.out")" 1
-    wait_until 10 helpers_number cryo-gpu-probe 0
+    helpers_number cryo-gpu-probe 0
 }
 
 @test "a GPU job is only warned if there is no NVML at all" {

@@ -54,13 +54,13 @@ true" "--export=$export" --gres=gpu:1
     run -0 submit true --cryo-explain --cryo-stall=1h
     contains "${lines[0]}" 'cryo: left to Slurm: it runs no known cryo-EM program'
     wait_for_end "${lines[1]}"
-    contains "$(<"slurm-${lines[1]}.out")" "cryo: this job's --cryo options apply only to srun steps"
+    contains "$(<"slurm-${lines[1]}.out")" "cryo: this job's --cryo options are ignored, except in srun steps"
 }
 
 @test "a job that is not cryo-EM gets no warning about options that work for any job" {
     run -0 submit true --cryo-explain --cryo-min-vram=0 --cryo-cache=ram:1M
     wait_for_end "${lines[1]}"
-    lacks "$(<"slurm-${lines[1]}.out")" 'apply only to srun steps'
+    lacks "$(<"slurm-${lines[1]}.out")" 'except in srun steps'
 }
 
 @test "a job's steps inherit its options, and a job that it submits does not" {

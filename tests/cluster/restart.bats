@@ -43,6 +43,14 @@ next_job_gets() {
     is "$(cpus_of_next_job)" 20
 }
 
+# A backup controller would get such a request, and refuse it. Slurm then waits a minute to try again.
+@test "the filter asks slurmctld for nothing until it listens" {
+    controller_stop
+    rm "$CLUSTER/state/cryo_shapes.json"
+    LD_PRELOAD="${LD_PRELOAD:-} $RIG/fakes/slow_listen.so" controller_start
+    wait_until 30 next_job_gets 20
+}
+
 @test "a snapshot that slurmctld has not confirmed refuses nothing, and with none a job passes" {
     controller_stop
     LD_PRELOAD="${LD_PRELOAD:-} $RIG/fakes/no_shapes.so" controller_start

@@ -54,8 +54,9 @@ CANCEL=(--cryo-stall=3s --cryo-on-stall=cancel)
     local mode
     for mode in deadlock compute; do
         echo idle >"$NVML/gpu.0" && chmod 666 "$NVML/gpu.0"
-        # With `wait`, the GPU's name has been read before the script starts.
-        is_cancelled_as gpu-lost "$(submit "echo lost >$NVML/gpu.0; $WORK $mode 300" --gres=gpu:1 --cryo-gpu-busy=wait "${CANCEL[@]}")" \
+        # The GPU is lost in mid-run, once the trace shows that it has been sampled three times.
+        is_cancelled_as gpu-lost "$(submit "(until sed -n 4p cryo-\$SLURM_JOB_ID.trace 2>/dev/null | grep -q span_s; do sleep 0.2; done
+            echo lost >$NVML/gpu.0) & $WORK $mode 300" --gres=gpu:1 --cryo-trace "${CANCEL[@]}")" \
             'lost GPU 0000:1a:00.0 (Fake 0, GPU-0000001a-'
     done
 }

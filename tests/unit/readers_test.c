@@ -228,7 +228,8 @@ TEST(an_earlier_message_that_does_not_locate_its_quote_is_withheld_whole)
 
     assert_true(cryo_report_continue(
         report, "{\"format\": 1, \"job_id\": 7, \"messages\": ["
-                "{\"text\": \"secret\"},"
+                "{\"text\": \"cryo: not bound\"},"
+                "{\"text\": \"cryo: stalled. Last real log line: \\\"secret\\\". Wait.\"},"
                 "{\"text\": \"secret\", \"quote_length\": 1},"
                 "{\"text\": \"secret\", \"quote_start\": 9, \"quote_length\": 1},"
                 "{\"text\": \"secret\", \"quote_start\": 6, \"quote_length\": -1}]}"));
@@ -236,9 +237,22 @@ TEST(an_earlier_message_that_does_not_locate_its_quote_is_withheld_whole)
 
     char *text = cryo_report_text(report, 0, false);
     assert_null(strstr(text, "ecret"));
-    assert_contains(text, "cryo: withheld, as it may quote a private log");
+    assert_contains(text, "cryo: not bound");
+    assert_contains(text, "cryo: stalled. Last real log line: withheld, as");
+    assert_contains(text, "cryo: withheld, as");
     free(text);
     json_decref(report);
+}
+
+TEST(slurms_notice_of_cancelling_is_not_the_jobs_progress)
+{
+    const char *notice =
+        "slurmstepd-g1: error: *** JOB 7 ON g1 CANCELLED AT 2026-01-02T03:04:05 ***\n";
+    struct cryo_log_progress log_progress = {0};
+    struct cryo_partial_line line = {0};
+
+    assert_false(cryo_log_progress_feed(&log_progress, &line, notice, strlen(notice)));
+    assert_true(cryo_log_progress_feed(&log_progress, &line, "*** JOB 7\n", 10));
 }
 
 TEST(a_line_that_began_in_another_file_is_marked_until_it_ends)
@@ -252,7 +266,8 @@ TEST(a_line_that_began_in_another_file_is_marked_until_it_ends)
     assert_false(log_progress.is_last_mixed);
 }
 
-RUN(T(a_file_is_quoted_only_in_one_with_no_more_readers),
+RUN(T(slurms_notice_of_cancelling_is_not_the_jobs_progress),
+    T(a_file_is_quoted_only_in_one_with_no_more_readers),
     T(a_closed_directory_counts_on_either_side),
     T(the_owner_of_the_destination_is_a_reader_unless_it_is_root),
     T(an_acl_adds_readers_and_takes_them_away_within_its_mask),

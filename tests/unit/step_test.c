@@ -70,7 +70,7 @@ TEST(a_step_is_known_by_its_own_command_or_else_by_the_filters_word)
     assert_string_equal(step.profile->name, "relion");
     start("{}", "#!/bin/sh\n./mine\n", ENV("stall=1h"), NO_ENV);
     assert_null(step.profile);
-    assert_contains(step.messages, "apply only to srun steps");
+    assert_contains(step.messages, "except in srun steps");
 }
 
 TEST(audit_mode_binds_nothing_and_never_holds_a_job_for_a_busy_gpu)

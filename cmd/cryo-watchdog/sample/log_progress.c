@@ -57,11 +57,18 @@ static bool is_ours(const char *text)
     return cryo_after(text + strspn(text, " 0123456789:"), "cryo: ");
 }
 
+/* Slurm writes "*** JOB 7 ON g1 CANCELLED AT ..." to the log just before it ends the job. */
+static bool is_slurms(const char *text)
+{
+    return strstr(text, "error: *** JOB ") || strstr(text, "error: *** STEP ");
+}
+
 static bool is_noise(const struct cryo_log_progress *log_progress, struct cryo_partial_line *line)
 {
     line->text[line->length] = '\0';
-    return !line->text[strspn(line->text, " ")] || is_ours(line->text) || line->is_fragment ||
-           strcasestr(line->text, "heartbeat") || has_any(line->text, log_progress->heartbeats);
+    return !line->text[strspn(line->text, " ")] || is_ours(line->text) || is_slurms(line->text) ||
+           line->is_fragment || strcasestr(line->text, "heartbeat") ||
+           has_any(line->text, log_progress->heartbeats);
 }
 
 static bool is_new(struct cryo_log_progress *log_progress, struct cryo_partial_line *line)
