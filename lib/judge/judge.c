@@ -13,6 +13,7 @@ enum {
     SILENT_WINDOWS = 8,
     MIN_WAITING_SAMPLES = 3,
     MAX_PIPES_PER_LOG = 3,
+    MAX_LATE_SAMPLES = 3,
     /* This much I/O in a window is progress, even if we could not see which files it touched. */
     UNFOLLOWED_WRITE_BYTES = 4096,
     STORAGE_READ_BYTES = 1 << 20,
@@ -44,6 +45,28 @@ static double unfollowed_bytes(const struct cryo_totals *window)
         CRYO_MIN(window->received_bytes, window->followed_bytes * MAX_PIPES_PER_LOG);
 
     return window->written_bytes - window->followed_bytes - piped;
+}
+
+/*
+ * A short-lived child's writes are counted only once it is reaped, which can be a few samples after
+ * its parent has read them from a pipe. Until then that read would hide the job's other writes, so
+ * the window is also tried without its latest samples.
+ */
+static double most_unfollowed_bytes(const struct cryo_judge *judge, struct cryo_totals window)
+{
+    const size_t late = window.received_bytes > 0 ? CRYO_MIN(judge->count, MAX_LATE_SAMPLES) : 0;
+    double most = unfollowed_bytes(&window);
+
+    for (size_t age = 1; age <= late; age++) {
+        const struct cryo_totals *slot =
+            &judge->recent[(judge->count - age) % CRYO_COUNT(judge->recent)];
+
+        window.written_bytes -= slot->written_bytes;
+        window.followed_bytes -= slot->followed_bytes;
+        window.received_bytes -= slot->received_bytes;
+        most = CRYO_MAX(most, unfollowed_bytes(&window));
+    }
+    return most;
 }
 
 static bool has_bulk_io(const struct cryo_totals *window)
@@ -196,9 +219,11 @@ static enum cryo_verdict choose_verdict(const struct cryo_judge *judge,
 }
 
 /* Evidence that cannot be read is treated as unknown, never as idle. */
-static void explain_doubt(const struct cryo_judge_config *config, const struct cryo_totals *window,
+static void explain_doubt(const struct cryo_judge *judge, const struct cryo_totals *window,
                           char *doubt, size_t size)
 {
+    const struct cryo_judge_config *config = judge->config;
+    const double unfollowed = most_unfollowed_bytes(judge, *window);
     const struct cryo_shown period = cryo_show_duration(config->window_s);
 
     if (window->gpu_unknown_s > 0)
@@ -211,9 +236,9 @@ static void explain_doubt(const struct cryo_judge_config *config, const struct c
         cryo_copy(doubt, size, "its work may be running under a container daemon");
     else if (window->unreadable_s > 0)
         cryo_copy(doubt, size, "some of its processes cannot be inspected");
-    else if (unfollowed_bytes(window) > 0)
+    else if (unfollowed > 0)
         cryo_append(doubt, size, "it still wrote %.0f bytes in the last %s, so it may be working",
-                    unfollowed_bytes(window), period.text);
+                    unfollowed, period.text);
     else if (window->storage_bytes > 0)
         cryo_append(doubt, size, "it still read %.0f bytes in the last %s, so it may be working",
                     window->storage_bytes, period.text);
@@ -290,6 +315,6 @@ const struct cryo_judgement *cryo_judge_add(struct cryo_judge *judge,
     now->verdict = choose_verdict(judge, &window);
     now->doubt[0] = '\0';
     if (cryo_verdicts[now->verdict].may_act)
-        explain_doubt(config, &window, now->doubt, sizeof now->doubt);
+        explain_doubt(judge, &window, now->doubt, sizeof now->doubt);
     return now;
 }

@@ -54,17 +54,6 @@ static const struct cryo_field SAMPLE_FIELDS[] = {
     {0},
 };
 
-char *cryo_json_with_newline(const json_t *value, size_t flags)
-{
-    char *body = json_dumps(value, flags);
-    char *text = NULL;
-
-    if (body && asprintf(&text, "%s\n", body) < 0)
-        text = NULL;
-    free(body);
-    return text;
-}
-
 /* Drops both references. */
 static char *merged_line(json_t *object, json_t *more)
 {

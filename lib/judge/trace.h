@@ -5,9 +5,6 @@
 #include "judge/judge_config.h"
 #include "judge/sample.h"
 
-/* As json_dumps, with a final newline. */
-char *cryo_json_with_newline(const json_t *value, size_t flags);
-
 /* Each returns a line, with its newline, that the caller frees; or NULL. */
 char *cryo_trace_head(const struct cryo_judge_config *config);
 char *cryo_trace_line(const struct cryo_sample *sample);

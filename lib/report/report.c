@@ -3,7 +3,7 @@
 
 #include <sys/wait.h>
 
-#include "judge/trace.h"
+#include "util/fields.h"
 
 enum {
     MAX_ENTRIES = 1000,

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "util/text.h"
@@ -156,4 +157,15 @@ json_t *cryo_json_text_or_null(const char *text)
 json_t *cryo_json_count_or_null(uint64_t count)
 {
     return count ? json_integer((json_int_t)CRYO_MIN(count, INT64_MAX)) : json_null();
+}
+
+char *cryo_json_with_newline(const json_t *value, size_t flags)
+{
+    char *body = json_dumps(value, flags);
+    char *text = NULL;
+
+    if (body && asprintf(&text, "%s\n", body) < 0)
+        text = NULL;
+    free(body);
+    return text;
 }

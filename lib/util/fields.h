@@ -45,6 +45,9 @@ static inline const char *cryo_json_text(const json_t *object, const char *key)
     return json_string_value(json_object_get(object, key));
 }
 
+/* As json_dumps, with a final newline. */
+char *cryo_json_with_newline(const json_t *value, size_t flags);
+
 /* To a hundredth, and as an integer if it is whole. */
 json_t *cryo_json_rounded(double value);
 json_t *cryo_json_count_or_null(uint64_t count);

@@ -41,7 +41,6 @@ gets_no_verdict() {
     is "$(grep -c '^cryo: stacks cannot be read, as ptrace is forbidden' "slurm-$job.out")" 1
 }
 
-# It is here because it needs a free core: the child's bytes count only once the shell has reaped it.
 @test "a job that writes small files, and pipes a child's output into its heartbeats, is not ended" {
     job=$(submit 'for i in {1..16}; do echo "heartbeat at $(date)"; echo "movie $i" >$i.star; sleep 0.5; done' "${CANCEL[@]}")
     wait_for_end "$job"

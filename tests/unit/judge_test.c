@@ -177,6 +177,23 @@ TEST(writes_count_as_a_piped_log_only_if_they_were_also_read)
     assert_string_equal(piped.judgement.doubt, "");
 }
 
+TEST(a_pipe_that_is_read_before_its_writer_is_reaped_hides_no_other_write)
+{
+    /* Each turn reads 29 bytes from a child, logs a heartbeat of 42, and writes 8 to a new file. */
+    const struct cryo_sample turn = SAMPLE(.totals.received_bytes = 29, .totals.followed_bytes = 42,
+                                           .totals.written_bytes = 29 + 42 + 8);
+    struct cryo_judge judge = {.config = &CONFIG};
+
+    for (int i = 1; i <= 45; i++)
+        cryo_judge_add(&judge, i % 15 == 10 ? &turn : &IDLE);
+    cryo_judge_add(&judge, &SAMPLE(.totals.received_bytes = 29));
+    for (int late = 0; late < 3; late++) {
+        assert_int_equal(judge.judgement.verdict, CRYO_VERDICT_STALLED);
+        assert_contains(judge.judgement.doubt, "it still wrote 16 bytes");
+        cryo_judge_add(&judge, &IDLE);
+    }
+}
+
 TEST(with_any_window_a_verdict_is_at_most_half_a_window_late)
 {
     for (int window_s = 2; window_s < 1000000; window_s *= 3) {
@@ -229,7 +246,8 @@ TEST(a_site_default_spares_a_job_that_may_wait_only_if_it_is_stalled_or_io_block
                 : CRYO_ACTION_WARN);
 }
 
-RUN(T(only_these_five_verdicts_can_end_a_job),
+RUN(T(a_pipe_that_is_read_before_its_writer_is_reaped_hides_no_other_write),
+    T(only_these_five_verdicts_can_end_a_job),
     T(a_stall_takes_one_whole_window_from_the_last_progress),
     T(a_day_of_any_kind_of_work_is_never_stuck), T(each_verdict_has_its_evidence_and_its_words),
     T(stacks_are_read_only_after_a_window_and_seeing_work_delays_the_verdict_by_another),
