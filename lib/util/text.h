@@ -24,7 +24,7 @@ void cryo_path_beside(char *buffer, size_t size, const char *path, const char *n
 /* Turns each control character, and each byte that is not valid UTF-8, into '?'. */
 void cryo_make_printable(char *text);
 
-/* Whether the list, whose items are separated by separator, holds the first length bytes of item. */
+/* Whether the list, split at each separator, holds the first length bytes of item. */
 bool cryo_list_has(const char *list, char separator, const char *item, size_t length);
 
 static inline bool cryo_is_word_of(const char *words, const char *word)
