@@ -6,7 +6,7 @@
 set -uo pipefail
 stage=$1
 shift
-: "${JOBS:=$(($(nproc) * 2))}" "${PHASE:=both}"
+: "${JOBS:=$(($(nproc) * 3))}" "${PHASE:=both}"
 results=$(mktemp -d)
 trap 'rm -rf "$results"' EXIT
 

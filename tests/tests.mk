@@ -15,12 +15,16 @@ demo:
 	@$(SUBMAKE) stage
 	@tests/rig/run.sh $(STAGE) tests/demo.sh
 
-# The cluster tests start with the largest files, which tend to take longest, so that none is left to finish by itself.
+# The slowest files start first, so that none is left to finish by itself.
+SLOWEST := $(patsubst %,tests/cluster/%.bats,differential raised harm healthy limits faults privacy threaded mixed actions watchdog guard stuck)
+slowest_first = $(filter $(1),$(SLOWEST)) $(filter-out $(SLOWEST),$(1))
+CLUSTER_FILES := $(wildcard tests/cluster/*.bats)
+
 test:
 	@$(PACKAGES) build cluster accounting relion test
 	@tests/rig/nvml-header.sh $(BUILD)/nvml
 	@$(SUBMAKE) stage unit-programs
-	@tests/run.sh $(STAGE) $$(ls -S tests/cluster/*.bats) $(UNIT_PROGRAMS)
+	@tests/run.sh $(STAGE) $(call slowest_first,$(CLUSTER_FILES)) $(UNIT_PROGRAMS)
 
 # Everything that .ci/run checks, and what it has no time for. It needs root, and goes on after a failure.
 test-all:
@@ -35,7 +39,7 @@ test-unit:
 # make test-cluster ONLY='watchdog bind' runs those files.
 ONLY ?= *
 test-cluster: prepare-cluster
-	@files=$$(ls -S $(ONLY:%=tests/cluster/%.bats)) && tests/run.sh $(STAGE) $$files
+	@tests/run.sh $(STAGE) $(call slowest_first,$(if $(filter *,$(ONLY)),$(CLUSTER_FILES),$(ONLY:%=tests/cluster/%.bats)))
 
 prepare-cluster:
 	@$(PACKAGES) build cluster accounting relion test
