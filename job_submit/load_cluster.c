@@ -24,7 +24,7 @@ static int read_job_default(const void *item, void *argument)
 /* One field holds memory per CPU or per node. 0 is not set, and NO_VAL64 or above is unlimited. */
 static struct cryo_memory read_memory(uint64_t value)
 {
-    const enum cryo_mem_kind kind = value & MEM_PER_CPU ? CRYO_MEM_PER_CPU : CRYO_MEM_PER_NODE;
+    const enum cryo_mem_kind kind = (value & MEM_PER_CPU) ? CRYO_MEM_PER_CPU : CRYO_MEM_PER_NODE;
 
     return (struct cryo_memory){value ? kind : CRYO_MEM_DEFAULT,
                                 value < NO_VAL64 ? value & ~MEM_PER_CPU : 0};

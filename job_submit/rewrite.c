@@ -120,6 +120,7 @@ static void stage_request(struct changes *changes, job_desc_msg_t *job,
     if (decision->exclude)
         stage_joined(changes, &job->exc_nodes, job->exc_nodes, ",", decision->exclude);
     char **const node_counts = CRYO_JOB_SIZE_STR(job);
+    /* cppcheck-suppress knownConditionTrueFalse ; Slurm 22.05 has no such field */
     if (node_counts && given->max_nodes != asked->max_nodes)
         stage(changes, node_counts, "");
     /* A binding that divides the GPUs among tasks would hide most of them from a single task. */

@@ -41,7 +41,9 @@ struct cryo_conf_text cryo_conf_value(const char *text, const char *key)
         start += *start == '"';
         cryo_copy(value.text, CRYO_MIN(sizeof value.text, strcspn(start, stops) + 1), start);
     }
-    return cryo_equal(value.text, "(null)") ? (struct cryo_conf_text){""} : value;
+    if (cryo_equal(value.text, "(null)"))
+        value.text[0] = '\0';
+    return value;
 }
 
 bool cryo_conf_says_yes(const char *text, const char *key)
