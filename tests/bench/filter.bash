@@ -105,6 +105,6 @@ bench_filter() {
     done
     cluster_use small
     slowest=$(for ((i = 0; i < STARTS; i++)); do first_shapes_ms; done | sort -n | tail -n 1)
-    row 'first shapes after slurmctld listens' "slowest of $STARTS" "$(ratio "$slowest" 1000)" s 1
+    row 'first nodes after slurmctld listens' "slowest of $STARTS" "$(ratio "$slowest" 1000)" s 1
     for name in lua small large; do cluster_use "$name" && cluster_stop; done
 }
