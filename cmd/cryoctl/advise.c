@@ -139,6 +139,8 @@ static json_t *notes_on(const struct cryo_advice *advice)
     json_t *notes = json_array();
     char left_out[256] = "";
 
+    if (advice->follows_gpu_jobs)
+        CRYO_ADD_TIP(notes, "These jobs had no GPUs; those in the row above had GPUs.");
     if (advice->jobs < CRYO_MIN_JOBS)
         CRYO_ADD_TIP(notes, "Too few jobs: advice needs at least %d.", CRYO_MIN_JOBS);
     if (advice->hit_memory)

@@ -88,6 +88,18 @@ agrees_with_time() {
     contains "$output" 'nowhere: No such file'
 }
 
+@test "advise tells apart the rows for one type's jobs with and without GPUs" {
+    local ids=() id
+    as_user mkdir both
+    cd both
+    ids+=("$(submit "$WORK idle 1" --cryo-type=either --gres=gpu:1)")
+    ids+=("$(submit "$WORK idle 1" --cryo-type=either)")
+    ids+=("$(submit "$WORK idle 1" --cryo-type=only-cpus)")
+    for id in "${ids[@]}"; do wait_for_end "$id"; done
+    is "$(cryoctl advise --json . | jq -c '[.types[] | [.type, .has_gpus, any(.notes[]; contains("had no GPUs"))]]')" \
+        '[["either",true,false],["either",false,true],["only-cpus",false,false]]'
+}
+
 # only_one_is_unreadable BUSY HIDDEN   Removes HIDDEN's report, which its watchdog may write again at any time.
 only_one_is_unreadable() {
     rm -f "cryo-$2.json"

@@ -110,6 +110,8 @@ bool cryo_stats_next(const struct cryo_type_stats *stats, size_t *position,
     size_t count = 0;
     *advice = (struct cryo_advice){
         .app = jobs->app, .type = jobs->type, .has_gpus = jobs->estimate.has_gpus};
+    advice->follows_gpu_jobs = *position > 0 && cryo_equal(jobs[-1].app, jobs->app) &&
+                               cryo_equal(jobs[-1].type, jobs->type);
     for (; *position < stats->count && compare_groups(jobs, jobs + count) == 0; ++*position) {
         const struct cryo_estimate *estimate = &jobs[count++].estimate;
 

@@ -19,6 +19,7 @@ struct cryo_advice {
     const char *app;
     const char *type; /* may be empty */
     bool has_gpus;
+    bool follows_gpu_jobs; /* the previous advice was for this type's jobs with GPUs */
     size_t jobs;
     size_t left_out[CRYO_LEFT_OUT_COUNT];
     uint64_t cpus;
