@@ -8,6 +8,7 @@ WHERE='--then grep Cpus_allowed_list /proc/self/status'
 
 setup_file() {
     cluster_start ours cryo real
+    cluster_start gpus cryo three
 }
 
 setup() {
@@ -87,7 +88,7 @@ two_jobs_get_their_own_cores() {
 
 @test "each job sees its own GPUs, numbered as Slurm numbers them" {
     local first
-    cluster_start gpus cryo three
+    cluster_use gpus
     first=$(submit "$RIG/fakes/$CRYOSPARC --then sleep 300" -w g1 --gres=gpu:2)
     wait_for_start "$first"
     gives 'gpus=2' "$CRYOSPARC" -w g1 --gres=gpu:2

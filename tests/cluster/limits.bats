@@ -76,6 +76,8 @@ cancel_lanes() {
 }
 
 teardown() {
+    cluster_use ours
+    slurmdbd_answers || slurmdbd_start
     cancel_lanes
     on_stock cancel_lanes
 }
