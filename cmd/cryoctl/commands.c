@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "util/fields.h"
+
 void cryo_complain(const char *format, ...)
 {
     char line[1024];
@@ -37,6 +39,15 @@ int cryo_next_option(int argc, char **argv, const char *letters, const struct op
     cryo_fail(error, "%.64s %s; see `cryoctl %s --help`", argv[optind - 1],
               option == ':' ? "needs a value" : "is not an option here", argv[0]);
     return '?';
+}
+
+json_t *cryo_json_printable(const char *text)
+{
+    char safe[512];
+
+    cryo_copy(safe, sizeof safe, text ? text : "");
+    cryo_make_printable(safe);
+    return cryo_json_text_or_null(safe);
 }
 
 void cryo_print_json(json_t *value)

@@ -34,6 +34,9 @@ enum cryo_exit cryo_give_up(const struct cryo_error *error);
 int cryo_next_option(int argc, char **argv, const char *letters, const struct option *options,
                      struct cryo_error *error);
 
+/* A user's text with its control characters replaced, or null if text is NULL or empty. */
+json_t *cryo_json_printable(const char *text);
+
 /* Prints value on stdout, and drops the reference. */
 void cryo_print_json(json_t *value);
 

@@ -12,6 +12,7 @@
 #include "sacctmgr.h"
 #include "sbatch.h"
 #include "scontrol.h"
+#include "terminal.h"
 #include "util/fields.h"
 
 static const char HELP[] =
@@ -47,25 +48,6 @@ static const char *const outcomes[] = {[CRYO_NOT_OURS] = "not-ours",
 static const char *const script_kinds[] = {
     [CRYO_SCRIPT_MIXED] = "mixed", [CRYO_SCRIPT_PLAIN] = "plain", [CRYO_SCRIPT_LANE] = "lane"};
 
-enum {
-    WIDTH = 80
-};
-
-static void print_wrapped(const char *label, const char *text)
-{
-    const int indent = printf("%s", label);
-
-    while (strlen(text) > (size_t)(WIDTH - indent)) {
-        const char *space = memrchr(text, ' ', (size_t)(WIDTH - indent));
-
-        if (!space)
-            break;
-        printf("%.*s\n%*s", (int)(space - text), text, indent, "");
-        text = space + 1;
-    }
-    puts(text);
-}
-
 static void print_table(const struct cryo_request *asked, const struct cryo_decision *decision)
 {
     static const char *const headlines[] = {[CRYO_NOT_OURS] = "would be left to Slurm",
@@ -93,20 +75,13 @@ static void print_table(const struct cryo_request *asked, const struct cryo_deci
             printf("%-11s%-15s %s\n", line.name, line.asked, line.given);
     }
     if (decision->note[0]) {
-        putchar('\n');
-        print_wrapped(decision->outcome == CRYO_CHANGED ? "Note: " : "Why: ", decision->note);
+        const char *label = decision->outcome == CRYO_CHANGED ? "Note: " : "Why: ";
+
+        printf("\n%s", label);
+        cryo_print_wrapped(strlen(label), "%s", decision->note);
     }
     if (decision->audit && decision->outcome > CRYO_UNCHANGED)
         puts("\nThe mode is audit, so this would only be recorded.");
-}
-
-static json_t *text_or_null(const char *text)
-{
-    char printable[256];
-
-    cryo_copy(printable, sizeof printable, text ? text : "");
-    cryo_make_printable(printable);
-    return cryo_json_text_or_null(printable);
 }
 
 static json_t *request_json(const struct cryo_request *request, uint64_t cpus)
@@ -119,13 +94,13 @@ static json_t *request_json(const struct cryo_request *request, uint64_t cpus)
     cryo_request_all_gpus(request, &gpus);
     return json_pack(
         "{s:o, s:I, s:o, s:I, s:I, s:I, s:o, s:o, s:o}", "partition",
-        text_or_null(request->partitions), "nodes", (json_int_t)cryo_request_nodes(request),
+        cryo_json_printable(request->partitions), "nodes", (json_int_t)cryo_request_nodes(request),
         "max_nodes", cryo_json_count_or_null(request->max_nodes), "tasks",
         (json_int_t)cryo_request_tasks(request), "cpus", (json_int_t)CRYO_MIN(cpus, INT64_MAX),
         "gpus", (json_int_t)cryo_gpus_total(&gpus), "gpu_type",
-        text_or_null(gpus.kinds == 1 ? gpus.kind[0].type : NULL), "mem_mb",
+        cryo_json_printable(gpus.kinds == 1 ? gpus.kind[0].type : NULL), "mem_mb",
         is_default ? json_null() : json_integer((json_int_t)request->memory.mb), "mem_per",
-        text_or_null(per[request->memory.kind]));
+        cryo_json_printable(per[request->memory.kind]));
 }
 
 static void print_json(const struct cryo_request *asked, const struct cryo_decision *decision)
@@ -147,21 +122,20 @@ static void print_json(const struct cryo_request *asked, const struct cryo_decis
     json_t *root = json_pack(
         "{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s}", "outcome",
         outcomes[decision->outcome], "mode", decision->audit ? "audit" : "enforce", "app",
-        text_or_null(decision->profile ? decision->profile->name : NULL), "type",
-        text_or_null(decision->type), "kind",
-        text_or_null(!decision->profile ? NULL
-                     : decision->ranked ? "ranked"
-                                        : "threaded"),
-        "script", text_or_null(decision->profile ? script_kinds[decision->script_kind] : NULL),
-        "mixed_by", text_or_null(decision->mixed_by), "asked",
+        cryo_json_printable(decision->profile ? decision->profile->name : NULL), "type",
+        cryo_json_printable(decision->type), "kind",
+        cryo_json_printable(!decision->profile ? NULL
+                            : decision->ranked ? "ranked"
+                                               : "threaded"),
+        "script",
+        cryo_json_printable(decision->profile ? script_kinds[decision->script_kind] : NULL),
+        "mixed_by", cryo_json_printable(decision->mixed_by), "asked",
         request_json(asked, decision->cpus_asked), "given",
         decision->outcome == CRYO_REFUSED ? json_null()
                                           : request_json(&decision->given, decision->cpus_given),
         "changes", changes, "exclude", cryo_json_text_or_null(decision->exclude), "note",
         cryo_json_text_or_null(decision->note), "record", record);
-    json_dumpf(root, stdout, JSON_INDENT(2));
-    putchar('\n');
-    json_decref(root);
+    cryo_print_json(root);
 }
 
 static char *read_script(const char *path, struct cryo_error *error)

@@ -25,15 +25,6 @@ static const char HEADING[] =
 /* A report is rewritten about once a minute, so one this old has lost its watchdog. */
 static const double STALE_S = 300;
 
-static json_t *printable(const char *text)
-{
-    char safe[512];
-
-    cryo_copy(safe, sizeof safe, text ? text : "");
-    cryo_make_printable(safe);
-    return cryo_json_text_or_null(safe);
-}
-
 static double age_s(const struct cryo_summary *summary)
 {
     struct tm utc = {0};
@@ -53,15 +44,18 @@ static json_t *describe(const struct cryo_known_job *job, const json_t *report, 
 
     return json_pack(
         "{s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:I, s:I, s:o, s:o, s:o, s:o, s:o}",
-        "job_id", (json_int_t)job->id, "user", printable(job->user), "name", printable(job->name),
-        "state", printable(job->state), "run_time", printable(job->run_time), "app",
-        printable(summary.app[0] ? summary.app : job->app), "type", printable(summary.type),
-        "nodes", (json_int_t)job->nodes, "cpus", (json_int_t)job->cpus, "gpus",
+        "job_id", (json_int_t)job->id, "user", cryo_json_printable(job->user), "name",
+        cryo_json_printable(job->name), "state", cryo_json_printable(job->state), "run_time",
+        cryo_json_printable(job->run_time), "app",
+        cryo_json_printable(summary.app[0] ? summary.app : job->app), "type",
+        cryo_json_printable(summary.type), "nodes", (json_int_t)job->nodes, "cpus",
+        (json_int_t)job->cpus, "gpus",
         (json_int_t)(job->nodes == 1 && summary.gpus > 0 ? (uint64_t)summary.gpus : job->gpus),
         "memory_mb", (json_int_t)job->memory_mb, "no_progress_s", cryo_json_measured(quiet_s),
-        "last_line", printable(cryo_json_text(report, "last_line")), "verdict",
-        printable(cryo_json_text(report, "verdict")), "report_age_s",
-        cryo_json_measured(age_s(&summary)), "report_problem", printable(report ? NULL : problem));
+        "last_line", cryo_json_printable(cryo_json_text(report, "last_line")), "verdict",
+        cryo_json_printable(cryo_json_text(report, "verdict")), "report_age_s",
+        cryo_json_measured(age_s(&summary)), "report_problem",
+        cryo_json_printable(report ? NULL : problem));
 }
 
 static const char *verdict_cell(const json_t *job)
