@@ -16,8 +16,7 @@ enum cryo_visibility {
 /* Start it zeroed. */
 struct cryo_quote {
     char text[CRYO_PHRASE_SIZE];
-    char shown_path[CRYO_PHRASE_SIZE]; /* the source file's path, which is shown in place of a
-                                          private text */
+    char shown_path[CRYO_PHRASE_SIZE]; /* the source file's, shown in place of private text */
     struct cryo_text_source source;
     enum cryo_visibility visibility;
     bool is_checked;

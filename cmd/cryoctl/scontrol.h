@@ -14,7 +14,7 @@
 /* Returns a finished cluster, or NULL. slurm_conf gets the path that slurmctld runs with. */
 struct cryo_cluster *cryo_scontrol_cluster(char slurm_conf[PATH_MAX], struct cryo_error *error);
 
-/* What is free now stands in for the last half minute. Returns NULL on an error. */
+/* Reads what is free now, without the filter's history of the last half minute. NULL on error. */
 struct cryo_occupancy *cryo_scontrol_occupancy(const struct cryo_cluster *cluster,
                                                struct cryo_error *error);
 

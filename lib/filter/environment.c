@@ -83,8 +83,8 @@ static void edit_memory(struct cryo_memory asked, const struct cryo_decision *de
 
     if (given.kind == CRYO_MEM_PER_NODE && asked.kind != CRYO_MEM_PER_NODE) {
         cryo_environment_add(edits, CRYO_EDIT_UNSET, "SLURM_MEM_PER_CPU", "");
-        cryo_environment_add(edits, CRYO_EDIT_UNSET, "SLURM_MEM_PER_GPU",
-                             ""); /* from a parent job */
+        /* This one may have come from a parent job. */
+        cryo_environment_add(edits, CRYO_EDIT_UNSET, "SLURM_MEM_PER_GPU", "");
     }
     cryo_environment_add(edits,
                          given.kind == CRYO_MEM_PER_GPU ? CRYO_EDIT_UPDATE : CRYO_EDIT_AT_LAUNCH,

@@ -16,9 +16,8 @@ enum {
     CRYO_LAUNCH_FD = 5,
     CRYO_LAUNCH_NOTE_SIZE = 6144,
 };
-#define CRYO_WAITING_TASK                                                                          \
-    "cryo-gpu-wait" /* a task's process name while it waits on that socket                         \
-                     */
+/* A task's process name while it waits on that socket. */
+#define CRYO_WAITING_TASK "cryo-gpu-wait"
 
 /* cryo-watchdog, to make the submission of trial.h. It answers on CRYO_CHANNEL_FD. */
 #define CRYO_QUESTION_VARIABLE "CRYO_QUESTION" /* "PARTITION,ACCOUNT" */

@@ -16,9 +16,8 @@
 #define CRYO_ENV_ASKED CRYO_ENV_PREFIX "ASKED"       /* the request, as in resources.h */
 #define CRYO_ENV_SETTINGS CRYO_ENV_PREFIX "SETTINGS" /* the controller's: config/for_nodes.h */
 #define CRYO_ENV_RECORD CRYO_ENV_PREFIX "RECORD"     /* what was changed, for the job's log */
-#define CRYO_ENV_RESERVED                                                                          \
-    CRYO_ENV_PREFIX "RESERVED" /* set if its memory includes its RAM cache                         \
-                                */
+/* Set if the job's memory includes its RAM cache. */
+#define CRYO_ENV_RESERVED CRYO_ENV_PREFIX "RESERVED"
 /* The CPUs that a raised job would have had, if its script may run steps that were not read. */
 #define CRYO_ENV_RAISED_FROM CRYO_ENV_PREFIX "RAISED_FROM"
 /* Before the name of a variable that the filter changed. The value is "OURS|ORIGINAL". */

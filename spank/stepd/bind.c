@@ -38,8 +38,7 @@ static const char *core_list(spank_t spank, spank_item_t whose)
     return spank_get_item(spank, whose, &list) == ESPANK_SUCCESS ? list : NULL;
 }
 
-/* mpirun's daemon starts all of the job's ranks on its node, and so needs all of the job's cores.
- */
+/* mpirun's daemon starts all of the job's ranks on its node, so it needs all the job's cores. */
 static int find_cores(spank_t spank, const struct cryo_step *step, struct cryo_error *error)
 {
     const char *list =

@@ -51,8 +51,8 @@ static struct cryo_facl acl_at(const char *path, const struct stat *status)
 
 struct cryo_facl cryo_acl_of(int fd)
 {
-    const struct cryo_proc_path path =
-        cryo_proc_fd_path(getpid(), fd); /* fgetxattr refuses O_PATH */
+    /* By path, because fgetxattr refuses an O_PATH descriptor. */
+    const struct cryo_proc_path path = cryo_proc_fd_path(getpid(), fd);
     struct stat status;
 
     return fstat(fd, &status) == 0 ? acl_at(path.text, &status) : (struct cryo_facl){0};

@@ -24,8 +24,7 @@ struct cryo_process {
     struct cryo_stat stat; /* fresh only for members */
     uint64_t counters[CRYO_COUNTER_COUNT];
     uint64_t peak_resident_pages;
-    uint64_t
-        neighbour_ticks; /* if it is not a member: its CPU time when neighbour.c last read it */
+    uint64_t neighbour_ticks; /* a non-member's CPU time, when neighbour.c last read it */
 };
 
 /* Start it zeroed, except for the first three members. */

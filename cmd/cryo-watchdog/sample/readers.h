@@ -33,8 +33,8 @@ struct cryo_readers {
     bool has_other_links; /* which may lie in any directory */
     bool is_path_known;   /* no directory is missing from the list */
     size_t count;
-    struct cryo_facl
-        directories[CRYO_MAX_CLOSED_DIRECTORIES]; /* those on its path that refuse someone */
+    /* The directories on its path that refuse someone. */
+    struct cryo_facl directories[CRYO_MAX_CLOSED_DIRECTORIES];
 };
 
 /* From the mode and the attribute system.posix_acl_access, whose size is 0 if there is none. */
